@@ -1,0 +1,32 @@
+-- Every refusal has one of our SQLSTATEs, a one-line message, and a hint that names the fix.
+
+CREATE OR REPLACE FUNCTION tasks_internal.refuse(code text, message text, hint text) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    RAISE EXCEPTION USING
+        ERRCODE = CASE code
+            WHEN 'invalid' THEN 'TD001'
+            WHEN 'not_found' THEN 'TD002'
+            WHEN 'forbidden' THEN 'TD003'
+            WHEN 'conflict' THEN 'TD004'
+            WHEN 'lease_lost' THEN 'TD005'
+            WHEN 'too_large' THEN 'TD006'
+            WHEN 'unavailable' THEN 'TD007'
+        END,
+        MESSAGE = message,
+        HINT = hint;
+END $$;
+
+-- One line of at most max_length characters.
+CREATE OR REPLACE FUNCTION tasks_internal.clip(value text, max_length integer) RETURNS text
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT translate(left(value, max_length - 1), E'\n\r\t', '   ')
+        || CASE WHEN length(left(value, max_length)) = max_length THEN '…' ELSE '' END
+$$;
+
+-- A caller's text as a message may repeat it: short, and with control characters escaped.
+CREATE OR REPLACE FUNCTION tasks_internal.quoted(value text) RETURNS text
+LANGUAGE sql STABLE AS $$ SELECT coalesce(to_json(tasks_internal.clip(value, 60))::text, 'null') $$;
+
+CREATE OR REPLACE FUNCTION tasks_internal.short_id(id uuid) RETURNS text
+LANGUAGE sql IMMUTABLE AS $$ SELECT left(id::text, 8) $$;

@@ -1,0 +1,60 @@
+-- Who is calling. The role setting and session_user both survive SECURITY DEFINER, and a
+-- profile can point neither at another profile.
+
+CREATE OR REPLACE FUNCTION tasks_internal.caller_role() RETURNS name
+LANGUAGE sql STABLE AS $$ SELECT coalesce(nullif(current_setting('role'), 'none')::name, session_user) $$;
+
+-- All NULL for a role that is no profile, or a removed one.
+CREATE OR REPLACE FUNCTION tasks_internal.caller() RETURNS tasks_internal.profiles
+LANGUAGE plpgsql STABLE SECURITY DEFINER AS $$
+DECLARE
+    profile tasks_internal.profiles;
+BEGIN
+    SELECT * INTO profile FROM tasks_internal.profiles WHERE role_name = tasks_internal.caller_role() AND removed_at IS NULL;
+    RETURN profile;
+END $$;
+
+-- The owner profile, or the role that applied the schema.
+CREATE OR REPLACE FUNCTION tasks_internal.caller_is_administrator() RETURNS boolean
+LANGUAGE sql STABLE AS $$
+    SELECT (tasks_internal.caller()).name IS NOT DISTINCT FROM 'owner'
+        OR pg_has_role(tasks_internal.caller_role(), nspowner, 'MEMBER')
+    FROM pg_namespace WHERE nspname = 'tasks'
+$$;
+
+-- The first step of a public function: refuse strangers and unknown keys, and read the keys
+-- that all writes share.
+CREATE OR REPLACE FUNCTION tasks_internal.begin_request(args jsonb, known text[]) RETURNS tasks_internal.request
+LANGUAGE plpgsql AS $$
+DECLARE
+    profile constant tasks_internal.profiles := tasks_internal.caller();
+    request tasks_internal.request := ROW(profile.name, profile.is_orchestrator, NULL, NULL, false);
+BEGIN
+    IF profile.name IS NULL THEN
+        PERFORM tasks_internal.refuse('forbidden',
+            format('the database role %s is not an agent of this store', tasks_internal.quoted(tasks_internal.caller_role())),
+            hint => 'Run `task-db agent add NAME` as the administrator, and use the connection string it prints.');
+    END IF;
+    PERFORM tasks_internal.check_keys(args, known);
+    IF args ?| '{session,reason,no_notify}' THEN
+        request.session := tasks_internal.text_arg(args, 'session', 200);
+        request.reason := tasks_internal.text_arg(args, 'reason', 4000);
+        request.no_notify := tasks_internal.flag_arg(args, 'no_notify');
+    END IF;
+    RETURN request;
+END $$;
+
+-- Clients put this in the FROM clause of each call, so a wrong DSN is caught in the same round trip.
+CREATE OR REPLACE FUNCTION tasks.whoami(args jsonb DEFAULT '{}') RETURNS jsonb
+LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    request constant tasks_internal.request := tasks_internal.begin_request(args, '{expect}');
+BEGIN
+    IF lower(args ->> 'expect') <> request.profile THEN
+        PERFORM tasks_internal.refuse('forbidden',
+            format('this connection belongs to the agent %s, not to %s',
+                request.profile, tasks_internal.quoted(args ->> 'expect')),
+            hint => format('Set AGENT_NAME=%s, or set TASKS_DSN to your own connection string.', request.profile));
+    END IF;
+    RETURN jsonb_build_object('profile', request.profile, 'orchestrator', request.is_orchestrator);
+END $$;

@@ -1,0 +1,78 @@
+-- Who sees a task, who may take it, and who may edit it.
+
+-- viewers: the names that see the task, or * for everyone. All rows with one value are visible
+--          to the same profiles, so a listing probes one index range for each value.
+-- lane:    who may take the task, and in which repository. Nobody takes a story.
+-- urgency: the priority reversed, so that one ascending row comparison continues a page.
+CREATE OR REPLACE FUNCTION tasks_internal.derive_keys() RETURNS trigger
+LANGUAGE plpgsql AS $$
+BEGIN
+    NEW.viewers := CASE NEW.scope WHEN 'fleet' THEN '*'
+        ELSE concat_ws(' ', NEW.created_by, nullif(NEW.assignee, NEW.created_by)) END;
+    NEW.lane := CASE WHEN NEW.kind IS DISTINCT FROM 'story'
+        THEN coalesce(NEW.assignee, NEW.viewers) || '/' || coalesce(NEW.repo, '') END;
+    NEW.urgency := 3 - NEW.priority;
+    RETURN NEW;
+END $$;
+
+CREATE OR REPLACE TRIGGER derive_keys
+BEFORE INSERT OR UPDATE OF scope, created_by, assignee, kind, repo, priority ON tasks.tasks
+FOR EACH ROW EXECUTE FUNCTION tasks_internal.derive_keys();
+
+-- The names in `viewers` that stand for the caller. The owner stands for every profile, and a
+-- role that is no profile for none.
+CREATE OR REPLACE FUNCTION tasks_internal.caller_names() RETURNS text[]
+LANGUAGE plpgsql STABLE SECURITY DEFINER AS $$
+DECLARE
+    profile constant text := (tasks_internal.caller()).name;
+BEGIN
+    IF profile = 'owner' THEN
+        RETURN ARRAY(SELECT name FROM tasks_internal.profiles) || '*'::text;
+    END IF;
+    RETURN CASE WHEN profile IS NULL THEN '{}' ELSE ARRAY[profile, '*'] END;
+END $$;
+
+-- The body is parsed here, not by the caller, because row security runs it in profiles' own queries.
+CREATE OR REPLACE FUNCTION tasks_internal.is_visible(viewers text, caller_names text[]) RETURNS boolean
+LANGUAGE sql IMMUTABLE
+RETURN string_to_array(viewers, ' ') && caller_names;
+
+CREATE OR REPLACE FUNCTION tasks_internal.may_edit(request tasks_internal.request, scope text, created_by text)
+RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
+    SELECT CASE scope WHEN 'fleet' THEN request.is_orchestrator ELSE request.profile IN (created_by, 'owner') END
+$$;
+
+CREATE OR REPLACE FUNCTION tasks_internal.require_editor(request tasks_internal.request, task tasks.tasks, action text)
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    IF NOT tasks_internal.may_edit(request, task.scope, task.created_by) THEN
+        PERFORM tasks_internal.refuse('forbidden',
+            format('only %s may %s task %s',
+                CASE task.scope WHEN 'fleet' THEN 'an orchestrator' ELSE task.created_by END,
+                action, tasks_internal.short_id(task.id)),
+            hint => 'Ask them to. If the task is yours to do, you can start it, add notes and finish it.');
+    END IF;
+END $$;
+
+-- The distinct values of `viewers` that the caller sees, found by skipping through the index.
+-- Under row security each skip would read every hidden row on its way.
+CREATE OR REPLACE FUNCTION tasks_internal.visible_viewers(archived boolean) RETURNS text[]
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET enable_seqscan = off AS $$
+DECLARE
+    names constant text[] := tasks_internal.caller_names();
+    latest text := '';
+    visible text[] := '{}';
+BEGIN
+    LOOP
+        IF archived THEN
+            SELECT viewers INTO latest FROM tasks.task_archive WHERE viewers > latest ORDER BY viewers LIMIT 1;
+        ELSE
+            SELECT viewers INTO latest FROM tasks.tasks WHERE viewers > latest ORDER BY viewers LIMIT 1;
+        END IF;
+        EXIT WHEN latest IS NULL;
+        IF tasks_internal.is_visible(latest, names) THEN
+            visible := visible || latest;
+        END IF;
+    END LOOP;
+    RETURN visible;
+END $$;

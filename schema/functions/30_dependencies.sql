@@ -1,0 +1,139 @@
+-- A task is blocked while it, or its story, depends on a task that is not completed. The flag is
+-- stored, so that `ready` never reads blocked rows. A chain may pass through hidden tasks, so the
+-- functions that follow one see past row security.
+
+CREATE OR REPLACE FUNCTION tasks_internal.has_unmet_dependency(task uuid, story uuid) RETURNS boolean
+LANGUAGE plpgsql STABLE SECURITY DEFINER AS $$
+BEGIN
+    RETURN EXISTS (
+        SELECT FROM tasks.task_dependencies d
+        WHERE d.task_id IN (task, story)
+            AND (SELECT status FROM tasks_internal.all_tasks() WHERE id = d.depends_on) <> 'completed');
+END $$;
+
+-- Recomputes the flag of these tasks and their slices. Returns those it cleared that the caller sees.
+CREATE OR REPLACE FUNCTION tasks_internal.recheck_blocked(ids uuid[]) RETURNS uuid[]
+LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    unblocked uuid[];
+BEGIN
+    -- Lock, then look: of two prerequisites that finish at once, the second sees the first.
+    PERFORM FROM tasks.tasks WHERE id = ANY (ids) ORDER BY id FOR UPDATE;
+    ids := ids || ARRAY(SELECT id FROM tasks.tasks WHERE parent_id = ANY (ids) ORDER BY id FOR UPDATE);
+    WITH changed AS (
+        UPDATE tasks.tasks SET blocked = NOT blocked
+        WHERE id = ANY (ids) AND status = ANY (tasks_internal.open_statuses())
+            AND blocked <> tasks_internal.has_unmet_dependency(id, parent_id)
+        RETURNING id, blocked, viewers, created_at)
+    SELECT ARRAY(
+        SELECT id FROM changed WHERE NOT blocked AND tasks_internal.is_visible(viewers, (SELECT tasks_internal.caller_names()))
+        ORDER BY created_at)
+    INTO unblocked;
+    RETURN unblocked;
+END $$;
+
+-- After a task has become completed, or has stopped being so.
+CREATE OR REPLACE FUNCTION tasks_internal.recheck_dependants(prerequisite uuid) RETURNS uuid[]
+LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    dependants constant uuid[] := ARRAY(SELECT task_id FROM tasks.task_dependencies WHERE depends_on = prerequisite);
+BEGIN
+    RETURN CASE WHEN dependants = '{}' THEN dependants ELSE tasks_internal.recheck_blocked(dependants) END;
+END $$;
+
+-- After a task was reopened, or what it waits for has changed. A prerequisite that is changing right
+-- now could not know of that, so wait for it before looking.
+CREATE OR REPLACE FUNCTION tasks_internal.recheck_prerequisites(task uuid) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER AS $$
+BEGIN
+    PERFORM tasks_internal.lock_task(depends_on) FROM tasks.task_dependencies
+    WHERE task_id IN (task, (SELECT parent_id FROM tasks.tasks WHERE id = task)) ORDER BY depends_on;
+    PERFORM tasks_internal.recheck_blocked(ARRAY[task]);
+END $$;
+
+-- A task waits for its dependencies and its story's; a story also waits for its slices. The caller
+-- holds the graph's lock, so two writers can't each close half of a cycle.
+CREATE OR REPLACE FUNCTION tasks_internal.check_no_cycle(task uuid) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET enable_seqscan = off AS $$
+BEGIN
+    IF EXISTS (
+        WITH RECURSIVE awaited (origin, id, is_start) AS (
+            SELECT id, id, true FROM tasks_internal.all_tasks() WHERE id = task OR parent_id = task
+            UNION
+            SELECT awaited.origin, next.id, false FROM awaited, LATERAL (
+                SELECT depends_on FROM tasks.task_dependencies
+                WHERE task_id IN (awaited.id, (SELECT parent_id FROM tasks_internal.all_tasks() WHERE id = awaited.id))
+                UNION ALL
+                SELECT id FROM tasks_internal.all_tasks() WHERE parent_id = awaited.id
+                OFFSET 0) next (id))
+        SELECT FROM awaited WHERE id = origin AND NOT is_start
+    ) THEN
+        PERFORM tasks_internal.refuse('conflict', 'that would make a cycle: the task would wait for itself',
+            hint => 'Remove a dependency with `task-db dep remove`. A story already waits for its own slices.');
+    END IF;
+END $$;
+
+-- The caller holds the graph's lock and the task's. Returns whether anything was added.
+CREATE OR REPLACE FUNCTION tasks_internal.add_dependencies(request tasks_internal.request, task tasks.tasks, wanted text[])
+RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+    reference text;
+    prerequisite uuid;
+    added boolean := false;
+BEGIN
+    PERFORM tasks_internal.require_editor(request, task, 'add dependencies to');
+    FOREACH reference IN ARRAY wanted LOOP
+        prerequisite := (tasks_internal.find_task(reference)).id;
+        IF prerequisite = task.id THEN
+            PERFORM tasks_internal.refuse('conflict', 'that would make a cycle: a task can''t depend on itself',
+                hint => 'Name another task.');
+        END IF;
+        INSERT INTO tasks.task_dependencies VALUES (task.id, prerequisite) ON CONFLICT DO NOTHING;
+        IF FOUND THEN
+            added := true;
+            PERFORM tasks.task_log_event(request, task.id, 'dependency_added',
+                changes => jsonb_build_object('depends_on', jsonb_build_object('old', NULL, 'new', prerequisite)));
+        END IF;
+    END LOOP;
+    IF added THEN
+        PERFORM tasks_internal.check_no_cycle(task.id);
+        PERFORM tasks_internal.recheck_prerequisites(task.id);
+    END IF;
+    RETURN added;
+END $$;
+
+CREATE OR REPLACE FUNCTION tasks.dependency_add(args jsonb) RETURNS jsonb
+LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    request constant tasks_internal.request := tasks_internal.begin_request(args, '{id,on,session}');
+BEGIN
+    PERFORM tasks_internal.lock_named('dependencies');
+    RETURN tasks_internal.update_task(request, (tasks_internal.find_task(args ->> 'id')).id,
+        jsonb_build_object('depends_on', (tasks_internal.find_task(args ->> 'on')).id));
+END $$;
+
+CREATE OR REPLACE FUNCTION tasks.dependency_remove(args jsonb) RETURNS jsonb
+LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    request constant tasks_internal.request := tasks_internal.begin_request(args, '{id,on,session}');
+    task constant tasks.tasks := tasks_internal.lock_task((tasks_internal.find_task(args ->> 'id')).id);
+    bounds constant record := tasks_internal.id_range(args ->> 'on');
+    -- Looked up among the task's own links, because the prerequisite may be hidden by now.
+    links constant uuid[] := ARRAY(
+        SELECT depends_on FROM tasks.task_dependencies
+        WHERE task_id = task.id AND depends_on BETWEEN bounds.low AND bounds.high);
+    unblocked uuid[];
+BEGIN
+    PERFORM tasks_internal.require_editor(request, task, 'remove dependencies from');
+    IF cardinality(links) <> 1 THEN
+        PERFORM tasks_internal.refuse(CASE links WHEN '{}' THEN 'not_found' ELSE 'conflict' END,
+            format('task %s has %s dependencies that start with %s',
+                tasks_internal.short_id(task.id), cardinality(links), btrim(args ->> 'on')),
+            hint => format('`task-db show %s` lists its dependencies.', tasks_internal.short_id(task.id)));
+    END IF;
+    DELETE FROM tasks.task_dependencies WHERE task_id = task.id AND depends_on = links[1];
+    PERFORM tasks.task_log_event(request, task.id, 'dependency_removed',
+        changes => jsonb_build_object('depends_on', jsonb_build_object('old', links[1], 'new', NULL)));
+    unblocked := tasks_internal.recheck_blocked(ARRAY[task.id]);
+    RETURN tasks_internal.write_result(tasks_internal.lock_task(task.id), changed => true, unblocked => unblocked);
+END $$;

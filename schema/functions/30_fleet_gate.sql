@@ -1,0 +1,90 @@
+-- Everyone reads a fleet task, so nothing private may enter one: not its fields, its notes or
+-- the reasons in its events. A refusal names the kind of detail and never repeats it.
+
+CREATE OR REPLACE FUNCTION tasks_internal.check_fleet_text(label text, value text) RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+    detail constant text := tasks_internal.private_detail(value);
+BEGIN
+    IF detail IS NOT NULL THEN
+        PERFORM tasks_internal.refuse('invalid', format('a fleet task''s %s can''t hold %s', label, detail),
+            hint => CASE label WHEN 'history' THEN 'Add a new fleet task instead; notes and events can''t be edited.'
+                ELSE 'Every agent reads fleet tasks. Take it out, or use --scope personal.' END);
+    END IF;
+END $$;
+
+-- `stored` is all NULL for a new task.
+CREATE OR REPLACE FUNCTION tasks_internal.check_fleet_task(request tasks_internal.request, stored tasks.tasks, task tasks.tasks)
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    IF NOT request.is_orchestrator THEN
+        PERFORM tasks_internal.refuse('forbidden', 'only an orchestrator may create fleet tasks',
+            hint => format('Use --scope personal, or have the owner run `task-db agent update %s --orchestrator`.',
+                request.profile));
+    ELSIF EXISTS (SELECT FROM tasks_internal.client_projects WHERE name IN (lower(task.project), lower(task.repo))) THEN
+        PERFORM tasks_internal.refuse('invalid', 'a fleet task can''t name a client''s project or repository',
+            hint => 'Use --scope personal, or give another --project and --repo.');
+    END IF;
+
+    PERFORM tasks_internal.check_fleet_text(label, value) FROM (VALUES
+        ('content', task.content),
+        ('description', task.description),
+        ('labels', concat_ws(' ', task.project, task.repo, task.target, task.source, task.correlation_id,
+            array_to_string(task.tags, ' ')))) field (label, value);
+
+    -- Notes and old values become visible along with the task.
+    IF stored.scope <> 'fleet' THEN
+        PERFORM tasks_internal.check_fleet_text('history', value) FROM (
+            SELECT text FROM tasks.task_notes WHERE task_id = task.id
+            UNION ALL
+            SELECT reason FROM tasks.task_events WHERE task_id = task.id
+            UNION ALL
+            SELECT old #>> '{}' FROM tasks.task_events, jsonb_path_query(changes, '$.*.old') old WHERE task_id = task.id
+            UNION ALL
+            SELECT concat_ws(' ', stored.content, stored.description, stored.target, stored.correlation_id)
+        ) history (value);
+    END IF;
+END $$;
+
+CREATE OR REPLACE FUNCTION tasks_internal.require_project_manager() RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    IF NOT (tasks_internal.caller_is_administrator() OR (tasks_internal.caller()).is_orchestrator IS TRUE) THEN
+        PERFORM tasks_internal.refuse('forbidden', 'only the owner and orchestrators manage client projects',
+            hint => 'Ask one of them.');
+    END IF;
+END $$;
+
+CREATE OR REPLACE FUNCTION tasks.project_mark_client(args jsonb) RETURNS jsonb
+LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    marked text;
+    is_client boolean;
+    exposed bigint := 0;
+BEGIN
+    PERFORM tasks_internal.require_project_manager(), tasks_internal.check_keys(args, '{name,client}');
+    marked := lower(tasks_internal.checked_name(tasks_internal.required_text_arg(args, 'name', 64), 'project'));
+    is_client := tasks_internal.flag_arg('{"client": true}' || args, 'client');
+    IF is_client THEN
+        INSERT INTO tasks_internal.client_projects (name) VALUES (marked) ON CONFLICT DO NOTHING;
+        exposed := tasks_internal.count_fleet_tasks(marked);
+    ELSE
+        DELETE FROM tasks_internal.client_projects WHERE name = marked;
+    END IF;
+    RETURN jsonb_build_object('name', marked, 'client', is_client, 'warnings', CASE exposed WHEN 0 THEN '{}'
+        ELSE ARRAY[format('Fleet tasks that already name this project stay visible to everyone (%s). '
+            'Move them with `task-db update ID --scope personal`.', exposed)] END);
+END $$;
+
+-- The administrator's role is no profile and sees no rows, but fleet rows are no secret.
+CREATE OR REPLACE FUNCTION tasks_internal.count_fleet_tasks(project_name text) RETURNS bigint
+LANGUAGE sql STABLE SECURITY DEFINER AS $$
+    SELECT count(*) FROM tasks_internal.all_tasks() WHERE viewers = '*' AND project_name IN (lower(project), lower(repo))
+$$;
+
+CREATE OR REPLACE FUNCTION tasks.project_list(args jsonb DEFAULT '{}') RETURNS jsonb
+LANGUAGE sql SECURITY DEFINER AS $$
+    SELECT tasks_internal.require_project_manager(), tasks_internal.check_keys(args, '{}');
+    SELECT tasks_internal.whole_list(jsonb_agg(jsonb_build_object('name', name, 'client', true) ORDER BY name))
+    FROM tasks_internal.client_projects;
+$$;

@@ -1,0 +1,26 @@
+-- File paths, e-mail addresses and IP addresses in free text.
+
+-- Tuned to pass and/or, v1.2.3, 12:30:45, std::vector, /api/users and React/Next.js.
+CREATE OR REPLACE VIEW tasks_internal.private_patterns (kind, pattern) AS VALUES
+    ('an e-mail address', '[\w.%+-]+@(?:[\w-]+\.)+(?!png\M|jpe?g\M|svg\M)[a-zA-Z]{2,}\M'),
+    ('an IP address', '(?<![\w.])(?:(?:25[0-5]|2[0-4]\d|[01]?\d?\d)\.){3}(?:25[0-5]|2[0-4]\d|[01]?\d?\d)(?!\w|\.\d)'),
+    ('an IP address', '(?<![\w:])(?:[\da-fA-F]{1,4}:){7}[\da-fA-F]{1,4}(?![\w:])'),
+    ('an IP address', '(?<![\w:])(?<!\w\[)(?=[a-fA-F:]{0,39}\d)(?:[\da-fA-F]{1,4}(?::[\da-fA-F]{1,4}){0,6})?::'
+        '(?:[\da-fA-F]{1,4}(?::[\da-fA-F]{1,4}){0,6})?(?![\w:])'),
+    -- From a home, the working folder, a drive, a share or a file: link.
+    ('a file path', '(?<![\w./])(?:~[a-z_]*|\.\.?|\$\{?HOME\}?|%[A-Z]+%|[a-zA-Z]:|\\\\[\w.-]+|file:/*)[/\\][\w.$-]\S*'),
+    -- From the root: two levels, a file name, or a well-known folder.
+    ('a file path', '(?<![\w/<*)\]}>.])/(?!api/|v\d+/)(?:[\w.-]+/[\w.-]|[\w-]*\.[a-z]'
+        '|(?:etc|home|root|tmp|var|usr|opt|srv|mnt|Users)\M)\S*'),
+    -- Relative, and ending in a file name.
+    ('a file path', '(?:[\w.-]+[/\\])+(?!(?:Node|Next|Nuxt|Vue|React|Express|Three)\.js\M)'
+        '[\w.-]*\.[a-z][a-z\d]{0,5}\M(?![/.]\w)');
+
+-- What kind of private detail the text holds, or NULL. The path of a web link is no file path, so
+-- only its host and its query string are examined.
+CREATE OR REPLACE FUNCTION tasks_internal.private_detail(value text) RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT kind
+    FROM regexp_replace(value, 'https?://([^\s/?#]*)[^\s?]*', ' \1 ', 'gi') without_links, tasks_internal.private_patterns
+    WHERE without_links ~ pattern LIMIT 1
+$$;

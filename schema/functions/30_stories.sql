@@ -1,0 +1,96 @@
+-- A story holds slices, one level deep. It starts with its first slice and can't complete while
+-- one is open. An assignee may see a slice without its story, or a story without its slices, so
+-- the functions that keep the two in step see past row security.
+
+CREATE OR REPLACE FUNCTION tasks_internal.count_slices(story_id uuid) RETURNS jsonb
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET plan_cache_mode = force_generic_plan SET enable_seqscan = off AS $$
+BEGIN
+    RETURN (
+        SELECT jsonb_build_object(
+            'total', count(*),
+            'open', count(*) FILTER (WHERE status = ANY (tasks_internal.open_statuses())),
+            'completed', count(*) FILTER (WHERE status = 'completed'))
+        FROM tasks_internal.all_tasks() WHERE parent_id = story_id);
+END $$;
+
+-- Locks the story that a task is about to join.
+CREATE OR REPLACE FUNCTION tasks_internal.lock_story(request tasks_internal.request, story_id uuid) RETURNS tasks.tasks
+LANGUAGE plpgsql AS $$
+DECLARE
+    story constant tasks.tasks := tasks_internal.lock_task(story_id);
+    short constant text := tasks_internal.short_id(story_id);
+BEGIN
+    PERFORM tasks_internal.require_editor(request, story, 'add slices to');
+    IF story.kind = 'slice' THEN
+        PERFORM tasks_internal.refuse('invalid', format('task %s is a slice, and slices have no slices', short),
+            hint => format('Use its story: --parent %s.', tasks_internal.short_id(story.parent_id)));
+    ELSIF story.kind IS NULL THEN
+        PERFORM tasks_internal.refuse('invalid', format('task %s is not a story', short),
+            hint => format('Make it one first: `task-db update %s --kind story`.', short));
+    ELSIF story.status = ANY (tasks_internal.end_statuses()) THEN
+        PERFORM tasks_internal.refuse('conflict', format('story %s is %s', short, story.status),
+            hint => format('Reopen it first: `task-db update %s --status in_progress --reason reopen`.', short));
+    END IF;
+    RETURN story;
+END $$;
+
+-- `stored` is all NULL for a new task.
+CREATE OR REPLACE FUNCTION tasks_internal.check_hierarchy(stored tasks.tasks, task tasks.tasks) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    IF task.kind = 'slice' AND task.parent_id IS NULL THEN
+        PERFORM tasks_internal.refuse('invalid', 'a slice needs a story', hint => 'Name the story with --parent ID.');
+    ELSIF task.parent_id IS NOT NULL AND (task.kind IS DISTINCT FROM 'slice' OR task.parent_id = task.id) THEN
+        PERFORM tasks_internal.refuse('invalid', 'only a slice has a parent, and stories don''t nest',
+            hint => 'Leave out --kind, or clear the parent with --parent "".');
+    ELSIF task.parent_id IS NOT NULL THEN
+        IF task.scope <> (SELECT scope FROM tasks_internal.all_tasks() WHERE id = task.parent_id) THEN
+            PERFORM tasks_internal.refuse('invalid', 'a slice has the same scope as its story',
+                hint => 'Leave out --scope, or clear the parent with --parent "".');
+        END IF;
+    END IF;
+
+    IF stored.kind = 'story' AND (task.kind IS DISTINCT FROM 'story' OR task.scope <> stored.scope) THEN
+        IF tasks_internal.count_slices(task.id) ->> 'total' <> '0' THEN
+            PERFORM tasks_internal.refuse('conflict',
+                format('story %s has slices, so its kind and scope are fixed', tasks_internal.short_id(task.id)),
+                hint => 'Move its slices out first, with `task-db update ID --parent ""`.');
+        END IF;
+    END IF;
+END $$;
+
+-- Starts or reopens a story, because work on one of its slices has begun.
+CREATE OR REPLACE FUNCTION tasks_internal.start_story(request tasks_internal.request, story_id uuid) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    story constant tasks.tasks := tasks_internal.lock_task(story_id);
+BEGIN
+    IF story.status <> 'in_progress' THEN
+        request.reason := CASE WHEN story.status = ANY (tasks_internal.end_statuses()) THEN 'reopen' ELSE 'slice started' END;
+        -- The slice's own message already names the story.
+        request.no_notify := true;
+        PERFORM tasks_internal.set_status(request, story, 'in_progress');
+    END IF;
+END $$;
+
+-- Cancelling a story cancels its open slices; any other end waits for them.
+CREATE OR REPLACE FUNCTION tasks_internal.close_slices(request tasks_internal.request, story_id uuid, new_status text)
+RETURNS void LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    slice tasks.tasks;
+BEGIN
+    request.reason := 'story cancelled';
+    request.no_notify := true;
+    FOR slice IN
+        SELECT * FROM tasks.tasks WHERE parent_id = story_id AND status = ANY (tasks_internal.open_statuses())
+        ORDER BY id FOR UPDATE
+    LOOP
+        IF new_status <> 'cancelled' THEN
+            PERFORM tasks_internal.refuse('conflict',
+                format('story %s still has open slices (%s)',
+                    tasks_internal.short_id(story_id), tasks_internal.count_slices(story_id) ->> 'open'),
+                hint => format('Finish or cancel them first; `task-db show %s` lists them.', tasks_internal.short_id(story_id)));
+        END IF;
+        PERFORM tasks_internal.set_status(request, slice, 'cancelled');
+    END LOOP;
+END $$;

@@ -1,0 +1,36 @@
+-- Notes: what an agent wants the next session to know. They are only ever added.
+
+CREATE OR REPLACE FUNCTION tasks_internal.add_note(request tasks_internal.request, task tasks.tasks, body text)
+RETURNS tasks.task_notes LANGUAGE plpgsql AS $$
+DECLARE
+    note tasks.task_notes;
+BEGIN
+    -- Whoever has worked on a task may still add to it after pausing or finishing it.
+    IF NOT tasks_internal.may_edit(request, task.scope, task.created_by)
+        AND task.assignee IS DISTINCT FROM request.profile
+        AND NOT EXISTS (
+            SELECT FROM tasks.task_events WHERE task_id = task.id AND actor = request.profile AND to_status = 'in_progress')
+    THEN
+        PERFORM tasks_internal.refuse('forbidden', format('task %s is not yours to add notes to', tasks_internal.short_id(task.id)),
+            hint => format('Start it first: `task-db start %s`.', tasks_internal.short_id(task.id)));
+    ELSIF task.scope = 'fleet' THEN
+        PERFORM tasks_internal.check_fleet_text('notes', body);
+    END IF;
+
+    INSERT INTO tasks.task_notes (task_id, author, text, created_at)
+    VALUES (task.id, request.profile, body, tasks_internal.now()) RETURNING * INTO note;
+    PERFORM tasks_internal.index_text(task.id, note.id, NULL, body);
+    PERFORM tasks.task_log_event(request, task.id, 'noted');
+    RETURN note;
+END $$;
+
+CREATE OR REPLACE FUNCTION tasks.task_note(args jsonb) RETURNS jsonb
+LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    request constant tasks_internal.request := tasks_internal.begin_request(args, '{id,text,session}');
+    body constant text := tasks_internal.required_text_arg(args, 'text', 100000);
+    -- Locked, so that the task can't join the fleet between the gate and the insert.
+    task constant tasks.tasks := tasks_internal.lock_task((tasks_internal.find_task(args ->> 'id')).id);
+BEGIN
+    RETURN tasks_internal.note_json(tasks_internal.add_note(request, task, body));
+END $$;

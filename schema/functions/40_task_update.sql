@@ -1,0 +1,159 @@
+-- Changing stored tasks.
+
+CREATE OR REPLACE FUNCTION tasks_internal.check_edit(request tasks_internal.request, stored tasks.tasks, task tasks.tasks)
+RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    short constant text := tasks_internal.short_id(task.id);
+BEGIN
+    PERFORM tasks_internal.require_editor(request, stored, 'edit');
+    IF stored.archived_at IS NOT NULL THEN
+        PERFORM tasks_internal.refuse('conflict', format('task %s is archived', short),
+            hint => format('Reopen it first: `task-db update %s --status in_progress --reason reopen`.', short));
+    ELSIF tasks_internal.is_untrusted(stored.source) AND NOT tasks_internal.is_untrusted(task.source) THEN
+        PERFORM tasks_internal.refuse('forbidden', format('task %s came from the inbox and stays untrusted', short),
+            hint => 'Add a new task in your own words instead.');
+    ELSIF task.scope <> stored.scope AND request.profile NOT IN (stored.created_by, 'owner') THEN
+        PERFORM tasks_internal.refuse('forbidden', format('only %s may change the scope of task %s', stored.created_by, short),
+            hint => 'Ask them or the owner to.');
+    ELSIF stored.status = 'in_progress' AND (task.kind IS NOT DISTINCT FROM 'story') <> (stored.holder IS NULL) THEN
+        PERFORM tasks_internal.refuse('conflict', format('task %s is in progress, so it can''t become or stop being a story', short),
+            hint => format('Pause it first: `task-db update %s --status paused`.', short));
+    ELSIF (task.assignee, task.scope) IS DISTINCT FROM (stored.assignee, stored.scope)
+        AND stored.holder NOT IN (request.profile, coalesce(task.assignee, ''))
+    THEN
+        -- The holder would be left holding a task that it can't see.
+        PERFORM tasks_internal.refuse_held(stored);
+    END IF;
+
+    IF task.parent_id IS NOT NULL AND task.parent_id IS DISTINCT FROM stored.parent_id THEN
+        PERFORM tasks_internal.lock_story(request, task.parent_id);
+    END IF;
+    PERFORM tasks_internal.check_task(request, stored, task);
+    IF task.source = 'inbox' AND task.correlation_id IS NOT NULL AND (tasks_internal.same_message(task)).id IS NOT NULL THEN
+        PERFORM tasks_internal.refuse('conflict', 'another inbox task already has this correlation id',
+            hint => 'Use another correlation id.');
+    END IF;
+END $$;
+
+-- Applies the fields in `args` to a locked task. Returns whether any changed.
+CREATE OR REPLACE FUNCTION tasks_internal.edit_task(request tasks_internal.request, stored tasks.tasks, args jsonb)
+RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+    task constant tasks.tasks := tasks_internal.with_fields(stored, args);
+    changes jsonb;
+BEGIN
+    IF task IS NOT DISTINCT FROM stored THEN
+        RETURN false;
+    END IF;
+    PERFORM tasks_internal.check_edit(request, stored, task);
+
+    UPDATE tasks.tasks SET
+        content = task.content, description = task.description, priority = task.priority, project = task.project,
+        repo = task.repo, target = task.target, scope = task.scope, source = task.source, kind = task.kind,
+        parent_id = task.parent_id, correlation_id = task.correlation_id, assignee = task.assignee,
+        tags = task.tags, due = task.due, due_is_day = task.due_is_day, updated_at = tasks_internal.now()
+    WHERE id = task.id;
+
+    SELECT jsonb_object_agg(key, jsonb_build_object('old', before -> key, 'new', after -> key)) INTO changes
+    FROM tasks_internal.task_json(stored) before, tasks_internal.task_json(task) after, unnest(tasks_internal.field_keys()) key
+    WHERE before -> key <> after -> key;
+    PERFORM tasks.task_log_event(request, task.id, 'edited', changes => changes);
+
+    IF changes ?| '{content,description,tags}' THEN
+        PERFORM tasks_internal.index_text(task.id, 0, task.content, task.description, task.tags);
+    END IF;
+    IF changes ? 'parent_id' THEN
+        PERFORM tasks_internal.check_no_cycle(task.id);
+        PERFORM tasks_internal.recheck_prerequisites(task.id);
+        IF task.parent_id IS NOT NULL AND task.status IN ('in_progress', 'completed') THEN
+            PERFORM tasks_internal.start_story(request, task.parent_id);
+        END IF;
+    END IF;
+    RETURN true;
+END $$;
+
+CREATE OR REPLACE FUNCTION tasks_internal.update_task(request tasks_internal.request, task_id uuid, args jsonb)
+RETURNS jsonb LANGUAGE plpgsql AS $$
+DECLARE
+    stored constant tasks.tasks := tasks_internal.lock_task(task_id);
+    new_status constant text := CASE WHEN args ? 'status' THEN tasks_internal.parse_status(args ->> 'status') END;
+    -- A task is edited while it is open: before it ends, and after it is reopened or taken back.
+    moves_first constant boolean := new_status = ANY (tasks_internal.open_statuses());
+    task tasks.tasks;
+    changed boolean := coalesce(new_status <> stored.status, false);
+    unblocked uuid[] := '{}';
+    warnings text[] := '{}';
+BEGIN
+    IF request.reason IS NOT NULL AND (stored.scope = 'fleet' OR lower(btrim(args ->> 'scope')) = 'fleet') THEN
+        PERFORM tasks_internal.check_fleet_text('reason', request.reason);
+    END IF;
+
+    IF moves_first THEN
+        unblocked := tasks_internal.move_task(request, stored, new_status);
+    END IF;
+    changed := tasks_internal.edit_task(request, tasks_internal.lock_task(task_id), args) OR changed;
+    IF args ->> 'depends_on' IS NOT NULL THEN
+        changed := tasks_internal.add_dependencies(request, tasks_internal.lock_task(task_id),
+            tasks_internal.list_arg(args, 'depends_on', 1000)) OR changed;
+    END IF;
+    IF NOT moves_first THEN
+        unblocked := tasks_internal.move_task(request, tasks_internal.lock_task(task_id), new_status);
+    END IF;
+    task := tasks_internal.lock_task(task_id);
+
+    IF NOT changed THEN
+        IF btrim(request.reason) <> '' THEN
+            PERFORM tasks_internal.add_note(request, task, request.reason);
+        END IF;
+        warnings := ARRAY[format('Nothing changed: task %s is already %s.%s', tasks_internal.short_id(task_id),
+            coalesce(new_status, 'as you asked'),
+            CASE WHEN btrim(request.reason) <> '' THEN ' The reason is kept as a note.' END)];
+    ELSIF task.assignee IS DISTINCT FROM stored.assignee AND task.assignee IS NOT NULL THEN
+        warnings := tasks_internal.assignee_warnings(task.assignee);
+    END IF;
+    RETURN tasks_internal.write_result(task, changed, warnings, unblocked);
+END $$;
+
+-- Returns the results in the order of `ids`.
+CREATE OR REPLACE FUNCTION tasks_internal.update_tasks(request tasks_internal.request, ids uuid[], args jsonb)
+RETURNS jsonb LANGUAGE plpgsql AS $$
+DECLARE
+    place integer;
+    results jsonb[] := array_fill(NULL::jsonb, ARRAY[cardinality(ids)]);
+BEGIN
+    IF args ?| '{depends_on,parent_id}' THEN
+        PERFORM tasks_internal.lock_named('dependencies');
+    END IF;
+    PERFORM tasks_internal.lock_with_stories(ids);
+    -- Slices end before their story, and start after it.
+    FOR place IN
+        SELECT given.place FROM unnest(ids) WITH ORDINALITY given (id, place)
+        ORDER BY EXISTS (SELECT FROM tasks_internal.all_tasks() WHERE id = given.id AND kind = 'story' OFFSET 0)
+            = (args ? 'status' AND tasks_internal.parse_status(coalesce(args ->> 'status', 'pending')) <> 'in_progress'),
+            given.place
+    LOOP
+        results[place] := tasks_internal.update_task(request, ids[place], args);
+    END LOOP;
+    RETURN to_jsonb(results);
+END $$;
+
+CREATE OR REPLACE FUNCTION tasks.task_update(args jsonb) RETURNS jsonb
+LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    request constant tasks_internal.request := tasks_internal.begin_request(args, tasks_internal.write_keys() || '{ids,by_correlation}');
+    wanted constant text[] := tasks_internal.list_arg(args, 'ids', 1000);
+    correlation constant text := tasks_internal.text_arg(args, 'by_correlation', 200);
+    ids uuid[];
+BEGIN
+    IF (wanted = '{}') = (correlation IS NULL) THEN
+        PERFORM tasks_internal.refuse('invalid', 'name the tasks either by id or by correlation id',
+            hint => 'Give one or more ids, or --by-correlation, but not both.');
+    ELSIF correlation IS NOT NULL THEN
+        ids := ARRAY[tasks_internal.find_by_correlation(correlation)];
+    ELSE
+        ids := ARRAY(
+            SELECT task.id FROM unnest(wanted) WITH ORDINALITY given (reference, place), tasks_internal.find_task(reference) task
+            GROUP BY task.id ORDER BY min(place));
+    END IF;
+    RETURN tasks_internal.whole_list(tasks_internal.update_tasks(request, ids, args));
+END $$;

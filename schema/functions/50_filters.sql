@@ -1,0 +1,49 @@
+-- The filters that `list`, `ready` and `board` share.
+
+CREATE OR REPLACE FUNCTION tasks_internal.filter_keys() RETURNS text[]
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT '{project,repo,target,scope,source,kind,parent_id,correlation_id,assignee,created_by,priority,tags}'::text[]
+$$;
+
+-- A task row whose non-null fields are the values to match.
+CREATE OR REPLACE FUNCTION tasks_internal.parse_filter(args jsonb) RETURNS tasks.tasks
+LANGUAGE plpgsql AS $$
+DECLARE
+    example tasks.tasks;
+BEGIN
+    IF args ?| tasks_internal.filter_keys() THEN
+        example := tasks_internal.with_fields(example,
+            (SELECT jsonb_object_agg(key, value) FROM jsonb_each(args) WHERE value NOT IN ('null', '""', '[]')));
+        example.created_by := tasks_internal.profile_arg(args, 'created_by');
+    END IF;
+    RETURN example;
+END $$;
+
+-- The live tasks that have these tags, or NULL if they are so many that a plain scan soon finds a
+-- page. Under row security `@>` can't use an index; the caller's own query applies visibility.
+CREATE OR REPLACE FUNCTION tasks_internal.rarely_tagged(wanted text[]) RETURNS uuid[]
+LANGUAGE sql STABLE STRICT SECURITY DEFINER SET enable_seqscan = off SET enable_bitmapscan = on AS $$
+    SELECT CASE WHEN count(*) <= 500 THEN coalesce(array_agg(id), '{}') END
+    FROM (SELECT id FROM tasks.tasks WHERE tags @> wanted AND tags <> '{}' LIMIT 501) tagged
+$$;
+
+-- Inlined into custom plans, where each filter that was not given folds away.
+CREATE OR REPLACE FUNCTION tasks_internal.tasks_like(example tasks.tasks, among uuid[], archived boolean)
+RETURNS SETOF tasks.tasks LANGUAGE sql STABLE AS $$
+    SELECT * FROM tasks_internal.all_tasks() t
+    WHERE CASE WHEN archived THEN t.archived_at IS NOT NULL ELSE t.archived_at IS NULL END
+        AND (among IS NULL OR t.id = ANY (among))
+        AND (example.project IS NULL OR t.project = example.project)
+        AND (example.repo IS NULL OR t.repo = example.repo)
+        AND (example.target IS NULL OR t.target = example.target)
+        AND (example.scope IS NULL OR t.scope = example.scope)
+        AND (example.source IS NULL OR t.source = example.source)
+        AND (example.kind IS NULL OR t.kind = example.kind)
+        AND (example.parent_id IS NULL OR t.parent_id = example.parent_id)
+        AND (example.correlation_id IS NULL OR t.correlation_id = example.correlation_id)
+        AND (example.assignee IS NULL OR t.assignee = example.assignee)
+        AND (example.created_by IS NULL OR t.created_by = example.created_by)
+        AND (example.priority IS NULL OR t.priority = example.priority)
+        AND (example.blocked IS NULL OR t.blocked = example.blocked)
+        AND (example.tags IS NULL OR t.tags @> example.tags)
+$$;

@@ -1,0 +1,61 @@
+-- Listing: by status (open first), then priority, then age. One index probe for each status and
+-- set of viewers reads a page's worth of rows, however many are hidden from the caller.
+
+CREATE OR REPLACE FUNCTION tasks_internal.list_tasks(args jsonb, statuses text[], size integer) RETURNS jsonb
+LANGUAGE plpgsql
+SET plan_cache_mode = force_custom_plan SET enable_seqscan = off SET enable_bitmapscan = off AS $$
+DECLARE
+    archived constant boolean := tasks_internal.flag_arg(args, 'archived');
+    example tasks.tasks := tasks_internal.parse_filter(args);
+    among constant uuid[] := CASE WHEN NOT archived THEN tasks_internal.rarely_tagged(example.tags) END;
+    groups constant text[] := tasks_internal.visible_viewers(archived);
+    after constant tasks.tasks := tasks_internal.parse_task_cursor(args);
+    found_tasks tasks.tasks[];
+    total bigint;
+BEGIN
+    IF args ->> 'blocked' IS NOT NULL THEN
+        example.blocked := tasks_internal.flag_arg(args, 'blocked');
+    END IF;
+    IF after.status <> ALL (statuses) THEN
+        PERFORM tasks_internal.refuse_cursor();
+    END IF;
+
+    found_tasks := ARRAY(
+        SELECT probe.task
+        FROM unnest(statuses[coalesce(array_position(statuses, after.status), 1):]) WITH ORDINALITY stage (status, place),
+            unnest(groups) grp (viewers),
+            LATERAL (
+                SELECT t AS task, t.urgency, t.created_at, t.id FROM tasks_internal.tasks_like(example, among, archived) t
+                WHERE t.viewers = grp.viewers AND t.status = stage.status
+                    AND (t.urgency, t.created_at, t.id)
+                        > (CASE stage.place WHEN 1 THEN after.urgency ELSE -1 END, after.created_at, after.id)
+                ORDER BY t.urgency, t.created_at, t.id LIMIT size + 1) probe
+        ORDER BY stage.place, probe.urgency, probe.created_at, probe.id LIMIT size + 1);
+
+    total := cardinality(found_tasks);
+    IF after.status IS NOT NULL OR total > size THEN
+        SELECT count(*) INTO total FROM (
+            SELECT FROM tasks_internal.tasks_like(example, among, archived) t
+            WHERE t.viewers = ANY (groups) AND t.status = ANY (statuses) LIMIT tasks_internal.count_cap() + 1) counted;
+    END IF;
+    RETURN tasks_internal.task_page(found_tasks, size, total);
+END $$;
+
+CREATE OR REPLACE FUNCTION tasks.task_list(args jsonb DEFAULT '{}') RETURNS jsonb
+LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    request constant tasks_internal.request :=
+        tasks_internal.begin_request(args, tasks_internal.filter_keys() || '{status,blocked,archived,limit,after,all}');
+    statuses text[] := tasks_internal.all_statuses();
+BEGIN
+    IF args ->> 'status' <> '[]' THEN
+        statuses := ARRAY(
+            SELECT status FROM unnest(statuses) status
+            WHERE status IN (
+                SELECT unnest(CASE lower(word) WHEN 'open' THEN tasks_internal.open_statuses()
+                    ELSE ARRAY[tasks_internal.parse_status(word)] END)
+                FROM unnest(tasks_internal.list_arg(args, 'status', 20)) word)
+            ORDER BY array_position(statuses, status));
+    END IF;
+    RETURN tasks_internal.list_tasks(args, statuses, tasks_internal.page_size(args));
+END $$;

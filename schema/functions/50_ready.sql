@@ -1,0 +1,57 @@
+-- What the caller can start now: pending, unblocked and theirs to take; by priority, then age.
+
+-- The caller's lanes for one repository and for untagged tasks; with no repository, all of them.
+CREATE OR REPLACE FUNCTION tasks_internal.lanes_of(profile text, repo text) RETURNS text[]
+LANGUAGE plpgsql STABLE SET enable_seqscan = off SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+    taker text;
+    latest text;
+    lanes text[] := '{}';
+BEGIN
+    FOREACH taker IN ARRAY ARRAY[profile, '*'] LOOP
+        latest := taker || '/';
+        lanes := lanes || latest;
+        IF repo IS NOT NULL THEN
+            lanes := lanes || (latest || repo);
+            CONTINUE;
+        END IF;
+        LOOP
+            -- "0" is the character after "/".
+            SELECT t.lane INTO latest FROM tasks.tasks t
+            WHERE t.status IN ('pending', 'paused') AND t.lane > latest AND t.lane < taker || '0' ORDER BY t.lane LIMIT 1;
+            EXIT WHEN latest IS NULL;
+            lanes := lanes || latest;
+        END LOOP;
+    END LOOP;
+    RETURN lanes;
+END $$;
+
+CREATE OR REPLACE FUNCTION tasks.task_ready(args jsonb DEFAULT '{}') RETURNS jsonb
+LANGUAGE plpgsql SECURITY DEFINER
+SET plan_cache_mode = force_custom_plan SET enable_seqscan = off SET enable_bitmapscan = off AS $$
+DECLARE
+    request constant tasks_internal.request := tasks_internal.begin_request(args, tasks_internal.filter_keys() || '{limit,after,all}');
+    lanes constant text[] := tasks_internal.lanes_of(request.profile, tasks_internal.name_arg(args, 'repo'));
+    example constant tasks.tasks := tasks_internal.parse_filter(args - 'repo');
+    among constant uuid[] := tasks_internal.rarely_tagged(example.tags);
+    after constant tasks.tasks := tasks_internal.parse_task_cursor(args);
+    size constant integer := tasks_internal.page_size(args);
+    found_tasks tasks.tasks[];
+    total bigint;
+BEGIN
+    found_tasks := ARRAY(
+        SELECT probe.task FROM unnest(lanes) mine (lane), LATERAL (
+            SELECT t AS task, t.urgency, t.created_at, t.id FROM tasks_internal.tasks_like(example, among, false) t
+            WHERE t.lane = mine.lane AND t.status = 'pending' AND NOT t.blocked
+                AND (t.urgency, t.created_at, t.id) > (after.urgency, after.created_at, after.id)
+            ORDER BY t.urgency, t.created_at, t.id LIMIT size + 1) probe
+        ORDER BY probe.urgency, probe.created_at, probe.id LIMIT size + 1);
+
+    total := cardinality(found_tasks);
+    IF after.status IS NOT NULL OR total > size THEN
+        SELECT count(*) INTO total FROM (
+            SELECT FROM tasks_internal.tasks_like(example, among, false) t
+            WHERE t.lane = ANY (lanes) AND t.status = 'pending' AND NOT t.blocked LIMIT tasks_internal.count_cap() + 1) counted;
+    END IF;
+    RETURN tasks_internal.task_page(found_tasks, size, total);
+END $$;

@@ -1,0 +1,47 @@
+-- One task with its story, slices, dependencies, and latest notes and events.
+
+-- Enough of a related task to name it. Only the id of a hidden one.
+CREATE OR REPLACE FUNCTION tasks_internal.task_reference(task_id uuid) RETURNS jsonb
+LANGUAGE plpgsql STABLE STRICT AS $$
+BEGIN
+    RETURN coalesce(
+        (SELECT jsonb_build_object('id', id, 'content', content, 'status', status, 'untrusted', tasks_internal.is_untrusted(source))
+         FROM tasks_internal.all_tasks() WHERE id = task_id),
+        jsonb_build_object('id', task_id, 'content', NULL, 'status', NULL, 'untrusted', false));
+END $$;
+
+CREATE OR REPLACE FUNCTION tasks.task_show(args jsonb) RETURNS jsonb
+LANGUAGE plpgsql SECURITY DEFINER SET enable_seqscan = off AS $$
+DECLARE
+    request constant tasks_internal.request := tasks_internal.begin_request(args, '{id,limit,all}');
+    task constant tasks.tasks := tasks_internal.find_task(args ->> 'id');
+    size constant integer := tasks_internal.page_size(args, usual => 20);
+    slices jsonb[] := '{}';
+    related jsonb;
+BEGIN
+    IF task.kind = 'story' THEN
+        slices := ARRAY(
+            SELECT tasks_internal.task_json(t) FROM tasks_internal.all_tasks() t WHERE t.parent_id = task.id
+            ORDER BY t.created_at LIMIT greatest(size, 200));
+    END IF;
+    SELECT jsonb_build_object(
+        'parent', tasks_internal.task_reference(task.parent_id),
+        'children', slices,
+        'depends_on', coalesce(jsonb_agg(other || jsonb_build_object('through_story', task_id <> task.id))
+            FILTER (WHERE depends_on <> task.id), '[]'),
+        'blocks', coalesce(jsonb_agg(other) FILTER (WHERE depends_on = task.id), '[]'))
+    INTO related
+    FROM tasks.task_dependencies, tasks_internal.task_reference(CASE depends_on WHEN task.id THEN task_id ELSE depends_on END) other
+    WHERE task_id IN (task.id, task.parent_id) OR depends_on = task.id;
+
+    RETURN tasks_internal.task_json(task) || related || (
+        SELECT jsonb_build_object('notes', coalesce(jsonb_agg(tasks_internal.note_json(note) ORDER BY id), '[]'),
+            'notes_total', coalesce(max(total), 0))
+        FROM (SELECT n AS note, id, count(*) OVER () AS total FROM tasks.task_notes n
+              WHERE task_id = task.id ORDER BY id DESC LIMIT size) latest
+    ) || (
+        SELECT jsonb_build_object('events', coalesce(jsonb_agg(tasks_internal.event_json(event) ORDER BY id), '[]'),
+            'events_total', coalesce(max(total), 0))
+        FROM (SELECT e AS event, id, count(*) OVER () AS total FROM tasks.task_events e
+              WHERE task_id = task.id ORDER BY id DESC LIMIT size) latest);
+END $$;

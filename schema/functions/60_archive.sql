@@ -1,0 +1,83 @@
+-- Moving finished tasks to the archive, back from it, and out of it for good. Profiles' functions
+-- can't delete rows, so these see past row security and check the right to edit themselves.
+
+CREATE OR REPLACE FUNCTION tasks_internal.archive_finished(request tasks_internal.request, cutoff timestamptz) RETURNS bigint
+LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    groups constant text[] := tasks_internal.visible_viewers(archived => false);
+    moment constant timestamptz := tasks_internal.now();
+    archived bigint;
+BEGIN
+    WITH moved AS (
+        DELETE FROM tasks.tasks WHERE id = ANY (ARRAY(
+            SELECT id FROM tasks.tasks
+            WHERE viewers = ANY (groups) AND status = ANY (tasks_internal.end_statuses()) AND finished_at <= cutoff
+                AND tasks_internal.may_edit(request, scope, created_by)
+            FOR UPDATE SKIP LOCKED))
+        RETURNING jsonb_populate_record(tasks, jsonb_build_object('archived_at', moment)) AS task),
+    stored AS (INSERT INTO tasks.task_archive SELECT (task).* FROM moved RETURNING id)
+    SELECT count(tasks.task_log_event(request, id, 'archived')) INTO archived FROM stored;
+    RETURN archived;
+END $$;
+
+CREATE OR REPLACE FUNCTION tasks_internal.unarchive(task_id uuid) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    task tasks.tasks;
+BEGIN
+    DELETE FROM tasks.task_archive WHERE id = task_id RETURNING * INTO STRICT task;
+    task.archived_at := NULL;
+    INSERT INTO tasks.tasks VALUES (task.*);
+END $$;
+
+-- Keeps what an open task depends on, and keeps a story and its slices together. Notes and events
+-- stay, visible to the owner alone.
+CREATE OR REPLACE FUNCTION tasks_internal.prune_archive(request tasks_internal.request, cutoff timestamptz, dry_run boolean)
+RETURNS jsonb LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    old_enough uuid[];
+    pruned uuid[];
+BEGIN
+    PERFORM tasks_internal.lock_named('dependencies');
+    old_enough := ARRAY(
+        SELECT id FROM tasks.task_archive WHERE archived_at <= cutoff AND tasks_internal.may_edit(request, scope, created_by)
+        FOR UPDATE SKIP LOCKED);
+
+    WITH unneeded AS (
+        SELECT id, coalesce(parent_id, id) AS family FROM unnest(old_enough) id JOIN tasks.task_archive USING (id)
+        WHERE NOT EXISTS (
+            SELECT FROM tasks.task_dependencies d JOIN tasks.tasks dependant ON dependant.id = d.task_id
+            WHERE d.depends_on = task_archive.id AND dependant.status = ANY (tasks_internal.open_statuses()))),
+    families AS (SELECT family, array_agg(id) AS members FROM unneeded GROUP BY family)
+    SELECT ARRAY(
+        SELECT unnest(members) FROM families
+        WHERE cardinality(members) = 1 + (SELECT count(*) FROM tasks_internal.all_tasks() WHERE parent_id = family))
+    INTO pruned;
+
+    IF NOT dry_run THEN
+        DELETE FROM tasks.task_archive WHERE id = ANY (pruned);
+        DELETE FROM tasks.task_dependencies WHERE task_id = ANY (pruned) OR depends_on = ANY (pruned);
+        DELETE FROM tasks_internal.search_documents WHERE task_id = ANY (pruned);
+        PERFORM tasks.task_log_event(request, id, 'pruned') FROM unnest(pruned) id;
+    END IF;
+    RETURN jsonb_build_object(
+        'pruned', cardinality(pruned), 'kept', cardinality(old_enough) - cardinality(pruned), 'dry_run', dry_run);
+END $$;
+
+CREATE OR REPLACE FUNCTION tasks.task_archive_old(args jsonb DEFAULT '{}') RETURNS jsonb
+LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    request constant tasks_internal.request := tasks_internal.begin_request(args, '{older_than,session}');
+    age constant interval := tasks_internal.parse_duration(coalesce(args ->> 'older_than', '0'), 'older_than');
+BEGIN
+    RETURN jsonb_build_object('archived', tasks_internal.archive_finished(request, tasks_internal.now() - age));
+END $$;
+
+CREATE OR REPLACE FUNCTION tasks.task_prune(args jsonb DEFAULT '{}') RETURNS jsonb
+LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    request constant tasks_internal.request := tasks_internal.begin_request(args, '{older_than,dry_run,session}');
+    age constant interval := tasks_internal.parse_duration(coalesce(args ->> 'older_than', '90d'), 'older_than');
+BEGIN
+    RETURN tasks_internal.prune_archive(request, tasks_internal.now() - age, tasks_internal.flag_arg(args, 'dry_run'));
+END $$;

@@ -1,0 +1,92 @@
+-- What a fresh session reads first. The counts and lengths here are what keep its text under
+-- 8,000 characters; a test renders the worst case. No text of an untrusted task gets in.
+
+CREATE OR REPLACE FUNCTION tasks_internal.brief_item(task tasks.tasks, title_length integer) RETURNS jsonb
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    IF tasks_internal.is_untrusted(task.source) THEN
+        RETURN jsonb_build_object('id', task.id, 'untrusted', true);
+    END IF;
+    RETURN jsonb_build_object('id', task.id, 'untrusted', false, 'content', tasks_internal.clip(task.content, title_length),
+        'priority', task.priority, 'blocked', task.blocked, 'due', task.due::date);
+END $$;
+
+CREATE OR REPLACE FUNCTION tasks_internal.brief_active_item(task tasks.tasks, note_count integer) RETURNS jsonb
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    item jsonb := tasks_internal.brief_item(task, 160);
+    story constant jsonb := tasks_internal.task_reference(task.parent_id);
+BEGIN
+    IF story -> 'untrusted' = 'false' AND NOT tasks_internal.is_untrusted(task.source) THEN
+        item := item || jsonb_build_object('story', tasks_internal.clip(story ->> 'content', 60));
+    END IF;
+    IF note_count > 0 AND NOT tasks_internal.is_untrusted(task.source) THEN
+        item := item || jsonb_build_object('notes', ARRAY(
+            SELECT tasks_internal.clip(text, 280)
+            FROM (SELECT id, text FROM tasks.task_notes WHERE task_id = task.id ORDER BY id DESC LIMIT note_count) latest
+            ORDER BY id));
+    END IF;
+    RETURN item;
+END $$;
+
+-- The best few of the caller's tasks in one status, and how many there are.
+CREATE OR REPLACE FUNCTION tasks_internal.brief_section(lanes text[], wanted text, flags boolean[], size integer)
+RETURNS jsonb LANGUAGE plpgsql STABLE SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+    items jsonb;
+    total bigint;
+BEGIN
+    SELECT jsonb_agg(tasks_internal.brief_item(task, 100)), count(*) INTO items, total FROM (
+        SELECT probe.task FROM unnest(lanes) mine (lane), unnest(flags) flag, LATERAL (
+            SELECT t AS task, urgency, created_at FROM tasks.tasks t
+            WHERE t.lane = mine.lane AND status = wanted AND status IN ('pending', 'paused') AND blocked = flag
+            ORDER BY urgency, created_at LIMIT size) probe
+        ORDER BY urgency, created_at LIMIT size) best;
+    IF total = size THEN
+        SELECT count(*) INTO total FROM (
+            SELECT FROM unnest(lanes) mine (lane), unnest(flags) flag, LATERAL (
+                SELECT FROM tasks.tasks t
+                WHERE t.lane = mine.lane AND status = wanted AND status IN ('pending', 'paused') AND blocked = flag
+                OFFSET 0) probe
+            LIMIT tasks_internal.brief_count_cap() + 1) counted;
+    END IF;
+    RETURN tasks_internal.brief_page(items, total);
+END $$;
+
+-- Lower than a list's cap: a brief counts four things, and "1,000+" says enough.
+CREATE OR REPLACE FUNCTION tasks_internal.brief_count_cap() RETURNS integer
+LANGUAGE sql IMMUTABLE AS $$ SELECT 1000 $$;
+
+CREATE OR REPLACE FUNCTION tasks_internal.brief_page(items jsonb, total bigint) RETURNS jsonb
+LANGUAGE sql STABLE AS $$
+    SELECT jsonb_build_object('items', coalesce(items, '[]'),
+        'total', least(total, tasks_internal.brief_count_cap()), 'total_capped', total > tasks_internal.brief_count_cap())
+$$;
+
+CREATE OR REPLACE FUNCTION tasks.session_brief(args jsonb DEFAULT '{}') RETURNS jsonb
+LANGUAGE plpgsql SECURITY DEFINER SET enable_seqscan = off SET enable_bitmapscan = off AS $$
+DECLARE
+    request constant tasks_internal.request := tasks_internal.begin_request(args, '{repo}');
+    here constant text := tasks_internal.name_arg(args, 'repo');
+    lanes constant text[] := tasks_internal.lanes_of(request.profile, here);
+    active jsonb;
+    active_here bigint;
+    active_elsewhere bigint;
+BEGIN
+    -- The latest task gets its last four notes, the next two, and each of the others one.
+    SELECT jsonb_agg(tasks_internal.brief_active_item(task, CASE place WHEN 1 THEN 4 WHEN 2 THEN 2 ELSE 1 END)) INTO active
+    FROM (SELECT t AS task, row_number() OVER (ORDER BY started_at DESC) AS place FROM tasks.tasks t
+          WHERE holder = request.profile AND coalesce(repo = here, true) ORDER BY started_at DESC LIMIT 7) latest;
+    SELECT count(*) FILTER (WHERE coalesce(repo = here, true)), count(*) FILTER (WHERE repo <> here)
+    INTO active_here, active_elsewhere
+    FROM (SELECT repo FROM tasks.tasks WHERE holder = request.profile LIMIT tasks_internal.count_cap()) held;
+
+    RETURN jsonb_build_object(
+        'profile', request.profile,
+        'repo', here,
+        'in_progress', tasks_internal.brief_page(active, active_here),
+        'in_progress_elsewhere', active_elsewhere,
+        'paused', tasks_internal.brief_section(lanes, 'paused', '{false,true}', 5),
+        'ready', tasks_internal.brief_section(lanes, 'pending', '{false}', 8),
+        'blocked', tasks_internal.brief_section(lanes, 'pending', '{true}', 0));
+END $$;

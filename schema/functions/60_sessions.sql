@@ -1,0 +1,30 @@
+-- The start and the end of an agent's session.
+
+-- Every open task that the caller sees, as a bare array that `session_restore` takes back.
+CREATE OR REPLACE FUNCTION tasks.session_pending(args jsonb DEFAULT '{}') RETURNS jsonb
+LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    request constant tasks_internal.request := tasks_internal.begin_request(args, '{}');
+    groups constant text[] := tasks_internal.visible_viewers(archived => false);
+BEGIN
+    RETURN (
+        SELECT coalesce(jsonb_agg(
+            tasks_internal.task_json(t) || jsonb_build_object(
+                'depends_on', ARRAY(SELECT depends_on FROM tasks.task_dependencies WHERE task_id = t.id ORDER BY 1))
+            ORDER BY array_position(tasks_internal.open_statuses(), status), urgency, created_at, id), '[]')
+        FROM tasks.tasks t WHERE viewers = ANY (groups) AND status = ANY (tasks_internal.open_statuses()));
+END $$;
+
+CREATE OR REPLACE FUNCTION tasks.session_save_end(args jsonb DEFAULT '{}') RETURNS jsonb
+LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    request constant tasks_internal.request := tasks_internal.begin_request(args, '{session}');
+    archived constant bigint := tasks_internal.archive_finished(request, 'infinity');
+    groups constant text[] := tasks_internal.visible_viewers(archived => false);
+BEGIN
+    RETURN (
+        SELECT jsonb_build_object(
+            'archived', archived, 'remaining', sum(tally), 'remaining_by_status', jsonb_object_agg(open_status, tally))
+        FROM unnest(tasks_internal.open_statuses()) open_status,
+            LATERAL (SELECT count(*) AS tally FROM tasks.tasks WHERE viewers = ANY (groups) AND status = open_status) counted);
+END $$;

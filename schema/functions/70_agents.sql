@@ -1,0 +1,134 @@
+-- Profiles and their login roles. Only the schema's role may create roles, so each public
+-- function here hands over to one that belongs to it.
+
+CREATE OR REPLACE FUNCTION tasks_internal.agent_json(profile tasks_internal.profiles) RETURNS jsonb
+LANGUAGE sql STABLE AS $$
+    SELECT jsonb_build_object('name', profile.name, 'role', profile.role_name,
+        'orchestrator', profile.is_orchestrator, 'created_at', profile.created_at)
+$$;
+
+-- Checks an administrator's call, and returns the profile name in it.
+CREATE OR REPLACE FUNCTION tasks_internal.begin_agent_change(args jsonb, known text[]) RETURNS text
+LANGUAGE plpgsql AS $$
+BEGIN
+    IF NOT tasks_internal.caller_is_administrator() THEN
+        PERFORM tasks_internal.refuse('forbidden', 'only the owner manages agents',
+            hint => 'Set TASKS_DSN to the connection string of the owner, or of the role that applied the schema.');
+    END IF;
+    PERFORM tasks_internal.check_keys(args, known), tasks_internal.required_text_arg(args, 'name', 40), tasks_internal.lock_named('agents');
+    RETURN tasks_internal.profile_arg(args, 'name');
+END $$;
+
+CREATE OR REPLACE FUNCTION tasks_internal.find_agent(wanted text) RETURNS tasks_internal.profiles
+LANGUAGE plpgsql AS $$
+DECLARE
+    profile tasks_internal.profiles;
+BEGIN
+    SELECT * INTO profile FROM tasks_internal.profiles WHERE name = wanted AND removed_at IS NULL;
+    IF NOT FOUND THEN
+        PERFORM tasks_internal.refuse('not_found', format('no agent is called %s', wanted),
+            hint => '`task-db agent list` shows who is.');
+    END IF;
+    RETURN profile;
+END $$;
+
+-- The client hashes the password, so that no server log can ever hold it.
+CREATE OR REPLACE FUNCTION tasks_internal.set_password(role_name name, verifier text) RETURNS void
+LANGUAGE plpgsql STRICT AS $$
+BEGIN
+    IF verifier !~ '^SCRAM-SHA-256\$\d+:[\w+/=]+\$[\w+/=]+:[\w+/=]+$' THEN
+        PERFORM tasks_internal.refuse('invalid', 'password_verifier is not a SCRAM-SHA-256 verifier',
+            hint => 'Use `task-db agent add`, which makes one.');
+    END IF;
+    EXECUTE format('ALTER ROLE %I PASSWORD %L', role_name, verifier);
+END $$;
+
+-- The private cluster passes `first_use`, which accepts an existing agent but not a removed one,
+-- and `first_leads`, which makes the store's first agent an orchestrator.
+CREATE OR REPLACE FUNCTION tasks_internal.add_agent(args jsonb) RETURNS jsonb
+LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    wanted constant text := tasks_internal.begin_agent_change(args, '{name,orchestrator,password_verifier,first_use,first_leads}');
+    prefix constant text := (SELECT role_prefix FROM tasks_internal.store);
+    profile tasks_internal.profiles;
+BEGIN
+    SELECT * INTO profile FROM tasks_internal.profiles WHERE name = wanted;
+    IF FOUND AND tasks_internal.flag_arg(args, 'first_use') THEN
+        IF profile.removed_at IS NOT NULL THEN
+            PERFORM tasks_internal.refuse('forbidden', format('the agent %s was removed', wanted),
+                hint => format('Bring it back with `task-db agent add %s`.', wanted));
+        END IF;
+        RETURN tasks_internal.agent_json(profile);
+    ELSIF FOUND AND profile.removed_at IS NULL THEN
+        PERFORM tasks_internal.refuse('conflict', format('the agent %s already exists', wanted),
+            hint => format('Change it with `task-db agent update %s`, with --orchestrator or --new-password.', wanted));
+    END IF;
+
+    INSERT INTO tasks_internal.profiles (name, role_name, is_orchestrator)
+    VALUES (wanted, prefix || 'p_' || wanted, tasks_internal.flag_arg(args, 'orchestrator')
+        OR (tasks_internal.flag_arg(args, 'first_leads') AND NOT EXISTS (SELECT FROM tasks_internal.profiles WHERE name <> 'owner')))
+    ON CONFLICT (name) DO UPDATE SET is_orchestrator = excluded.is_orchestrator, removed_at = NULL
+    RETURNING * INTO profile;
+    EXECUTE format('CREATE ROLE %I LOGIN IN ROLE %I', profile.role_name, prefix || 'agent');
+    EXECUTE format('ALTER ROLE %I SET default_transaction_isolation = %L', profile.role_name, 'read committed');
+    PERFORM tasks_internal.set_password(profile.role_name, args ->> 'password_verifier');
+    RETURN tasks_internal.agent_json(profile);
+END $$;
+
+CREATE OR REPLACE FUNCTION tasks_internal.update_agent(args jsonb) RETURNS jsonb
+LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    profile tasks_internal.profiles :=
+        tasks_internal.find_agent(tasks_internal.begin_agent_change(args, '{name,orchestrator,password_verifier}'));
+BEGIN
+    IF args ->> 'orchestrator' IS NOT NULL THEN
+        UPDATE tasks_internal.profiles SET is_orchestrator = tasks_internal.flag_arg(args, 'orchestrator') OR name = 'owner'
+        WHERE name = profile.name RETURNING * INTO profile;
+    END IF;
+    PERFORM tasks_internal.set_password(profile.role_name, args ->> 'password_verifier');
+    RETURN tasks_internal.agent_json(profile);
+END $$;
+
+-- The agent's tasks stay, and those that it was working on go back to pending.
+CREATE OR REPLACE FUNCTION tasks_internal.remove_agent(args jsonb) RETURNS jsonb
+LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    profile constant tasks_internal.profiles := tasks_internal.find_agent(tasks_internal.begin_agent_change(args, '{name}'));
+    request constant tasks_internal.request := ROW('owner', true, NULL, 'agent removed', true);
+    task tasks.tasks;
+    released integer := 0;
+BEGIN
+    IF profile.name = 'owner' THEN
+        PERFORM tasks_internal.refuse('forbidden', 'the owner can''t be removed',
+            hint => 'To lock out a leaked password: `task-db agent update owner --new-password`.');
+    END IF;
+    FOR task IN SELECT * FROM tasks.tasks WHERE holder = profile.name ORDER BY id FOR UPDATE LOOP
+        PERFORM tasks_internal.set_status(request, task, 'pending');
+        released := released + 1;
+    END LOOP;
+    UPDATE tasks_internal.profiles SET removed_at = tasks_internal.now() WHERE name = profile.name;
+    EXECUTE format('DROP ROLE IF EXISTS %I', profile.role_name);
+    RETURN tasks_internal.agent_json(profile) || jsonb_build_object('released', released);
+END $$;
+
+CREATE OR REPLACE FUNCTION tasks_internal.list_agents() RETURNS jsonb
+LANGUAGE sql STABLE SECURITY DEFINER AS $$
+    SELECT tasks_internal.whole_list(jsonb_agg(tasks_internal.agent_json(p) ORDER BY name))
+    FROM tasks_internal.profiles p WHERE removed_at IS NULL
+$$;
+
+CREATE OR REPLACE FUNCTION tasks.agent_add(args jsonb) RETURNS jsonb
+LANGUAGE sql SECURITY DEFINER AS $$ SELECT tasks_internal.add_agent(args) $$;
+
+CREATE OR REPLACE FUNCTION tasks.agent_update(args jsonb) RETURNS jsonb
+LANGUAGE sql SECURITY DEFINER AS $$ SELECT tasks_internal.update_agent(args) $$;
+
+CREATE OR REPLACE FUNCTION tasks.agent_remove(args jsonb) RETURNS jsonb
+LANGUAGE sql SECURITY DEFINER AS $$ SELECT tasks_internal.remove_agent(args) $$;
+
+CREATE OR REPLACE FUNCTION tasks.agent_list(args jsonb DEFAULT '{}') RETURNS jsonb
+LANGUAGE sql SECURITY DEFINER AS $$
+    SELECT tasks_internal.check_keys(args, '{}');
+    SELECT tasks_internal.begin_request(args, '{}') WHERE NOT tasks_internal.caller_is_administrator();
+    SELECT tasks_internal.list_agents();
+$$;

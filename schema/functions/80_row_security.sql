@@ -1,0 +1,54 @@
+-- Row-level security. A table without a policy shows and accepts nothing, and a role that is no
+-- profile matches no row. Profiles can only read; the write policies bind the public functions.
+-- No FORCE: it would break pg_dump, and the tables' owner can't log in.
+
+DO $$
+DECLARE
+    statement text;
+BEGIN
+    FOR statement IN
+        SELECT format('ALTER TABLE %s ENABLE ROW LEVEL SECURITY', oid::regclass) FROM pg_class
+        WHERE relkind = 'r' AND relnamespace IN ('tasks'::regnamespace, 'tasks_internal'::regnamespace)
+        UNION ALL
+        SELECT format('DROP POLICY %I ON %I.%I', policyname, schemaname, tablename) FROM pg_policies
+        WHERE schemaname IN ('tasks', 'tasks_internal')
+    LOOP
+        EXECUTE statement;
+    END LOOP;
+END $$;
+
+-- History follows its task. That of a pruned task is left to the owner.
+CREATE OR REPLACE FUNCTION tasks_internal.caller_sees(task_id uuid, caller_names text[]) RETURNS boolean
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET plan_cache_mode = force_generic_plan SET enable_seqscan = off AS $$
+BEGIN
+    RETURN 'owner' = ANY (caller_names)
+        OR EXISTS (SELECT FROM tasks_internal.all_tasks() WHERE id = task_id AND tasks_internal.is_visible(viewers, caller_names));
+END $$;
+
+CREATE POLICY visible ON tasks.tasks FOR SELECT
+    USING (tasks_internal.is_visible(viewers, (SELECT tasks_internal.caller_names())));
+CREATE POLICY changeable ON tasks.tasks FOR UPDATE
+    USING (tasks_internal.is_visible(viewers, (SELECT tasks_internal.caller_names())));
+CREATE POLICY creatable ON tasks.tasks FOR INSERT
+    WITH CHECK (created_by = (tasks_internal.caller()).name AND (scope <> 'fleet' OR (tasks_internal.caller()).is_orchestrator));
+
+CREATE POLICY visible ON tasks.task_archive FOR SELECT
+    USING (tasks_internal.is_visible(viewers, (SELECT tasks_internal.caller_names())));
+CREATE POLICY lockable ON tasks.task_archive FOR UPDATE
+    USING (tasks_internal.is_visible(viewers, (SELECT tasks_internal.caller_names()))) WITH CHECK (false);
+
+CREATE POLICY follows_task ON tasks.task_dependencies
+    USING (tasks_internal.caller_sees(task_id, (SELECT tasks_internal.caller_names())));
+
+CREATE POLICY follows_task ON tasks.task_notes FOR SELECT
+    USING (tasks_internal.caller_sees(task_id, (SELECT tasks_internal.caller_names())));
+CREATE POLICY signed ON tasks.task_notes FOR INSERT WITH CHECK (author = (tasks_internal.caller()).name);
+
+CREATE POLICY follows_task ON tasks.task_events FOR SELECT
+    USING (tasks_internal.caller_sees(task_id, (SELECT tasks_internal.caller_names())));
+CREATE POLICY signed ON tasks.task_events FOR INSERT WITH CHECK (actor = (tasks_internal.caller()).name);
+
+CREATE POLICY readable ON tasks.schema_version FOR SELECT USING (true);
+
+CREATE POLICY managed ON tasks_internal.client_projects
+    USING ((tasks_internal.caller()).is_orchestrator OR tasks_internal.caller_is_administrator());

@@ -1,0 +1,50 @@
+-- Owners, grants and pinned settings. This runs last and starts from nothing, so it also undoes drift.
+--
+--   tasks.*, SECURITY DEFINER           public; belongs to the api role, which is under row security
+--   tasks_internal.*, SECURITY DEFINER  sees past row security; belongs to the schema's role
+--   all others                          helpers that run as whoever called them
+
+DO $$
+DECLARE
+    prefix constant text := (SELECT role_prefix FROM tasks_internal.store);
+    api constant text := quote_ident(prefix || 'api');
+    agent constant text := quote_ident(prefix || 'agent');
+    everyone constant text := concat_ws(', ', 'PUBLIC', api, agent, (
+        SELECT string_agg(quote_ident(rolname), ', ') FROM pg_roles JOIN tasks_internal.profiles ON role_name = rolname));
+    routine record;
+BEGIN
+    EXECUTE 'REVOKE ALL ON SCHEMA tasks, tasks_internal FROM ' || everyone;
+    EXECUTE 'REVOKE ALL ON ALL TABLES IN SCHEMA tasks, tasks_internal FROM ' || everyone;
+    EXECUTE 'REVOKE ALL ON ALL SEQUENCES IN SCHEMA tasks, tasks_internal FROM ' || everyone;
+    EXECUTE 'REVOKE ALL ON ALL FUNCTIONS IN SCHEMA tasks, tasks_internal FROM ' || everyone;
+
+    -- A role can only be given a function in a schema where it may create one.
+    EXECUTE 'GRANT CREATE ON SCHEMA tasks TO ' || api;
+    FOR routine IN
+        SELECT oid::regprocedure AS name, pronamespace = 'tasks'::regnamespace AS is_public FROM pg_proc
+        WHERE prosecdef AND pronamespace IN ('tasks'::regnamespace, 'tasks_internal'::regnamespace)
+    LOOP
+        EXECUTE format('ALTER FUNCTION %s SET search_path = pg_catalog, pg_temp SET jit = off', routine.name);
+        IF routine.is_public THEN
+            -- A caller's own settings must not change what a date, a pattern or a NULL means in here.
+            EXECUTE format('ALTER FUNCTION %s SET timezone = %L SET standard_conforming_strings = on '
+                'SET transform_null_equals = off', routine.name, 'UTC');
+            EXECUTE format('ALTER FUNCTION %s OWNER TO %s', routine.name, api);
+            EXECUTE format('GRANT EXECUTE ON FUNCTION %s TO %s', routine.name, agent);
+        END IF;
+    END LOOP;
+    EXECUTE 'REVOKE CREATE ON SCHEMA tasks FROM ' || api;
+
+    EXECUTE 'GRANT USAGE ON SCHEMA tasks TO ' || agent;
+    EXECUTE 'GRANT SELECT ON ALL TABLES IN SCHEMA tasks TO ' || agent;
+    -- Row security runs these in a profile's own queries. Without USAGE on their schema it can't name them.
+    EXECUTE 'GRANT EXECUTE ON FUNCTION tasks_internal.caller_names, tasks_internal.is_visible, tasks_internal.caller_sees TO ' || agent;
+
+    EXECUTE 'GRANT USAGE ON SCHEMA tasks, tasks_internal TO ' || api;
+    EXECUTE 'GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA tasks, tasks_internal TO ' || api;
+    EXECUTE 'GRANT SELECT ON ALL TABLES IN SCHEMA tasks TO ' || api;
+    EXECUTE 'GRANT SELECT ON tasks_internal.transitions, tasks_internal.private_patterns, tasks_internal.client_projects TO ' || api;
+    EXECUTE 'GRANT INSERT ON tasks.tasks, tasks.task_notes, tasks.task_events TO ' || api;
+    EXECUTE 'GRANT UPDATE ON tasks.tasks, tasks.task_archive TO ' || api;
+    EXECUTE 'GRANT INSERT, DELETE ON tasks.task_dependencies, tasks_internal.client_projects TO ' || api;
+END $$;
