@@ -1,0 +1,58 @@
+"""The brief as text for an agent's context. It states facts, because hosts distrust injected commands."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from taskdb.terminal_text import one_line
+
+if TYPE_CHECKING:
+    from taskdb.types import Brief, BriefItem, BriefSection
+
+PRIORITY_NAMES = ("", "normal", "high", "urgent")
+
+
+def brief_text(brief: Brief) -> str:
+    place = f" in {brief['repo']}" if brief["repo"] else ""
+    lines = [f"Tasks of {brief['profile']}{place}, from task-db."]
+    lines += _section("In progress", brief["in_progress"], "list --status in_progress")
+    lines += _section("Paused", brief["paused"], "list --status paused")
+    lines += _section("Ready", brief["ready"], "ready")
+    if len(lines) == 1:
+        lines.append("Nothing is in progress, paused or ready.")
+    if brief["blocked"]["total"]:
+        lines += ["", f"Blocked, not shown: {_count(brief['blocked'])} (`task-db list --blocked`)."]
+    if elsewhere := brief["in_progress_elsewhere"]:
+        lines += [
+            "",
+            f"In progress in other repositories, not shown: {elsewhere} (`task-db brief --all-repos`).",
+        ]
+    return "\n".join(lines)
+
+
+def _section(title: str, section: BriefSection, command: str) -> list[str]:
+    if not section["items"]:
+        return []
+    lines = ["", f"{title} ({_count(section)}):"]
+    for item in section["items"]:
+        lines.append(f"- {item['id'][:8]} {one_line(_describe(item))}")
+        lines += [f"    note: {one_line(note)}" for note in item.get("notes", [])]
+    if section["total"] > len(section["items"]):
+        lines.append(f"  {_count(section, shown=len(section['items']))} more not shown (`task-db {command}`).")
+    return lines
+
+
+def _describe(item: BriefItem) -> str:
+    if item["untrusted"]:
+        return "[untrusted inbox task; text withheld]"
+    facts = (
+        PRIORITY_NAMES[item["priority"]] if item["priority"] > 1 else None,
+        "blocked" if item["blocked"] else None,
+        item["due"] and f"due {item['due']}",
+        item.get("story") and f"story: {item['story']}",
+    )
+    return f"{item['content']} ({', '.join(filter(None, facts))})" if any(facts) else item["content"]
+
+
+def _count(section: BriefSection, shown: int = 0) -> str:
+    return f"{section['total'] - shown:,}{'+' if section['total_capped'] else ''}"

@@ -1,0 +1,19 @@
+"""The typed Python API. Each method is one call of a public SQL function."""
+
+from taskdb.client.admin import Admin
+from taskdb.client.sessions import SessionCalls
+from taskdb.client.tasks import TaskCalls
+
+__all__ = ["Admin", "Client"]
+
+
+class Client(TaskCalls, SessionCalls):
+    """A task store, as one agent.
+
+    >>> with Client("ada") as tasks:
+    ...     task = tasks.add("Fix the build", priority="high")
+    ...     tasks.start(task["id"])
+
+    What is not given comes from the settings, as for the CLI. With `connection`, calls run inside
+    that psycopg connection's transaction. A client is safe to share between threads.
+    """

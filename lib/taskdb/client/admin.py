@@ -1,0 +1,68 @@
+"""Running a store: its schema, its agents and its client projects."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, cast
+
+from taskdb.client.base import Caller, settings_for
+from taskdb.db.database import Database, TransportName, find_store
+
+if TYPE_CHECKING:
+    from taskdb.types import Agent, Page, Project, SchemaUpdate
+
+
+class Admin(Caller):
+    """A store, as its administrator. On a shared server that is whichever role the DSN has."""
+
+    def __init__(
+        self,
+        *,
+        dsn: str | None = None,
+        home: str | os.PathLike[str] | None = None,
+        transport: TransportName = "psycopg",
+    ) -> None:
+        self.settings = settings_for(dsn, home)
+        self.store = find_store(self.settings)
+        self._database = Database(self.store, None, transport)
+
+    def apply_schema(self) -> SchemaUpdate:
+        """Create or upgrade the schema, and put its functions, policies and grants back as they should be."""
+        from taskdb.db import driver, migrate
+
+        self.store.recover(None)
+        with driver.connect(self.store.connection_params(None)) as connection:
+            return migrate.apply_schema(connection)
+
+    def agents(self) -> Page[Agent]:
+        return cast("Page[Agent]", self.call("agent_list"))
+
+    def add_agent(self, name: str, *, orchestrator: bool = False) -> Agent:
+        """The result's `dsn` holds the agent's password, which the store can't give again."""
+        args = {"name": name, "orchestrator": orchestrator, "first_leads": self.store.is_private}
+        return self._with_new_login("agent_add", args)
+
+    def update_agent(self, name: str, *, orchestrator: bool | None = None, new_password: bool = False) -> Agent:
+        args = {"name": name, "orchestrator": orchestrator}
+        return self._with_new_login("agent_update", args) if new_password else self.call("agent_update", args)
+
+    def remove_agent(self, name: str) -> Agent:
+        """Its tasks stay, and those that it was working on go back to pending."""
+        return cast("Agent", self.call("agent_remove", {"name": name}))
+
+    def mark_client(self, project: str, *, client: bool = True) -> Project:
+        """Keep a project's name out of fleet tasks, or allow it again."""
+        return cast("Project", self.call("project_mark_client", {"name": project, "client": client}))
+
+    def client_projects(self) -> Page[Project]:
+        return cast("Page[Project]", self.call("project_list"))
+
+    def _with_new_login(self, function: str, args: Mapping[str, object]) -> Agent:
+        from taskdb.db.passwords import agent_dsn, new_password, scram_verifier
+
+        # The private cluster has no passwords: its socket is closed to other OS accounts.
+        password = None if self.store.is_private else new_password()
+        agent: Agent = self.call(function, {**args, "password_verifier": password and scram_verifier(password)})
+        agent["dsn"] = agent_dsn(self.store.address(None), agent["role"], password)
+        return agent

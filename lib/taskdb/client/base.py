@@ -1,0 +1,62 @@
+"""What every group of client calls builds on."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Self
+
+from taskdb.db.database import Database, JoinedDatabase, TransportName, find_store
+from taskdb.settings import Settings, profile_name
+
+if TYPE_CHECKING:
+    from taskdb.db.driver import Connection
+    from taskdb.types import Identity
+
+
+class Caller:
+    _database: Database | JoinedDatabase
+
+    def call(self, function: str, args: Mapping[str, object] | None = None) -> Any:
+        """Call a public SQL function by name."""
+        return self._database.call(function, args or {})
+
+    def close(self) -> None:
+        self._database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class AgentCaller(Caller):
+    def __init__(
+        self,
+        profile: str | None = None,
+        *,
+        dsn: str | None = None,
+        home: str | os.PathLike[str] | None = None,
+        session: str | None = None,
+        transport: TransportName = "psycopg",
+        connection: Connection | None = None,
+    ) -> None:
+        self.settings = settings_for(dsn, home)
+        self.session = session or self.settings.session
+        name = profile_name(profile) if profile else None
+        if connection is None:
+            self._database = Database(find_store(self.settings), name or self.settings.profile, transport)
+        else:
+            self._database = JoinedDatabase(connection, name)
+
+    def whoami(self) -> Identity:
+        identity: Identity = self.call("whoami")
+        return identity
+
+    def _write(self, function: str, args: Mapping[str, object]) -> Any:
+        return self.call(function, {**args, "session": self.session} if self.session else args)
+
+
+def settings_for(dsn: str | None, home: str | os.PathLike[str] | None) -> Settings:
+    return Settings(TASKS_DSN=dsn, TASKS_HOME=os.fspath(home) if home else None)

@@ -1,0 +1,140 @@
+"""Adding, changing and finding tasks. An id may be a unique prefix of four or more characters."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, Unpack, cast
+
+from taskdb.client.base import AgentCaller
+
+if TYPE_CHECKING:
+    from taskdb.types import (
+        Board,
+        Changes,
+        Event,
+        EventPage,
+        Fields,
+        Filters,
+        Note,
+        Page,
+        Paging,
+        Switched,
+        Task,
+        TaskDetail,
+        Written,
+    )
+
+LOCAL_FLEET = (
+    "This store is local to this machine, so only agents here see the fleet task. "
+    "To share tasks between hosts, set TASKS_DSN to a shared server."
+)
+
+
+class TaskCalls(AgentCaller):
+    def add(self, content: str, *, default_repo: str | None = None, **fields: Unpack[Fields]) -> Written:
+        """Add a task. `default_repo` applies unless `repo` or the task's story gives one."""
+        args = _resolved(fields) | {"content": content, "default_repo": default_repo}
+        return self._with_fleet_warning(self._write("task_upsert", args), fields)
+
+    def update(self, task_id: str, **changes: Unpack[Changes]) -> Written:
+        """Change a task. A field that is left out keeps its value, and None clears it."""
+        return self.update_many([task_id], **changes)["items"][0]
+
+    def update_many(
+        self, ids: Sequence[str] = (), *, by_correlation: str | None = None, **changes: Unpack[Changes]
+    ) -> Page[Written]:
+        """Change several tasks, all or none, or the one task with a correlation id."""
+        args = _resolved(changes) | {"ids": ids, "by_correlation": by_correlation}
+        page: Page[Written] = self._write("task_update", args)
+        self._with_fleet_warning(page["items"][0], changes)
+        return page
+
+    def start(self, task_id: str, reason: str | None = None) -> Written:
+        return self.update(task_id, status="in_progress", reason=reason)
+
+    def done(self, task_id: str, reason: str | None = None) -> Written:
+        return self.update(task_id, status="completed", reason=reason)
+
+    def cancel(self, task_id: str, reason: str | None = None) -> Written:
+        return self.update(task_id, status="cancelled", reason=reason)
+
+    def switch(self, task_id: str, *, reason: str | None = None, no_notify: bool = False) -> Switched:
+        """Pause this session's task, or else the profile's latest, and start another."""
+        args = {"id": task_id, "reason": reason, "no_notify": no_notify}
+        return cast("Switched", self._write("task_switch", args))
+
+    def note(self, task_id: str, text: str) -> Note:
+        return cast("Note", self._write("task_note", {"id": task_id, "text": text}))
+
+    def add_dependency(self, task_id: str, on: str) -> Written:
+        return cast("Written", self._write("dependency_add", {"id": task_id, "on": on}))
+
+    def remove_dependency(self, task_id: str, on: str) -> Written:
+        return cast("Written", self._write("dependency_remove", {"id": task_id, "on": on}))
+
+    def show(self, task_id: str, *, all: bool = False) -> TaskDetail:
+        """A task with its relations, and its latest notes and events or `all` of them."""
+        return cast("TaskDetail", self.call("task_show", {"id": task_id, "all": all}))
+
+    def list(
+        self,
+        *,
+        status: str | Sequence[str] | None = None,
+        blocked: bool | None = None,
+        archived: bool = False,
+        **filters: Unpack[Filters],
+    ) -> Page[Task]:
+        """Open tasks first, then by priority and age. The status "open" stands for all open ones."""
+        args = {"status": status, "blocked": blocked, "archived": archived, **filters}
+        return cast("Page[Task]", self.call("task_list", args))
+
+    def ready(self, **filters: Unpack[Filters]) -> Page[Task]:
+        """What this agent can start now. Here `repo` also lets in tasks that have none."""
+        return cast("Page[Task]", self.call("task_ready", filters))
+
+    def board(self, **filters: Unpack[Filters]) -> Board:
+        return cast("Board", self.call("task_board", filters))
+
+    def search(self, query: str, **paging: Unpack[Paging]) -> Page[Task]:
+        return cast("Page[Task]", self.call("task_search", {"query": query, **paging}))
+
+    def events(
+        self,
+        task_id: str | None = None,
+        *,
+        order: Literal["oldest", "newest"] | None = None,
+        **paging: Unpack[Paging],
+    ) -> EventPage:
+        """One task's events, oldest first, or every visible task's, newest first."""
+        return cast("EventPage", self.call("event_list", {"id": task_id, "order": order, **paging}))
+
+    def follow_events(
+        self, task_id: str | None = None, *, after: str | None = None, recent: int = 10, interval: float = 0.5
+    ) -> Iterator[Event]:
+        """Yield the `recent` latest events, or those `after` a cursor, and then each new one once."""
+        if after is None:
+            latest = self.events(task_id, order="newest", limit=max(recent, 1))
+            yield from reversed(latest["items"][:recent])
+            after = latest["head"]
+        while True:
+            args = {"id": task_id, "order": "oldest", "after": after, "limit": 500, "count": False}
+            page: EventPage = self.call("event_list", args)
+            yield from page["items"]
+            after = page["next"] or page["head"]
+            if page["next"] is None:
+                time.sleep(interval)
+
+    def _with_fleet_warning(self, task: Written, given: Fields) -> Written:
+        if given.get("scope") and task["scope"] == "fleet" and self._database.is_private:
+            task["warnings"].append(LOCAL_FLEET)
+        return task
+
+
+def _resolved(fields: Mapping[str, Any]) -> dict[str, Any]:
+    args = dict(fields)
+    if args.get("due"):
+        from taskdb.due import resolve_due
+
+        args["due"] = resolve_due(args["due"])
+    return args

@@ -1,0 +1,1 @@
+"""Reaching the database: transports, the migration runner and the private cluster."""

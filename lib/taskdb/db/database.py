@@ -1,0 +1,107 @@
+"""Calling the store's public functions, over whichever transport suits the caller."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Literal
+
+from taskdb.db.arguments import encode
+from taskdb.db.failures import ConnectFailed, Deadlock
+from taskdb.errors import Invalid
+from taskdb.settings import Settings
+
+if TYPE_CHECKING:
+    from taskdb.db.driver import Connection, DriverTransport
+    from taskdb.db.private.store import PrivateStore
+    from taskdb.db.psql import PsqlTransport
+    from taskdb.db.shared import SharedStore
+
+    Store = PrivateStore | SharedStore
+    Transport = PsqlTransport | DriverTransport
+
+TransportName = Literal["psql", "psycopg"]
+TRIES = 4
+
+
+def find_store(settings: Settings) -> Store:
+    if dsn := settings.get("TASKS_DSN"):
+        from taskdb.db.shared import SharedStore
+
+        return SharedStore(dsn)
+    from taskdb.db.private.store import PrivateStore
+
+    return PrivateStore(settings)
+
+
+def statement_for(function: str, args: Mapping[str, object], profile: str | None) -> tuple[str, list[str]]:
+    """One statement, and so one transaction, that also checks whose role the connection has."""
+    if not (function.isascii() and function.isidentifier()):
+        raise Invalid(f"{function!r} is not a function name", "See docs/sql-api.md for the functions.")
+    call = f"SELECT tasks.{function}(%s::jsonb)"
+    if profile is None:
+        return call, [encode(args)]
+    return f"{call} FROM tasks.whoami(%s::jsonb)", [encode(args), encode({"expect": profile})]
+
+
+class Database:
+    """A store, as one profile. With no profile, as the administrator."""
+
+    def __init__(self, store: Store, profile: str | None, transport: TransportName) -> None:
+        if transport not in ("psql", "psycopg"):
+            raise Invalid(f"unknown transport {transport!r}", "Use psql or psycopg.")
+        self.store = store
+        self.is_private = store.is_private
+        self._profile = profile
+        self._wants_psql = transport == "psql"
+        self._transport: Transport | None = None
+
+    def call(self, function: str, args: Mapping[str, object]) -> Any:
+        statement = statement_for(function, args, self._profile)
+        for _ in range(TRIES - 1):
+            try:
+                return self._open().run(*statement)
+            except Deadlock:
+                continue
+            except ConnectFailed:
+                if not self.store.recover(self._profile):
+                    raise
+                self.close()
+        return self._open().run(*statement)
+
+    def close(self) -> None:
+        transport, self._transport = self._transport, None
+        if transport:
+            transport.close()
+
+    def _open(self) -> Transport:
+        transport = self._transport
+        if transport is None:
+            params = self.store.connection_params(self._profile)
+            if self._wants_psql and (psql := self.store.psql()):
+                from taskdb.db.psql import PsqlTransport
+
+                transport = PsqlTransport(psql, params)
+            else:
+                from taskdb.db.driver import DriverTransport
+
+                transport = DriverTransport(params)
+            self._transport = transport
+        return transport
+
+
+class JoinedDatabase:
+    """The caller's own connection. Its transaction is the caller's too, so nothing is retried."""
+
+    is_private = False
+
+    def __init__(self, connection: Connection, profile: str | None) -> None:
+        self._connection = connection
+        self._profile = profile
+
+    def call(self, function: str, args: Mapping[str, object]) -> Any:
+        from taskdb.db.driver import run_joined
+
+        return run_joined(self._connection, *statement_for(function, args, self._profile))
+
+    def close(self) -> None:
+        pass

@@ -1,0 +1,69 @@
+"""Turning what PostgreSQL reports into our errors, the same way for both transports."""
+
+from taskdb.errors import (
+    Conflict,
+    Forbidden,
+    Invalid,
+    LeaseLost,
+    NotFound,
+    TaskDBError,
+    TooLarge,
+    Unavailable,
+)
+
+APPLY_SCHEMA = "Run `task-db --apply-schema` with the administrator's TASKS_DSN."
+
+
+class ConnectFailed(Unavailable):
+    """Nothing was sent, so the call is safe to repeat."""
+
+
+class Deadlock(Conflict):
+    """The server rolled the call back, so it is safe to repeat."""
+
+
+_OURS: dict[str, type[TaskDBError]] = {
+    "TD001": Invalid,
+    "TD002": NotFound,
+    "TD003": Forbidden,
+    "TD004": Conflict,
+    "TD005": LeaseLost,
+    "TD006": TooLarge,
+    "TD007": Unavailable,
+}
+# By SQLSTATE, or by its two-character class.
+_SERVERS: dict[str, tuple[type[TaskDBError], str]] = {
+    "22": (Invalid, "Check the values that you passed."),
+    "23": (Conflict, "Try again."),
+    "25006": (Unavailable, "The server is read-only. Point TASKS_DSN at the primary."),
+    "3F000": (Unavailable, f"This database has no task store yet. {APPLY_SCHEMA}"),
+    "40": (Deadlock, "Other writers got in the way. Try again."),
+    "42501": (Forbidden, "Use the connection string that `task-db agent add NAME` printed."),
+    "42883": (Unavailable, f"The store's schema is older than this client. {APPLY_SCHEMA}"),
+    "53100": (Unavailable, "Free some disk space on the database server, then try again."),
+    "54": (TooLarge, "Send or ask for less at a time."),
+}
+
+
+def refusal(sqlstate: str, message: str, hint: str | None) -> TaskDBError:
+    if sqlstate in _OURS:
+        return _OURS[sqlstate](message, hint or "")
+    fallback = (Unavailable, "Nothing was changed. Try again; if it persists, see the server's log.")
+    kind, fix = _SERVERS.get(sqlstate) or _SERVERS.get(sqlstate[:2], fallback)
+    return kind(message, fix)
+
+
+def connect_failed(report: str) -> ConnectFailed:
+    cause = report.strip().partition("\n")[0].removeprefix("psql: error: ").removeprefix("connection failed: ")
+    if "password" in cause:
+        hint = "Check the password in TASKS_DSN. `task-db agent update NAME --new-password` makes a new one."
+    else:
+        hint = "Check TASKS_DSN, and that the server is running and reachable."
+    return ConnectFailed(f"can't reach the task store: {cause}", hint)
+
+
+def connection_lost() -> Unavailable:
+    return Unavailable(
+        "the connection to the task store was lost during the call",
+        "The change was made in full or not at all. Look with `task-db list` before you repeat it.",
+    )

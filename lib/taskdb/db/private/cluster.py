@@ -1,0 +1,102 @@
+"""Bringing the private cluster from any state to one that is running, migrated and knows the profile."""
+
+import json
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from psycopg import sql
+
+from taskdb.db import driver
+from taskdb.db.arguments import encode
+from taskdb.db.failures import ConnectFailed
+from taskdb.db.migrate import apply_schema
+from taskdb.db.private import home
+from taskdb.db.private.account import Account
+from taskdb.db.private.binaries import choose_programs
+from taskdb.db.private.layout import ADMINISTRATOR, DATABASE, SUPERUSER, Layout
+from taskdb.db.private.server import PATIENCE_SECONDS, Server
+from taskdb.errors import Unavailable
+from taskdb.textfile import write_atomically
+
+# What a server says while it starts, stops or recovers from a crash.
+_PASSING_STATES = ("the database system is", "closed the connection", "Connection refused", "No such file")
+
+
+class Cluster:
+    def __init__(self, layout: Layout, wish: str | None) -> None:
+        self.layout = layout
+        self.account = Account.for_cluster(layout.data)
+        self.server = Server(layout, self.account)
+        self._wish = wish
+
+    def prepare(self, profile: str | None) -> dict[str, Any]:
+        """Each step is skipped if it is already done, so this also finishes an interrupted set-up."""
+        with self._turn():
+            known = self.layout.read_state()
+            programs = self._programs(known.get("programs"))
+            if self.server.major() is None:
+                self.server.create(programs)
+            with self._connect(programs, SUPERUSER, "postgres") as connection:
+                _create_database(connection)
+            with self._connect(programs, ADMINISTRATOR, DATABASE) as connection:
+                version = apply_schema(connection, repair=False)["version"]
+                prefix = driver.run_on(connection, "SELECT role_prefix FROM tasks_internal.store", [])
+                state = {
+                    "account": self.account.name,
+                    "programs": programs,
+                    "role_prefix": prefix,
+                    "schema_version": version,
+                }
+                if state != known:
+                    write_atomically(self.layout.state, json.dumps(state, indent=2) + "\n")
+                if profile:
+                    first_use = encode({"name": profile, "first_use": True, "first_leads": True})
+                    driver.run_on(connection, "SELECT tasks.agent_add(%s::jsonb)", [first_use])
+            return state
+
+    def stop(self) -> bool:
+        if not os.path.exists(self.layout.data):
+            return False
+        with self._turn():
+            return self.server.stop()
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        with home.usable(self.layout.home), home.locked(self.layout.lock):
+            yield
+
+    def _programs(self, last: str | None) -> str:
+        if not self.account.can_enter(self.layout.home):
+            raise Unavailable(
+                f"PostgreSQL won't run as root, and its account {self.account.name} can't enter {self.layout.home}",
+                "Set TASKS_HOME to a folder that others may pass through to, such as /var/lib/task-db.",
+            )
+        return choose_programs(self.account, self.layout.installs, self._wish, self.server.major(), last)
+
+    @contextmanager
+    def _connect(self, programs: str, role: str, database: str) -> Iterator[driver.Connection]:
+        params = self.layout.connection_params(role, self.account.name, database)
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while True:
+            self.server.start(programs)
+            try:
+                connection = driver.connect(params)
+                break
+            except ConnectFailed as failure:
+                if time.monotonic() > deadline or not any(state in failure.message for state in _PASSING_STATES):
+                    raise Unavailable(failure.message, f"See {self.layout.log}.") from None
+                time.sleep(0.05)
+        with driver.our_errors(connection), connection:
+            yield connection
+
+
+def _create_database(superuser: driver.Connection) -> None:
+    """The administrator has only what it would have on a shared server, so both run the same code."""
+    names = {"role": sql.Identifier(ADMINISTRATOR), "database": sql.Identifier(DATABASE)}
+    if not superuser.execute("SELECT FROM pg_roles WHERE rolname = %s", [ADMINISTRATOR]).rowcount:
+        superuser.execute(sql.SQL("CREATE ROLE {role} LOGIN CREATEROLE").format(**names))
+    if not superuser.execute("SELECT FROM pg_database WHERE datname = %s", [DATABASE]).rowcount:
+        superuser.execute(sql.SQL("CREATE DATABASE {database} OWNER {role}").format(**names))

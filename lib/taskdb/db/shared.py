@@ -1,0 +1,38 @@
+"""A store on a server that TASKS_DSN names."""
+
+import os
+
+from taskdb.db.dsn import Params, parse_dsn
+from taskdb.db.programs import find_psql
+
+# Unless the DSN says otherwise, an unreachable or vanished server is an error, not a hang.
+_DEFAULTS = {
+    "connect_timeout": "5",
+    "keepalives_idle": "15",
+    "keepalives_interval": "5",
+    "keepalives_count": "3",
+    "fallback_application_name": "task-db",
+}
+# psql could only be given these in its arguments, where other users would see them.
+_SECRETS = {"sslpassword", "oauth_client_secret", "scram_client_key", "scram_server_key"}
+
+
+class SharedStore:
+    is_private = False
+
+    def __init__(self, dsn: str) -> None:
+        self._given = parse_dsn(dsn)
+
+    def address(self, profile: str | None) -> Params:
+        """The DSN holds one role, whichever profile is asked for; the call itself checks that they match."""
+        return self._given
+
+    def connection_params(self, profile: str | None) -> Params:
+        timeout = {"connect_timeout": wait} if (wait := os.environ.get("PGCONNECT_TIMEOUT")) else {}
+        return _DEFAULTS | timeout | self._given | {"client_encoding": "UTF8"}
+
+    def psql(self) -> str | None:
+        return None if _SECRETS & self._given.keys() else find_psql()
+
+    def recover(self, profile: str | None) -> bool:
+        return False

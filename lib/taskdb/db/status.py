@@ -1,0 +1,36 @@
+"""Where a store is and whether it is up, found without starting or changing anything."""
+
+from typing import Any
+
+from taskdb.db import driver
+from taskdb.db.private.store import PrivateStore
+from taskdb.db.shared import SharedStore
+
+
+def store_status(store: PrivateStore | SharedStore) -> dict[str, Any]:
+    if isinstance(store, PrivateStore):
+        server = store.cluster().server
+        major, pid = server.major(), server.pid()
+        return {
+            "private": True,
+            "created": major is not None,
+            "running": pid is not None,
+            "location": store.layout.home,
+            "postgres_version": major,
+            "schema_version": store.layout.read_state().get("schema_version"),
+            "pid": pid,
+            "log": store.layout.log if major else None,
+        }
+    with driver.connect(store.connection_params(None)) as connection:
+        version = driver.run_on(connection, "SELECT to_regclass('tasks.schema_version')", []) and driver.run_on(
+            connection, "SELECT max(version) FROM tasks.schema_version", []
+        )
+        info = connection.info
+        return {
+            "private": False,
+            "created": version is not None,
+            "running": True,
+            "location": f"{info.host}:{info.port}/{info.dbname}",
+            "postgres_version": info.server_version // 10000,
+            "schema_version": version,
+        }

@@ -1,0 +1,132 @@
+"""Settings: the environment first, then a fixed list of files. Never a file in the working folder."""
+
+import os
+import sys
+
+from taskdb.errors import Invalid
+from taskdb.textfile import read_text, write_atomically
+
+HOST_FILES = ("~/.hermes-cortex/agent.env", "~/hermes-cortex/.env", "~/.hermes-cortex/.env")
+NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyz0123456789._-"
+
+
+class Settings:
+    """Keyword arguments, such as `TASKS_DSN="…"`, win over the environment."""
+
+    def __init__(self, **overrides: str | None) -> None:
+        self._overrides = overrides
+        self._parsed: dict[str, dict[str, str]] = {}
+
+    def get(self, name: str) -> str | None:
+        value = self.from_environment(name)
+        for path in () if value else self.files():
+            if value := self._read(path).get(name):
+                break
+        return value or None
+
+    def from_environment(self, name: str) -> str | None:
+        return (self._overrides.get(name) or os.environ.get(name) or "").strip() or None
+
+    def files(self) -> list[str]:
+        return [*map(os.path.expanduser, HOST_FILES), self.config_file]
+
+    @property
+    def home(self) -> str:
+        if given := self.from_environment("TASKS_HOME"):
+            return os.path.realpath(os.path.expanduser(given))
+        for path in map(os.path.expanduser, HOST_FILES):
+            if given := self._read(path).get("TASKS_HOME"):
+                # Relative to the file, so that the store doesn't change with the working folder.
+                return os.path.realpath(os.path.join(os.path.dirname(path), os.path.expanduser(given)))
+        return os.path.realpath(_default_home())
+
+    @property
+    def config_file(self) -> str:
+        return os.path.join(self.home, "config.env")
+
+    @property
+    def profile(self) -> str:
+        name = self.from_environment("HERMES_PROFILE") or self.get("AGENT_NAME")
+        if name is None:
+            raise Invalid(
+                "no agent name is set",
+                "Set AGENT_NAME in the environment, or run `task-db init --agent NAME` once.",
+            )
+        return profile_name(name)
+
+    @property
+    def session(self) -> str | None:
+        return self.from_environment("TASKS_SESSION") or self.from_environment("HERMES_SESSION_ID")
+
+    def save(self, values: dict[str, str]) -> None:
+        """Set these names in config.env, and keep its other lines."""
+        import io
+
+        from dotenv.parser import parse_stream
+
+        path = self.config_file
+        old = read_text(path) if os.path.exists(path) else ""
+        kept = "".join(entry.original.string for entry in parse_stream(io.StringIO(old)) if entry.key not in values)
+        added = "".join(f"{name}={_quoted(value)}\n" for name, value in values.items())
+        write_atomically(path, (kept.rstrip() + "\n" + added).lstrip())
+        self._parsed.pop(path, None)
+
+    def _read(self, path: str) -> dict[str, str]:
+        if path not in self._parsed:
+            self._parsed[path] = _parse(read_text(path)) if os.path.isfile(path) else {}
+        return self._parsed[path]
+
+
+def profile_name(name: str) -> str:
+    """Checked here as well as in SQL, because the name picks the role before there is a connection."""
+    if not name.isascii() or not 0 < len(name) <= 40 or name.lower().strip(NAME_CHARACTERS):
+        raise Invalid(
+            f"{name[:60]!r} is not a valid agent name",
+            "Use up to 40 letters, digits, dots, underscores and hyphens.",
+        )
+    return name.lower()
+
+
+def _default_home() -> str:
+    # PostgreSQL won't run as root, and the account that runs it instead can't enter root's home.
+    if os.geteuid() == 0:
+        return "/var/lib/task-db"
+    data = os.environ.get("XDG_DATA_HOME", "")
+    if not os.path.isabs(data):
+        data = os.path.expanduser("~/Library/Application Support" if sys.platform == "darwin" else "~/.local/share")
+    return os.path.join(data, "task-db")
+
+
+def _quoted(value: str) -> str:
+    return "'" + value.replace("\\", "\\\\").replace("'", "\\'") + "'"
+
+
+def _parse(text: str) -> dict[str, str]:
+    values = _parse_plain(text)
+    if values is None:
+        import io
+
+        from dotenv.parser import parse_stream
+
+        values = {entry.key: entry.value or "" for entry in parse_stream(io.StringIO(text)) if entry.key}
+    return values
+
+
+def _parse_plain(text: str) -> dict[str, str] | None:
+    """Read a file of simple lines, or return None. Importing dotenv would add a tenth to every command."""
+    values = {}
+    for line in text.split("\n"):
+        line = line.strip(" \t\r")
+        if "\r" in line:
+            return None
+        if not line or line.startswith("#"):
+            continue
+        name, equals, value = line.removeprefix("export ").partition("=")
+        if len(value) > 1 and value[0] == value[-1] and value[0] in "'\"":
+            value = value[1:-1]
+        elif "#" in value or value != value.strip():
+            return None
+        if not (equals and name.isidentifier()) or any(char in value for char in "'\"\\"):
+            return None
+        values[name] = value
+    return values

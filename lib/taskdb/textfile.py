@@ -1,0 +1,67 @@
+"""Reading the files that people bring, however their editor or shell saved them."""
+
+import codecs
+import json
+import os
+import sys
+from typing import Any
+
+from taskdb.errors import Invalid, TooLarge
+
+# A jsonb value ends at 256 MiB, and takes more room than its text.
+MAX_BYTES = 128 * 2**20
+
+
+def decode(data: bytes, name: str) -> str:
+    """UTF-8, or UTF-16 or UTF-32 with or without a byte order mark."""
+    encoding = json.detect_encoding(data)
+    try:
+        return data.decode(encoding).lstrip(codecs.BOM_UTF8.decode())
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise Invalid(f"{name}, line {line}: not valid UTF-8 or UTF-16 text", "Save the file as UTF-8.") from None
+
+
+def read_text(path: str) -> str:
+    """The text of a file, or of standard input for `-`."""
+    try:
+        if path == "-":
+            data = sys.stdin.buffer.read(MAX_BYTES + 1)
+        else:
+            with open(path, "rb") as file:
+                data = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise Invalid(f"can't read {path}: {error.strerror}", "Check the path and its permissions.") from None
+    if len(data) > MAX_BYTES:
+        raise TooLarge(f"{_label(path)} is over the limit of 128 MiB", "Split it into smaller files.")
+    return decode(data, _label(path))
+
+
+def read_json(path: str) -> Any:
+    text = read_text(path)
+    if not text.strip():
+        raise Invalid(f"{_label(path)} is empty", "Check the command that wrote it.")
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        raise Invalid(
+            f"{_label(path)}, line {error.lineno}, column {error.colno}: not valid JSON ({error.msg})",
+            "Fix the file there, or save it again.",
+        ) from None
+    except (RecursionError, ValueError):
+        raise TooLarge(f"{_label(path)} nests too deeply or holds a huge number", "Check the file.") from None
+
+
+def write_atomically(path: str, text: str, mode: int = 0o600) -> None:
+    """Readers see the old file or the new one, never a part. A symbolic link stays a link."""
+    path = os.path.realpath(path)
+    draft = f"{path}.{os.urandom(4).hex()}.tmp"
+    with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "w", encoding="utf-8", newline="") as file:
+        file.write(text)
+        file.flush()
+        os.fsync(file.fileno())
+    os.replace(draft, path)
+
+
+def _label(path: str) -> str:
+    return "standard input" if path == "-" else path

@@ -1,0 +1,250 @@
+"""The shapes of arguments and results. Results are plain dicts, as the database returns them."""
+
+from collections.abc import Sequence
+from datetime import date
+from typing import Any, Generic, Literal, NotRequired, TypedDict, TypeVar
+
+Status = Literal["pending", "in_progress", "paused", "review", "completed", "failed", "cancelled", "expired"]
+Item = TypeVar("Item")
+
+
+class Page(TypedDict, Generic[Item]):
+    items: list[Item]
+    total: int
+    total_capped: bool
+    next: str | None
+
+
+class Paging(TypedDict, total=False):
+    limit: int | None
+    after: str | None
+    all: bool
+
+
+class Labels(TypedDict, total=False):
+    """What a task can both be given and be filtered by."""
+
+    priority: int | str | None
+    project: str | None
+    repo: str | None
+    target: str | None
+    scope: str | None
+    source: str | None
+    kind: str | None
+    parent_id: str | None
+    correlation_id: str | None
+    assignee: str | None
+    tags: Sequence[str] | None
+
+
+class Filters(Labels, Paging, total=False):
+    created_by: str | None
+
+
+class Fields(Labels, total=False):
+    """A key that is left out keeps the stored value, and None clears it."""
+
+    description: str | None
+    due: str | date | None
+    add_tags: Sequence[str]
+    remove_tags: Sequence[str]
+    depends_on: Sequence[str]
+    status: str
+    reason: str | None
+    no_notify: bool
+
+
+class Changes(Fields, total=False):
+    content: str
+
+
+class SliceCounts(TypedDict):
+    total: int
+    open: int
+    completed: int
+
+
+class Task(TypedDict):
+    id: str
+    content: str
+    description: str | None
+    status: Status
+    column: str
+    priority: int
+    project: str | None
+    repo: str | None
+    target: str | None
+    scope: str
+    source: str
+    untrusted: bool
+    kind: Literal["story", "slice"] | None
+    parent_id: str | None
+    slices: SliceCounts | None
+    correlation_id: str | None
+    assignee: str | None
+    tags: list[str]
+    due: str | None
+    blocked: bool
+    created_by: str
+    holder: str | None
+    created_at: str
+    updated_at: str
+    started_at: str | None
+    finished_at: str | None
+    archived_at: str | None
+
+
+class Written(Task):
+    """A task after a write."""
+
+    changed: bool
+    unblocked: list[str]
+    warnings: list[str]
+    existed: NotRequired[bool]
+
+
+class Switched(Written):
+    paused: Task | None
+
+
+class PendingTask(Task):
+    depends_on: list[str]
+
+
+class Reference(TypedDict):
+    """A related task. Content and status are None if the caller can't see it."""
+
+    id: str
+    content: str | None
+    status: Status | None
+    untrusted: bool
+    through_story: NotRequired[bool]
+
+
+class Note(TypedDict):
+    id: int
+    task_id: str
+    author: str
+    text: str
+    created_at: str
+
+
+class Change(TypedDict):
+    old: Any
+    new: Any
+
+
+class Event(TypedDict):
+    id: int
+    task_id: str
+    kind: str
+    actor: str
+    session: str | None
+    from_status: Status | None
+    to_status: Status | None
+    changes: dict[str, Change] | None
+    reason: str | None
+    created_at: str
+
+
+class EventPage(Page[Event]):
+    head: str
+
+
+class TaskDetail(Task):
+    parent: Reference | None
+    children: list[Task]
+    depends_on: list[Reference]
+    blocks: list[Reference]
+    notes: list[Note]
+    notes_total: int
+    events: list[Event]
+    events_total: int
+
+
+class Column(Page[Task]):
+    name: str
+
+
+class Board(TypedDict):
+    columns: list[Column]
+
+
+class BriefItem(TypedDict):
+    """An untrusted task has only its id and the flag."""
+
+    id: str
+    untrusted: bool
+    content: NotRequired[str]
+    priority: NotRequired[int]
+    blocked: NotRequired[bool]
+    due: NotRequired[str | None]
+    story: NotRequired[str | None]
+    notes: NotRequired[list[str]]
+
+
+class BriefSection(TypedDict):
+    items: list[BriefItem]
+    total: int
+    total_capped: bool
+
+
+class Brief(TypedDict):
+    profile: str
+    repo: str | None
+    in_progress: BriefSection
+    in_progress_elsewhere: int
+    paused: BriefSection
+    ready: BriefSection
+    blocked: BriefSection
+
+
+class RestoredEntry(TypedDict):
+    id: str
+    outcome: Literal["created", "updated", "unchanged", "kept", "untrusted", "pruned"]
+
+
+class Restored(TypedDict):
+    created: int
+    updated: int
+    unchanged: int
+    skipped: int
+    items: list[RestoredEntry]
+
+
+class SessionEnd(TypedDict):
+    archived: int
+    remaining: int
+    remaining_by_status: dict[str, int]
+
+
+class Pruned(TypedDict):
+    pruned: int
+    kept: int
+    dry_run: bool
+
+
+class Identity(TypedDict):
+    profile: str
+    orchestrator: bool
+
+
+class Agent(TypedDict):
+    name: str
+    role: str
+    orchestrator: bool
+    created_at: str
+    dsn: NotRequired[str]
+    released: NotRequired[int]
+
+
+class Project(TypedDict):
+    name: str
+    client: bool
+    warnings: NotRequired[list[str]]
+
+
+class SchemaUpdate(TypedDict):
+    previous_version: int
+    version: int
+    applied: list[str]
