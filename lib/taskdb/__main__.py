@@ -1,0 +1,3 @@
+from taskdb.cli.main import main
+
+main()

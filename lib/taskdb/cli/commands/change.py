@@ -1,0 +1,161 @@
+"""Commands that change tasks."""
+
+from typing import Any
+
+import click
+
+from taskdb.cli import task_views
+from taskdb.cli.options import (
+    client,
+    comma_separated,
+    field_options,
+    given,
+    given_fields,
+    json_option,
+    no_notify_option,
+    reason_option,
+    statuses,
+    task_argument,
+    task_ids,
+    text_or_stdin,
+    together,
+)
+from taskdb.cli.output import show
+
+selection = together(
+    click.argument("ids", metavar="ID...", nargs=-1, shell_complete=task_ids),
+    click.option("--by-correlation", metavar="TEXT", help="The one task with this correlation id."),
+)
+short_form = together(selection, reason_option, no_notify_option, json_option)
+on_argument = click.argument("on", metavar="ON", shell_complete=task_ids)
+
+
+def _update(ids: tuple[str, ...], as_json: bool, **options: Any) -> None:
+    if bool(ids) == bool(options["by_correlation"]):
+        raise click.UsageError("Give one or more task ids, or --by-correlation, but not both.")
+    page = client().update_many(ids, **given_fields(options))
+    show(page, as_json, lambda page: task_views.changed(page["items"]))
+
+
+@click.command()
+@selection
+@click.option("--status", "-s", help="pending, in_progress, paused, completed or cancelled.", shell_complete=statuses)
+@reason_option
+@click.option("--content", help="A new title.")
+@field_options
+@click.option("--untag", "remove_tags", metavar="NAME", multiple=True, callback=comma_separated, help="Remove a tag.")
+@json_option
+def update(ids: tuple[str, ...], tags: list[str], as_json: bool, **options: Any) -> None:
+    """Change the status or the fields of tasks, all or none.
+
+    A field that you leave out keeps its value, and "" clears it. --tag and --depends-on add to what
+    the task has.
+
+    \b
+    Examples:
+      task-db update 3f2a --status paused --reason "waiting for the API key"
+      task-db update 3f2a 9c1e --priority urgent --due ""
+      task-db update 3f2a --status in_progress --reason reopen
+      task-db update --by-correlation job-17 --status completed
+    """
+    if not tags and given(options).keys() <= {"by_correlation", "no_notify"}:
+        raise click.UsageError("Say what to change, such as --status or --priority.")
+    _update(ids, as_json, add_tags=tags, **options)
+
+
+@click.command()
+@short_form
+def start(**options: Any) -> None:
+    """Start tasks, or resume paused ones.
+
+    \b
+    Examples:
+      task-db start 3f2a
+      task-db start 3f2a --reason reopen
+    """
+    _update(status="in_progress", **options)
+
+
+@click.command()
+@short_form
+def done(**options: Any) -> None:
+    """Complete tasks.
+
+    \b
+    Example:
+      task-db done 3f2a 9c1e
+    """
+    _update(status="completed", **options)
+
+
+@click.command()
+@short_form
+def cancel(**options: Any) -> None:
+    """Cancel tasks. A story takes its open slices with it.
+
+    \b
+    Example:
+      task-db cancel 3f2a --reason "fixed upstream"
+    """
+    _update(status="cancelled", **options)
+
+
+@click.command()
+@task_argument
+@reason_option
+@no_notify_option
+@json_option
+def switch(task_id: str, reason: str | None, no_notify: bool, as_json: bool) -> None:
+    """Pause the task in progress and start another.
+
+    It pauses this session's task (see TASKS_SESSION), or else the one that you started last.
+
+    \b
+    Example:
+      task-db switch 9c1e
+    """
+    show(client().switch(task_id, reason=reason, no_notify=no_notify), as_json, task_views.switched)
+
+
+@click.command()
+@task_argument
+@click.argument("text", nargs=-1, required=True)
+@json_option
+def note(task_id: str, text: tuple[str, ...], as_json: bool) -> None:
+    """Add a note to a task, for the next session to read.
+
+    \b
+    Examples:
+      task-db note 3f2a "The cause is the retry loop; the fix is half done"
+      git diff --stat | task-db note 3f2a -
+    """
+    added = client().note(task_id, text_or_stdin(" ".join(text)))
+    show(added, as_json, lambda added: [f"Noted on {added['task_id'][:8]}."])
+
+
+@click.group()
+def dep() -> None:
+    """Add or remove a dependency between tasks.
+
+    \b
+    Example:
+      task-db dep add 3f2a 9c1e     3f2a waits until 9c1e is completed
+    """
+
+
+@dep.command("add")
+@task_argument
+@on_argument
+@json_option
+def add_dependency(task_id: str, on: str, as_json: bool) -> None:
+    """Block ID until ON is completed."""
+    show(client().add_dependency(task_id, on), as_json, lambda task: task_views.changed([task]))
+
+
+@dep.command("remove")
+@task_argument
+@on_argument
+@json_option
+def remove_dependency(task_id: str, on: str, as_json: bool) -> None:
+    """Stop ID from waiting for ON."""
+    show(client().remove_dependency(task_id, on), as_json, lambda task: task_views.changed([task]))

@@ -1,0 +1,46 @@
+"""Commands that show one task, or what has happened."""
+
+import json
+from typing import Any
+
+import click
+
+from taskdb.cli import detail_views, output
+from taskdb.cli.options import client, given, json_option, paging_options, task_argument, task_ids
+from taskdb.client import Client
+
+
+@click.command()
+@task_argument
+@click.option("--all", "everything", is_flag=True, help="Every note and event, not just the latest 20.")
+@json_option
+def show(task_id: str, everything: bool, as_json: bool) -> None:
+    """Show a task with its slices, dependencies, notes and events.
+
+    \b
+    Example:
+      task-db show 3f2a
+    """
+    output.show(client().show(task_id, all=everything), as_json, detail_views.detail)
+
+
+@click.command()
+@click.argument("task_id", metavar="[ID]", required=False, shell_complete=task_ids)
+@click.option("--follow", "-f", is_flag=True, help="Keep printing new events; with --json, one object a line.")
+@paging_options
+@json_option
+def events(task_id: str | None, follow: bool, as_json: bool, **paging: Any) -> None:
+    """Show what happened to one task, or to all (newest first).
+
+    \b
+    Examples:
+      task-db events 3f2a
+      task-db events --follow
+    """
+    if not follow:
+        output.show(client().events(task_id, **given(paging)), as_json, detail_views.event_page)
+        return
+    with Client() as store:
+        recent = 10 if paging["limit"] is None else paging["limit"]
+        for event in store.follow_events(task_id, after="0" if paging["all"] else paging["after"], recent=recent):
+            print(json.dumps(event) if as_json else next(detail_views.event_rows([event])), flush=True)

@@ -1,0 +1,126 @@
+"""Tasks as rows: lists, the story tree, the board, and the line that follows a change."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+from taskdb.brief import PRIORITY_NAMES
+from taskdb.cli.output import count, paint
+from taskdb.cli.table import Cell, screen_width, table
+from taskdb.terminal_text import clip, one_line
+
+if TYPE_CHECKING:
+    from taskdb.types import Board, Page, SliceCounts, Switched, Task, Written
+
+STATUS_STYLES = {
+    "in_progress": "cyan",
+    "paused": "yellow",
+    "review": "magenta",
+    "completed": "green",
+    "failed": "red",
+    "cancelled": "dim",
+    "expired": "dim",
+}
+_HEADINGS = ("ID", "STATUS", "PRIORITY", "PROJECT", "WHO", "DUE", "TASK")
+
+
+def local_time(moment: str) -> str:
+    """A day stays a day; a time is shown in the reader's zone."""
+    return moment if len(moment) == 10 else datetime.fromisoformat(moment).astimezone().strftime("%Y-%m-%d %H:%M")
+
+
+def progress(slices: SliceCounts) -> str:
+    """Cancelled and failed slices are no longer part of the work."""
+    done, total = slices["completed"], slices["completed"] + slices["open"]
+    filled = 5 * done // total if total else 0
+    return f"[{'#' * filled}{'-' * (5 - filled)} {done}/{total}]"
+
+
+def title(task: Task) -> str:
+    """Marks come first, where a long title can't push them out of sight."""
+    marks = (
+        "[untrusted]" if task["untrusted"] else None,
+        "[blocked]" if task["blocked"] else None,
+        "[archived]" if task["archived_at"] else None,
+        "[fleet]" if task["scope"] == "fleet" else None,
+        progress(task["slices"]) if task["slices"] else None,
+    )
+    return " ".join([*filter(None, marks), task["content"], *(f"#{tag}" for tag in task["tags"])])
+
+
+def task_table(tasks: Sequence[Task], headings: Sequence[str] = _HEADINGS) -> Iterator[str]:
+    return table(headings, [_row(task, branch) for task, branch in _as_tree(tasks)])
+
+
+def task_page(page: Page[Task], nothing: str) -> Iterator[str]:
+    yield from task_table(page["items"]) if page["items"] else [nothing]
+    yield from page_footer(page, "task")
+
+
+def page_footer(page: Page[Any], noun: str) -> Iterator[str]:
+    shown = len(page["items"])
+    if shown < page["total"]:
+        total = f"{'over ' if page['total_capped'] else ''}{count(page['total'], noun)}"
+        more = f" For the rest: --all, or --after {page['next']}" if page["next"] else ""
+        yield paint(f"Showing {shown:,} of {total}.{more}", "dim")
+
+
+def board(result: Board) -> Iterator[str]:
+    columns = [column for column in result["columns"] if column["total"] or column["name"] in ("todo", "doing", "done")]
+    tasks = [task for column in columns for task in column["items"]]
+    # One table for all, so that the columns line up down the page.
+    rows = table((), [[_row(task, "")[0], *_row(task, "")[2:]] for task in tasks]) if tasks else iter(())
+    for column in columns:
+        total = f"{column['total']:,}{'+' if column['total_capped'] else ''}"
+        yield paint(f"{column['name'].upper()} ({total})", "bold")
+        yield from (next(rows) for _ in column["items"])
+        if column["next"]:
+            yield paint("…  --limit N or --all shows more", "dim")
+        if column is not columns[-1]:
+            yield ""
+
+
+def added(task: Written) -> Iterator[str]:
+    verb = "Exists" if task.get("existed") else "Added"
+    yield f"{verb} {paint(task['id'][:8], 'bold')}  {clip(one_line(title(task)), screen_width() - 18)}"
+
+
+def changed(tasks: Sequence[Written]) -> Iterator[str]:
+    yield from _status_lines(tasks)
+    named = {task["id"] for task in tasks}
+    if unblocked := [other[:8] for task in tasks for other in task["unblocked"] if other not in named]:
+        yield f"No longer blocked: {', '.join(unblocked)}"
+
+
+def switched(task: Switched) -> Iterator[str]:
+    return _status_lines([task["paused"], task] if task["paused"] else [task])
+
+
+def _status_lines(tasks: Sequence[Task]) -> Iterator[str]:
+    return table((), [_row(task, "") for task in tasks])
+
+
+def _row(task: Task, branch: str) -> list[Cell]:
+    return [
+        (task["id"][:8], "dim"),
+        (task["status"], STATUS_STYLES.get(task["status"])),
+        (PRIORITY_NAMES[task["priority"]], (None, None, "yellow", "red")[task["priority"]]),
+        clip(task["project"] or task["repo"] or "", 20),
+        clip(task["assignee"] or (task["holder"] if task["holder"] != task["created_by"] else None) or "", 16),
+        local_time(task["due"])[:10] if task["due"] else "",
+        (branch + title(task), "bold" if task["kind"] == "story" else None),
+    ]
+
+
+def _as_tree(tasks: Sequence[Task]) -> Iterator[tuple[Task, str]]:
+    """Each slice under its story, where both are on the page."""
+    slices: dict[str | None, list[Task]] = {task["id"]: [] for task in tasks}
+    for task in tasks:
+        slices.get(task["parent_id"], []).append(task)
+    for task in tasks:
+        if task["parent_id"] not in slices:
+            yield task, ""
+            children = slices[task["id"]]
+            yield from ((child, "└ " if child is children[-1] else "├ ") for child in children)
