@@ -54,6 +54,8 @@ def _build(extra: str) -> None:
             for command in (
                 [sys.executable, "-m", "venv", VENV],
                 [PYTHON, "-m", "pip", "install", "--quiet", "--editable", package, "-c", constraints],
+                # As pip would for a wheel. Where PYTHONDONTWRITEBYTECODE is set, nothing else does.
+                [PYTHON, "-m", "compileall", "-q", os.path.join(ROOT, "lib")],
             ):
                 done = subprocess.run(command, cwd=ROOT, stdin=subprocess.DEVNULL, capture_output=True, text=True)
                 if done.returncode:

@@ -45,6 +45,13 @@ class Settings:
         return os.path.join(self.home, "config.env")
 
     @property
+    def dsn(self) -> str | None:
+        # A caller that names a home means that store, whatever the environment points at.
+        if self._overrides.get("TASKS_HOME") and not self._overrides.get("TASKS_DSN"):
+            return self._read(self.config_file).get("TASKS_DSN") or None
+        return self.get("TASKS_DSN")
+
+    @property
     def profile(self) -> str:
         name = self.from_environment("HERMES_PROFILE") or self.get("AGENT_NAME")
         if name is None:

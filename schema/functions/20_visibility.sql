@@ -57,7 +57,7 @@ END $$;
 -- The distinct values of `viewers` that the caller sees, found by skipping through the index.
 -- Under row security each skip would read every hidden row on its way.
 CREATE OR REPLACE FUNCTION tasks_internal.visible_viewers(archived boolean) RETURNS text[]
-LANGUAGE plpgsql STABLE SECURITY DEFINER SET enable_seqscan = off AS $$
+LANGUAGE plpgsql STABLE SECURITY DEFINER AS $$
 DECLARE
     names constant text[] := tasks_internal.caller_names();
     latest text := '';

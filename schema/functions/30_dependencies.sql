@@ -54,11 +54,12 @@ END $$;
 -- A task waits for its dependencies and its story's; a story also waits for its slices. The caller
 -- holds the graph's lock, so two writers can't each close half of a cycle.
 CREATE OR REPLACE FUNCTION tasks_internal.check_no_cycle(task uuid) RETURNS void
-LANGUAGE plpgsql SECURITY DEFINER SET enable_seqscan = off AS $$
+LANGUAGE plpgsql SECURITY DEFINER AS $$
 BEGIN
     IF EXISTS (
         WITH RECURSIVE awaited (origin, id, is_start) AS (
-            SELECT id, id, true FROM tasks_internal.all_tasks() WHERE id = task OR parent_id = task
+            SELECT id, id, true
+            FROM unnest(task || ARRAY(SELECT id FROM tasks_internal.all_tasks() WHERE parent_id = task)) id
             UNION
             SELECT awaited.origin, next.id, false FROM awaited, LATERAL (
                 SELECT depends_on FROM tasks.task_dependencies

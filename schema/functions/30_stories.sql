@@ -3,7 +3,7 @@
 -- the functions that keep the two in step see past row security.
 
 CREATE OR REPLACE FUNCTION tasks_internal.count_slices(story_id uuid) RETURNS jsonb
-LANGUAGE plpgsql STABLE SECURITY DEFINER SET plan_cache_mode = force_generic_plan SET enable_seqscan = off AS $$
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
     RETURN (
         SELECT jsonb_build_object(

@@ -22,7 +22,7 @@ END $$;
 -- The live tasks that have these tags, or NULL if they are so many that a plain scan soon finds a
 -- page. Under row security `@>` can't use an index; the caller's own query applies visibility.
 CREATE OR REPLACE FUNCTION tasks_internal.rarely_tagged(wanted text[]) RETURNS uuid[]
-LANGUAGE sql STABLE STRICT SECURITY DEFINER SET enable_seqscan = off SET enable_bitmapscan = on AS $$
+LANGUAGE sql STABLE STRICT SECURITY DEFINER SET enable_bitmapscan = on AS $$
     SELECT CASE WHEN count(*) <= 500 THEN coalesce(array_agg(id), '{}') END
     FROM (SELECT id FROM tasks.tasks WHERE tags @> wanted AND tags <> '{}' LIMIT 501) tagged
 $$;

@@ -1,9 +1,19 @@
 -- Listing: by status (open first), then priority, then age. One index probe for each status and
 -- set of viewers reads a page's worth of rows, however many are hidden from the caller.
 
+-- `groups` holds only viewers that the caller sees; checking each row again would take five times as long.
+CREATE OR REPLACE FUNCTION tasks_internal.count_listed(
+    example tasks.tasks, among uuid[], archived boolean, groups text[], statuses text[]
+) RETURNS bigint LANGUAGE plpgsql STABLE SECURITY DEFINER AS $$
+BEGIN
+    RETURN (SELECT count(*) FROM (
+        SELECT FROM tasks_internal.tasks_like(example, among, archived) t
+        WHERE t.viewers = ANY (groups) AND t.status = ANY (statuses) LIMIT tasks_internal.count_cap() + 1) counted);
+END $$;
+
 CREATE OR REPLACE FUNCTION tasks_internal.list_tasks(args jsonb, statuses text[], size integer) RETURNS jsonb
 LANGUAGE plpgsql
-SET plan_cache_mode = force_custom_plan SET enable_seqscan = off SET enable_bitmapscan = off AS $$
+SET plan_cache_mode = force_custom_plan SET enable_bitmapscan = off AS $$
 DECLARE
     archived constant boolean := tasks_internal.flag_arg(args, 'archived');
     example tasks.tasks := tasks_internal.parse_filter(args);
@@ -34,9 +44,7 @@ BEGIN
 
     total := cardinality(found_tasks);
     IF after.status IS NOT NULL OR total > size THEN
-        SELECT count(*) INTO total FROM (
-            SELECT FROM tasks_internal.tasks_like(example, among, archived) t
-            WHERE t.viewers = ANY (groups) AND t.status = ANY (statuses) LIMIT tasks_internal.count_cap() + 1) counted;
+        total := tasks_internal.count_listed(example, among, archived, groups, statuses);
     END IF;
     RETURN tasks_internal.task_page(found_tasks, size, total);
 END $$;

@@ -2,7 +2,7 @@
 
 -- The caller's lanes for one repository and for untagged tasks; with no repository, all of them.
 CREATE OR REPLACE FUNCTION tasks_internal.lanes_of(profile text, repo text) RETURNS text[]
-LANGUAGE plpgsql STABLE SET enable_seqscan = off SET plan_cache_mode = force_generic_plan AS $$
+LANGUAGE plpgsql STABLE SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     taker text;
     latest text;
@@ -26,9 +26,18 @@ BEGIN
     RETURN lanes;
 END $$;
 
+-- The caller sees every task in its own lanes; checking each row again would take five times as long.
+CREATE OR REPLACE FUNCTION tasks_internal.count_ready(example tasks.tasks, among uuid[], lanes text[]) RETURNS bigint
+LANGUAGE plpgsql STABLE SECURITY DEFINER AS $$
+BEGIN
+    RETURN (SELECT count(*) FROM (
+        SELECT FROM tasks_internal.tasks_like(example, among, false) t
+        WHERE t.lane = ANY (lanes) AND t.status = 'pending' AND NOT t.blocked LIMIT tasks_internal.count_cap() + 1) counted);
+END $$;
+
 CREATE OR REPLACE FUNCTION tasks.task_ready(args jsonb DEFAULT '{}') RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER
-SET plan_cache_mode = force_custom_plan SET enable_seqscan = off SET enable_bitmapscan = off AS $$
+SET plan_cache_mode = force_custom_plan SET enable_bitmapscan = off AS $$
 DECLARE
     request constant tasks_internal.request := tasks_internal.begin_request(args, tasks_internal.filter_keys() || '{limit,after,all}');
     lanes constant text[] := tasks_internal.lanes_of(request.profile, tasks_internal.name_arg(args, 'repo'));
@@ -49,9 +58,7 @@ BEGIN
 
     total := cardinality(found_tasks);
     IF after.status IS NOT NULL OR total > size THEN
-        SELECT count(*) INTO total FROM (
-            SELECT FROM tasks_internal.tasks_like(example, among, false) t
-            WHERE t.lane = ANY (lanes) AND t.status = 'pending' AND NOT t.blocked LIMIT tasks_internal.count_cap() + 1) counted;
+        total := tasks_internal.count_ready(example, among, lanes);
     END IF;
     RETURN tasks_internal.task_page(found_tasks, size, total);
 END $$;

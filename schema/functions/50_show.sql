@@ -11,7 +11,7 @@ BEGIN
 END $$;
 
 CREATE OR REPLACE FUNCTION tasks.task_show(args jsonb) RETURNS jsonb
-LANGUAGE plpgsql SECURITY DEFINER SET enable_seqscan = off AS $$
+LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     request constant tasks_internal.request := tasks_internal.begin_request(args, '{id,limit,all}');
     task constant tasks.tasks := tasks_internal.find_task(args ->> 'id');

@@ -64,7 +64,7 @@ LANGUAGE sql STABLE AS $$
 $$;
 
 CREATE OR REPLACE FUNCTION tasks.session_brief(args jsonb DEFAULT '{}') RETURNS jsonb
-LANGUAGE plpgsql SECURITY DEFINER SET enable_seqscan = off SET enable_bitmapscan = off AS $$
+LANGUAGE plpgsql SECURITY DEFINER SET enable_bitmapscan = off AS $$
 DECLARE
     request constant tasks_internal.request := tasks_internal.begin_request(args, '{repo}');
     here constant text := tasks_internal.name_arg(args, 'repo');
@@ -79,12 +79,14 @@ BEGIN
           WHERE holder = request.profile AND coalesce(repo = here, true) ORDER BY started_at DESC LIMIT 7) latest;
     SELECT count(*) FILTER (WHERE coalesce(repo = here, true)), count(*) FILTER (WHERE repo <> here)
     INTO active_here, active_elsewhere
-    FROM (SELECT repo FROM tasks.tasks WHERE holder = request.profile LIMIT tasks_internal.count_cap()) held;
+    FROM (SELECT repo FROM tasks.tasks WHERE holder = request.profile ORDER BY started_at DESC
+          LIMIT tasks_internal.brief_count_cap() + 1) held;
 
     RETURN jsonb_build_object(
         'profile', request.profile,
         'repo', here,
-        'in_progress', tasks_internal.brief_page(active, active_here),
+        'in_progress', tasks_internal.brief_page(active, greatest(active_here, jsonb_array_length(active)))
+            || jsonb_build_object('total_capped', active_here + active_elsewhere > tasks_internal.brief_count_cap()),
         'in_progress_elsewhere', active_elsewhere,
         'paused', tasks_internal.brief_section(lanes, 'paused', '{false,true}', 5),
         'ready', tasks_internal.brief_section(lanes, 'pending', '{false}', 8),

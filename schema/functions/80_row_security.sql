@@ -19,7 +19,7 @@ END $$;
 
 -- History follows its task. That of a pruned task is left to the owner.
 CREATE OR REPLACE FUNCTION tasks_internal.caller_sees(task_id uuid, caller_names text[]) RETURNS boolean
-LANGUAGE plpgsql STABLE SECURITY DEFINER SET plan_cache_mode = force_generic_plan SET enable_seqscan = off AS $$
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
     RETURN 'owner' = ANY (caller_names)
         OR EXISTS (SELECT FROM tasks_internal.all_tasks() WHERE id = task_id AND tasks_internal.is_visible(viewers, caller_names));

@@ -24,7 +24,10 @@ BEGIN
         SELECT oid::regprocedure AS name, pronamespace = 'tasks'::regnamespace AS is_public FROM pg_proc
         WHERE prosecdef AND pronamespace IN ('tasks'::regnamespace, 'tasks_internal'::regnamespace)
     LOOP
-        EXECUTE format('ALTER FUNCTION %s SET search_path = pg_catalog, pg_temp SET jit = off', routine.name);
+        -- A scan that was planned on a tiny table would stay cached as the table grows. Discouraging
+        -- scans inflates costs, which would in turn set off the JIT compiler.
+        EXECUTE format('ALTER FUNCTION %s SET search_path = pg_catalog, pg_temp '
+            'SET enable_seqscan = off SET jit = off', routine.name);
         IF routine.is_public THEN
             -- A caller's own settings must not change what a date, a pattern or a NULL means in here.
             EXECUTE format('ALTER FUNCTION %s SET timezone = %L SET standard_conforming_strings = on '

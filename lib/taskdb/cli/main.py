@@ -1,10 +1,8 @@
 """The entry point: finds a command without importing the others, and turns errors into exit codes."""
 
-import gc
 import os
 import sys
 from importlib import import_module
-from typing import NoReturn
 
 import click
 
@@ -85,14 +83,8 @@ def cli(context: click.Context, apply_schema: bool, as_json: bool) -> None:
         click.echo(context.get_help())
 
 
-def main() -> NoReturn:
-    # What is loaded so far lives until exit, so the collector need not walk it, now or at shutdown.
-    gc.freeze()
-    output.prepare_streams()
-    sys.exit(run(sys.argv[1:]))
-
-
 def run(arguments: list[str]) -> int:
+    output.prepare_streams()
     options = arguments[: arguments.index("--")] if "--" in arguments else arguments
     as_json = "--json" in options
     try:

@@ -24,7 +24,7 @@ TRIES = 4
 
 
 def find_store(settings: Settings) -> Store:
-    if dsn := settings.get("TASKS_DSN"):
+    if dsn := settings.dsn:
         from taskdb.db.shared import SharedStore
 
         return SharedStore(dsn)

@@ -2,15 +2,16 @@
 
 import json
 import os
-import subprocess
+import re
 from binascii import b2a_base64
+from contextlib import suppress
 from typing import Any
 
 from taskdb.db import failures
 from taskdb.db.dsn import Params, format_dsn
 from taskdb.errors import TaskDBError
 
-_CONNECTED = "connected\n"
+_CONNECTED = "task-db: connected\n"
 
 
 class PsqlTransport:
@@ -22,32 +23,46 @@ class PsqlTransport:
 
     def run(self, statement: str, documents: list[str]) -> Any:
         """Run a statement whose %s placeholders take JSON documents, and return its one value."""
-        # Base64 has no quote, backslash or colon, so no text can leave its literal.
-        literals = tuple(
-            f"convert_from(decode('{b2a_base64(document.encode(), newline=False).decode()}', 'base64'), 'UTF8')"
-            for document in documents
-        )
-        script = f"\\echo {_CONNECTED}{statement % literals};\n"
+        script = f"\\echo {_CONNECTED}{statement % tuple(map(_literal, documents))};\n"
         try:
-            done = subprocess.run(
-                self._command, input=script.encode(), capture_output=True, env=os.environ | self._settings
-            )
+            status, output = _run_program(self._command, os.environ | self._settings, script.encode())
         except OSError as error:
             raise failures.connect_failed(f"{self._command[0]}: {error.strerror}") from None
-        output, report = done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace")
-        if done.returncode == 0:
-            return json.loads(output.removeprefix(_CONNECTED))
-        if not output.startswith(_CONNECTED):
-            raise failures.connect_failed(report)
-        raise _refusal(report) if done.returncode == 3 else failures.connection_lost()
+        before, connected, after = output.decode(errors="replace").partition(_CONNECTED)
+        if status == 0:
+            # A jsonb value is one line, and any notice comes before it.
+            return json.loads(after.rstrip("\n").rpartition("\n")[2])
+        if not connected:
+            raise failures.connect_failed(before)
+        raise _refusal(after) if status == 3 else failures.connection_lost()
 
     def close(self) -> None:
         pass
 
 
-def _refusal(report: str) -> TaskDBError:
-    import re
+def _literal(document: str) -> str:
+    # Base64 has no quote, backslash or colon, so no text can leave its literal.
+    return f"convert_from(decode('{b2a_base64(document.encode(), newline=False).decode()}', 'base64'), 'UTF8')"
 
+
+def _run_program(command: list[str], environment: dict[str, str], script: bytes) -> tuple[int, bytes]:
+    """The exit status, and stdout with stderr. Importing subprocess would add 5 ms to every command."""
+    (their_input, our_input), (our_output, their_output) = os.pipe(), os.pipe()
+    streams = [(os.POSIX_SPAWN_DUP2, pipe, n) for n, pipe in enumerate((their_input, their_output, their_output))]
+    with open(our_input, "wb") as to_psql, open(our_output, "rb") as from_psql:
+        try:
+            pid = os.posix_spawn(command[0], command, environment, file_actions=streams)
+        finally:
+            os.close(their_input)
+            os.close(their_output)
+        # psql reads the whole statement before it answers, so writing first can't deadlock.
+        with suppress(BrokenPipeError), to_psql:
+            to_psql.write(script)
+        output = from_psql.read()
+    return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]), output
+
+
+def _refusal(report: str) -> TaskDBError:
     # The severity's word is in the server's language. Classes 00 and 01 are notices and warnings.
     error = re.search(r"^(?:psql:\S+ )?[^:\n]+:  (?!0[01])([0-9A-Z]{5}): (.*)", report, re.MULTILINE)
     if error is None:

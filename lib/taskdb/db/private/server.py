@@ -9,6 +9,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from taskdb.db.private import processes
 from taskdb.db.private.account import Account
 from taskdb.db.private.layout import PORT, SOCKET_NAME, SUPERUSER, Layout
 from taskdb.errors import Unavailable
@@ -20,6 +21,8 @@ _SETTINGS = """
 log_min_error_statement = panic
 log_error_verbosity = terse
 log_checkpoints = off
+# Each command is a new connection, which would otherwise load these first.
+shared_preload_libraries = 'plpgsql, dict_snowball'
 # Listings count from the index alone, which needs a recent vacuum.
 autovacuum_naptime = 20s
 autovacuum_vacuum_scale_factor = 0.05
@@ -65,7 +68,7 @@ class Server:
     def pid(self) -> int | None:
         """The running server's process. A pid file outlives a crash, and may name a stranger by now."""
         lines = self._pid_lines()
-        if lines and lines[0].isdecimal() and _serves(int(lines[0]), self._layout.data):
+        if lines and lines[0].isdecimal() and processes.is_server(int(lines[0]), self._layout.data):
             return int(lines[0])
         return None
 
@@ -75,9 +78,9 @@ class Server:
         child = None
         while time.monotonic() < deadline:
             if child and child.poll() is not None:
-                # Backends of a killed server hold its shared memory until their statements end.
                 if "still in use" not in self._last_complaint():
                     break
+                processes.end_orphans(self._layout.data)
                 child = None
                 time.sleep(0.2)
             elif self.pid() is None:
@@ -98,7 +101,7 @@ class Server:
         with suppress(ProcessLookupError):
             os.kill(pid, signal.SIGINT)
         deadline = time.monotonic() + PATIENCE_SECONDS
-        while _serves(pid, self._layout.data):
+        while processes.is_server(pid, self._layout.data):
             if time.monotonic() > deadline:
                 raise Unavailable(f"PostgreSQL (process {pid}) did not stop", f"See {self._layout.log}.")
             time.sleep(0.02)
@@ -114,7 +117,8 @@ class Server:
             os.replace(log, f"{log}.old")
         command = [
             *(f"{programs}/postgres", "-D", self._layout.data, "-p", PORT, "-k", self._layout.sockets),
-            *("--listen_addresses=", "--unix_socket_permissions=0700", *options),
+            *("--listen_addresses=", "--unix_socket_permissions=0700"),
+            *(f"--cluster_name={processes.cluster_name(self._layout.data)}", *options),
         ]
         with open(os.open(log, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), "ab") as output:
             child = subprocess.Popen(
@@ -138,18 +142,3 @@ class Server:
         lines = Path(self._layout.log).read_text(errors="replace").splitlines()[-10:]
         serious = [line for line in lines if "FATAL:" in line or "PANIC:" in line]
         return (serious or lines or ["it left no message"])[-1]
-
-
-def _serves(pid: int, data: str) -> bool:
-    """Whether this process is a live PostgreSQL server on this data folder."""
-    if not os.path.isdir("/proc/self"):
-        command = subprocess.run(["ps", "-ww", "-o", "command=", "-p", str(pid)], capture_output=True).stdout
-        return b"postgres -D " + os.fsencode(data) + b" " in command.rstrip() + b" "
-    try:
-        arguments = os.fsdecode(Path(f"/proc/{pid}/cmdline").read_bytes()).split("\0")
-        if os.path.basename(arguments[0]) not in ("postgres", "postmaster"):
-            return False
-        # The folder may have been renamed, or the server started by hand.
-        return data in arguments or os.path.samefile(f"/proc/{pid}/cwd", data)
-    except OSError:
-        return False
