@@ -1,0 +1,139 @@
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import pytest
+
+from taskdb import Admin, Client, Conflict, Forbidden, Unavailable
+from taskdb.db import driver, migrate
+from taskdb.db.dsn import format_dsn
+from taskdb.db.migrate import Schema, Script, apply_schema
+from tests.support.commands import ROOT
+
+CURRENT = Schema.load()
+NEXT = CURRENT.version + 1
+
+
+def with_next(sql, functions=()):
+    migrations = CURRENT.migrations | {NEXT: Script(f"v{NEXT:03}__next", sql)}
+    return Schema(migrations, [Script("00_next", text) for text in functions] + CURRENT.functions)
+
+
+def apply(store, schema=CURRENT):
+    with driver.connect(store.admin_params) as connection:
+        return apply_schema(connection, schema)
+
+
+def test_a_changed_function_or_migration_needs_a_new_version():
+    lines = (ROOT / "schema" / "checksums.txt").read_text().splitlines()
+    recorded = [line.split() for line in lines if not line.startswith("#")]
+    assert [line[:2] for line in recorded] == [[s.name, s.checksum[:16]] for s in CURRENT.migrations.values()]
+    assert recorded[-1][2] == CURRENT.functions_checksum[:16], "add a migration, and its line in checksums.txt"
+    assert list(CURRENT.migrations) == list(range(1, NEXT))
+
+
+def test_a_first_install_that_fails_halfway_leaves_nothing(empty):
+    memberships = "SELECT count(*) FROM pg_auth_members WHERE member = current_user::regrole"
+    before = empty.value(memberships)
+    with pytest.raises(Unavailable, match="__next failed: division by zero"):
+        apply(empty, with_next("CREATE TABLE tasks.half (); SELECT 1 / 0"))
+    assert empty.sql("SELECT nspname FROM pg_namespace WHERE nspname LIKE 'tasks%'") == []
+    assert empty.value(memberships) == before
+    assert apply(empty)["previous_version"] == 0
+
+
+def test_an_upgrade_that_fails_halfway_leaves_the_store_as_it_was(store, ada):
+    task = ada.add("kept")["id"]
+    change = "CREATE TABLE tasks.half (); UPDATE tasks.tasks SET content = 'lost'"
+    with pytest.raises(Unavailable, match="00_next failed"):
+        apply(store, with_next(change, functions=["CREATE FUNCTION broken("]))
+    assert store.value("SELECT to_regclass('tasks.half')") is None
+    assert store.value("SELECT max(version) FROM tasks.schema_version") == CURRENT.version
+    assert ada.show(task)["content"] == "kept"
+
+
+def test_racing_runners_apply_each_version_once(empty):
+    with ThreadPoolExecutor(6) as pool:
+        results = list(pool.map(lambda _: apply(empty), range(6)))
+    assert sorted(len(result["applied"]) for result in results) == [0] * 5 + [CURRENT.version]
+    assert empty.value("SELECT count(*) FROM tasks.schema_version") == CURRENT.version
+
+
+def test_an_upgrade_under_load_fails_no_call(store, ada):
+    with ThreadPoolExecutor(3) as pool:
+        added = [pool.submit(lambda: ada.done(ada.add("task")["id"])) for _ in range(150)]
+        added[10].result()
+        assert apply(store, with_next("CREATE TABLE tasks.extra ()"))["version"] == NEXT
+    assert {future.result()["status"] for future in added} == {"completed"}
+
+
+def test_the_runner_gives_way_to_an_open_transaction(store, monkeypatch):
+    monkeypatch.setattr(migrate, "PATIENCE_SECONDS", 0)
+    connection = store.connect("ada")
+    with connection.transaction():
+        Client(connection=connection).add("task")
+        with pytest.raises(Unavailable, match="open transaction"):
+            apply(store)
+
+
+def test_an_older_client_works_on_a_newer_store_and_leaves_it_alone(store, ada):
+    apply(store, with_next("SELECT 1"))
+    store.move_clock("1000 days")
+    assert apply(store) == {"previous_version": NEXT, "version": NEXT, "applied": []}
+    assert "1000 days" in store.value("SELECT prosrc FROM pg_proc WHERE oid = 'tasks_internal.now'::regproc")
+    assert ada.add("task")["changed"]
+
+
+def test_a_newer_client_doesnt_migrate_a_shared_server_by_using_it(store, monkeypatch):
+    monkeypatch.setattr(Schema, "load", lambda: with_next("CREATE TABLE tasks.extra ()"))
+    ada = store.client("ada")
+    assert (ada.list()["total"], ada.add("task")["changed"]) == (0, True)
+    with pytest.raises(Unavailable, match="older than this client"):
+        ada.call("function_of_the_next_version")
+    assert store.value("SELECT max(version) FROM tasks.schema_version") == CURRENT.version
+
+    with Admin(dsn=store.admin_dsn) as admin:
+        assert admin.apply_schema()["version"] == NEXT
+
+
+def test_edited_history_is_refused(store):
+    edited = Script(CURRENT.migrations[1].name, CURRENT.migrations[1].text + "\n")
+    with pytest.raises(Conflict, match="differs from the one that was applied"):
+        apply(store, replace(CURRENT, migrations=CURRENT.migrations | {1: edited}))
+    with pytest.raises(Conflict, match="functions differ"):
+        apply(store, replace(CURRENT, functions=CURRENT.functions[1:]))
+
+
+def test_applying_again_undoes_drift(store):
+    bob = store.params("bob")["user"]
+    store.sql(
+        f"ALTER TABLE tasks.tasks DISABLE ROW LEVEL SECURITY; GRANT INSERT ON tasks.task_events TO {bob};"
+        "CREATE POLICY leak ON tasks.task_notes USING (true); GRANT EXECUTE ON FUNCTION tasks.task_log_event TO PUBLIC"
+    )
+    apply(store)
+    assert store.sql(
+        "SELECT NOT relrowsecurity, has_table_privilege(%s, 'tasks.task_events', 'INSERT'),"
+        " EXISTS (SELECT FROM pg_policy WHERE polname = 'leak'),"
+        " has_function_privilege('public', 'tasks.task_log_event'::regproc, 'EXECUTE')"
+        " FROM pg_class WHERE oid = 'tasks.tasks'::regclass",
+        [bob],
+    ) == [(False, False, False, False)]
+
+
+def test_an_agent_cant_apply_the_schema(store):
+    with Admin(dsn=store.dsn("ada")) as admin, pytest.raises(Forbidden, match="CREATEROLE"):
+        admin.apply_schema()
+
+
+def test_an_applications_database_keeps_its_tables_and_its_access(empty):
+    empty.sql("CREATE TABLE public.orders ()")
+    apply(empty)
+    assert empty.value("SELECT has_database_privilege('public', current_database(), 'CONNECT')")
+
+
+def test_an_unsuitable_database_is_refused(server, empty):
+    empty.sql("CREATE SCHEMA tasks")
+    with pytest.raises(Conflict, match="not a task store"):
+        apply(empty)
+    with server.database(options="ENCODING 'SQL_ASCII' LOCALE 'C'") as params, Admin(dsn=format_dsn(params)) as admin:
+        with pytest.raises(Unavailable, match="SQL_ASCII"):
+            admin.apply_schema()

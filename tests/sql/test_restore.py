@@ -1,0 +1,144 @@
+import pytest
+
+from taskdb import Invalid
+from tests.support.store import Store, contents, task_in
+
+
+def outcomes(result):
+    return [entry["outcome"] for entry in result["items"]]
+
+
+def todos(*items):
+    return {"todos": [{"content": content, "status": status, "activeForm": "…"} for content, status in items]}
+
+
+@pytest.fixture
+def elsewhere(server, template):
+    """ada in a second, empty store."""
+    with server.database(template[0]) as params, Store(params, template[1]) as store:
+        yield store.client("ada")
+
+
+def test_restore_never_overwrites_newer_state(store, ada):
+    cancelled, paused, edited, released, archived = (task_in(ada, "in_progress") for _ in range(5))
+    saved = ada.pending()
+    ada.done(archived)
+    ada.save_end()
+    ada.cancel(cancelled)
+    ada.update(paused, status="paused")
+    ada.update(edited, content="newer")
+    ada.update(released, status="pending")
+    before = store.snapshot()
+
+    assert outcomes(ada.restore(saved)) == ["kept", "kept", "unchanged", "kept", "kept"]
+    assert store.snapshot() == before
+
+
+def test_restore_doesnt_bring_back_what_was_pruned(ada):
+    task = ada.add("task")["id"]
+    saved = ada.pending()
+    ada.done(task)
+    ada.save_end()
+    ada.prune("0d")
+    assert outcomes(ada.restore(saved)) == ["pruned"]
+
+
+def test_restore_rebuilds_an_empty_store_once(ada, elsewhere):
+    story = ada.add("story", kind="story", project="web")["id"]
+    first = task_in(ada, "paused", "first", parent_id=story, tags=["a"], due="2027-01-31", priority=2)
+    second = task_in(ada, "in_progress", "second", parent_id=story, description="detail", source="cron")
+    ada.add_dependency(second, first)
+    ada.add("shared", scope="fleet", assignee="bob", due="2027-01-31T17:00:00Z")
+    saved = ada.pending()
+
+    assert elsewhere.restore(saved)["created"] == 4
+    assert elsewhere.restore(saved)["unchanged"] == 4
+
+    def timeless(tasks):
+        return [{key: value for key, value in task.items() if not key.endswith("_at")} for task in tasks]
+
+    assert timeless(elsewhere.pending()) == timeless(saved)
+
+
+def test_a_slice_whose_story_is_not_restored_stands_alone(ada, elsewhere):
+    ada.add("slice", parent_id=ada.add("story", kind="story", source="inbox")["id"])
+    elsewhere.restore(ada.pending())
+    assert [(task["content"], task["kind"]) for task in elsewhere.pending()] == [("slice", None)]
+
+
+def test_untrusted_rows_are_skipped_by_flag_by_source_and_by_the_stored_source(ada):
+    stored = ada.add("stored", source="inbox")
+    entries = [
+        {"content": "flagged", "untrusted": True, "source": "manual"},
+        {"content": "sourced", "untrusted": False, "source": "INBOX"},
+        stored | {"untrusted": False, "source": "manual", "status": "in_progress"},
+    ]
+    assert outcomes(ada.restore(entries)) == ["untrusted"] * 3
+    assert [task["status"] for task in ada.pending()] == ["pending"]
+
+    assert outcomes(ada.restore(entries, include_inbox=True)) == ["created", "created", "updated"]
+    assert [task["untrusted"] for task in ada.pending()] == [True] * 3
+
+
+@pytest.mark.parametrize("bad", [{"content": ""}, {"content": "x", "status": "nearly"}, {"content": "x", "due": "y"}])
+def test_one_bad_entry_restores_nothing_and_is_named(store, ada, bad):
+    before = store.snapshot()
+    with pytest.raises(Invalid, match="entry 2: "):
+        ada.restore([{"content": "good"}, bad])
+    assert store.snapshot() == before
+
+
+@pytest.mark.parametrize("document", [{"tasks": 1}, "text", [1], None, {"todos": "x"}])
+def test_other_documents_are_refused(ada, document):
+    with pytest.raises(Invalid, match="not a list of tasks"):
+        ada.restore(document)
+
+
+def test_empty_lists_restore_nothing(ada):
+    assert ada.restore([])["items"] == ada.restore({"todos": []})["items"] == []
+
+
+def test_a_hosts_list_is_matched_by_its_text(ada):
+    ada.add("already here")
+    listed = todos(("write", "completed"), ("test", "in_progress"), ("test", "pending"), ("already here", "pending"))
+
+    assert outcomes(ada.restore(listed, default_repo="site")) == ["created", "created", "created", "unchanged"]
+    assert outcomes(ada.restore(listed, default_repo="site")) == outcomes(ada.restore(listed)) == ["unchanged"] * 4
+    assert [(task["status"], task["source"]) for task in ada.list(repo="site")["items"]] == [
+        *(("in_progress", "session"), ("pending", "session"), ("completed", "session")),
+    ]
+    assert ada.restore(todos(("write", "pending")), default_repo="api")["created"] == 1
+
+
+def test_a_later_list_moves_its_tasks_forward_but_never_back(ada):
+    earlier, later = todos(("write", "pending")), todos(("write", "completed"))
+    task = ada.restore(earlier)["items"][0]["id"]
+    ada.update(task, content="renamed")
+    assert outcomes(ada.restore(later)) == ["updated"]
+    assert outcomes(ada.restore(earlier)) == ["kept"]
+
+    ada.start(task, reason="reopen")
+    assert outcomes(ada.restore(later)) == ["kept"]
+
+
+def test_a_nested_list_becomes_a_story_and_host_ids_mean_nothing_later(ada):
+    nested = [
+        {"id": "3", "content": "grandchild", "status": "in_progress", "parent": "2"},
+        {"id": "2", "content": "child", "status": "completed", "parent": "1"},
+        {"id": "1", "content": "top", "status": "pending"},
+    ]
+    story = ada.show(ada.restore({"todos": nested, "revision": 4})["items"][2]["id"])
+    assert (story["status"], [task["content"] for task in story["children"]]) == (
+        "in_progress",
+        ["grandchild", "child"],
+    )
+
+    ada.restore({"todos": [{"id": "1", "content": "next session", "status": "pending"}]})
+    assert contents(ada.ready()) == ["next session"]
+
+
+def test_racing_restores_make_no_duplicates(store):
+    def restore(client):
+        return client.restore(todos(("write", "pending")))
+
+    assert outcomes(store.race(restore, restore).result()) == ["unchanged"]

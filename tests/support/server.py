@@ -1,0 +1,97 @@
+"""The PostgreSQL server that the tests use. TASKS_TEST_SERVER picks it: unset, a DSN, or "testcontainers"."""
+
+import os
+import secrets
+import tempfile
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+from taskdb.db import driver
+from taskdb.db.dsn import parse_dsn
+from taskdb.db.private import home
+from taskdb.db.private.account import Account
+from taskdb.db.private.binaries import choose_programs
+from taskdb.db.private.layout import SUPERUSER, Layout
+from taskdb.db.private.server import Server
+
+# Read now, because each test runs with a clean environment.
+CHOICE = os.environ.get("TASKS_TEST_SERVER")
+WISH = os.environ.get("TASKS_POSTGRES")
+ORIGINAL_ENVIRONMENT = dict(os.environ)
+
+
+@cache
+def programs():
+    """The bin folder under test. A download is kept for later runs."""
+    folder = f"/var/tmp/task-db-tests-{os.geteuid()}"
+    with home.usable(folder), home.locked(f"{folder}/cluster.lock"):
+        return choose_programs(Account.for_cluster(f"{folder}/none"), f"{folder}/postgresql", WISH, None, None)
+
+
+class DatabaseServer:
+    """Hands out databases, and drops them again with the roles of their stores."""
+
+    def __init__(self, admin):
+        self.admin = admin
+        self._connection = driver.connect(admin)
+
+    @contextmanager
+    def database(self, template=None, options=""):
+        name = f"taskdb_test_{secrets.token_hex(6)}"
+        self._connection.execute(f"CREATE DATABASE {name} TEMPLATE {template or 'template0'} {options}")
+        params = self.admin | {"dbname": name}
+        try:
+            yield params
+        finally:
+            roles = [] if template else self._roles_of_store(params)
+            self._connection.execute(f"DROP DATABASE {name}")
+            for role in roles:
+                self._connection.execute(f'DROP ROLE "{role}"')
+
+    def close(self):
+        self._connection.close()
+
+    @staticmethod
+    def _roles_of_store(params):
+        with driver.connect(params) as connection:
+            if not connection.execute("SELECT to_regclass('tasks_internal.store')").fetchone()[0]:
+                return []
+            rows = connection.execute(
+                "SELECT rolname FROM pg_roles, tasks_internal.store WHERE starts_with(rolname, role_prefix)"
+                " ORDER BY rolname = role_prefix || 'schema', rolname DESC"
+            )
+            return [name for (name,) in rows]
+
+
+@contextmanager
+def administrator():
+    """Connection parameters of a role with CREATEROLE and CREATEDB."""
+    if CHOICE == "testcontainers":
+        from testcontainers.postgres import PostgresContainer
+
+        with PostgresContainer(f"postgres:{WISH if WISH and WISH.isdecimal() else 18}", driver=None) as container:
+            yield parse_dsn(container.get_connection_url())
+    elif CHOICE:
+        yield parse_dsn(CHOICE)
+    else:
+        with _throwaway() as params:
+            yield params
+
+
+@contextmanager
+def _throwaway():
+    """Set up like a shared server: passwords for everyone, and an administrator that is no superuser."""
+    with tempfile.TemporaryDirectory(prefix="task-db-", dir="/tmp") as folder, home.usable(folder):
+        layout = Layout(folder)
+        server = Server(layout, Account.for_cluster(layout.data))
+        server.create(programs())
+        Path(layout.data, "pg_hba.conf").write_text(f"local all {SUPERUSER} trust\nlocal all all scram-sha-256\n")
+        server.start(programs(), "--fsync=off", "--autovacuum=off", "--deadlock_timeout=600ms")
+        try:
+            password = secrets.token_hex(8)
+            with driver.connect(layout.address(SUPERUSER, "postgres")) as connection:
+                connection.execute(f"CREATE ROLE installer LOGIN CREATEROLE CREATEDB PASSWORD '{password}'")
+            yield layout.address("installer", "postgres") | {"password": password}
+        finally:
+            server.stop()

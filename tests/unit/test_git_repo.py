@@ -1,0 +1,29 @@
+import subprocess
+
+import pytest
+
+from taskdb.git_repo import current_repo
+
+
+@pytest.fixture
+def git(tmp_path):
+    subprocess.run(["git", "init", "--quiet", tmp_path / "My Project"], check=True)
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
+    return lambda *words: subprocess.run(["git", *identity, *words], cwd=tmp_path / "My Project", check=True)
+
+
+@pytest.mark.parametrize(
+    "origin",
+    ["https://user:token@example.com/team/site.git", "git@example.com:site.git", "/srv/site/", "/srv/site/.git"],
+)
+def test_the_origin_names_the_repository(git, tmp_path, origin):
+    git("remote", "add", "fork", "https://example.com/other.git")
+    git("remote", "add", "origin", origin)
+    assert current_repo(str(tmp_path / "My Project" / "deep" / "down")) == "site"
+
+
+def test_without_an_origin_a_worktree_takes_the_main_folders_name(git, tmp_path):
+    git("commit", "--quiet", "--allow-empty", "-m", "first")
+    git("worktree", "add", "--quiet", "../branch")
+    assert current_repo(str(tmp_path / "branch")) == "My-Project"
+    assert current_repo(str(tmp_path)) is None
