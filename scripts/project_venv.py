@@ -55,7 +55,7 @@ def _build(extra: str) -> None:
                 [sys.executable, "-m", "venv", VENV],
                 [PYTHON, "-m", "pip", "install", "--quiet", "--editable", package, "-c", constraints],
                 # As pip would for a wheel. Where PYTHONDONTWRITEBYTECODE is set, nothing else does.
-                [PYTHON, "-m", "compileall", "-q", os.path.join(ROOT, "lib")],
+                [PYTHON, "-m", "compileall", "-q", "lib", "mcp_servers"],
             ):
                 done = subprocess.run(command, cwd=ROOT, stdin=subprocess.DEVNULL, capture_output=True, text=True)
                 if done.returncode:

@@ -48,6 +48,7 @@ def _describe(item: BriefItem) -> str:
     facts = (
         PRIORITY_NAMES[item["priority"]] if item["priority"] > 1 else None,
         "blocked" if item["blocked"] else None,
+        "stale" if item["stale"] else None,
         item["due"] and f"due {item['due']}",
         item.get("story") and f"story: {item['story']}",
     )

@@ -2,11 +2,23 @@
 
 import os
 import sys
+from functools import cached_property
 
 from taskdb.errors import Invalid
 from taskdb.textfile import read_text, write_atomically
 
 HOST_FILES = ("~/.hermes-cortex/agent.env", "~/hermes-cortex/.env", "~/.hermes-cortex/.env")
+# What every process that uses the store on this machine should agree on.
+SHARED = (
+    "TASKS_DSN",
+    "TASKS_NOTIFY_MUTE",
+    "TASKS_NOTIFY_QUIET",
+    "TASKS_STALE_HOURS",
+    "TELEGRAM_API_URL",
+    "TELEGRAM_BOT_TOKEN",
+    "TELEGRAM_CHAT_ID",
+    "TELEGRAM_THREAD_ID",
+)
 NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyz0123456789._-"
 
 
@@ -18,19 +30,19 @@ class Settings:
         self._parsed: dict[str, dict[str, str]] = {}
 
     def get(self, name: str) -> str | None:
-        value = self.from_environment(name)
-        for path in () if value else self.files():
-            if value := self._read(path).get(name):
-                break
-        return value or None
+        return self.from_environment(name) or self.from_files(name)
+
+    def from_files(self, name: str) -> str | None:
+        return next(filter(None, (self._read(path).get(name) for path in self.files)), None)
 
     def from_environment(self, name: str) -> str | None:
         return (self._overrides.get(name) or os.environ.get(name) or "").strip() or None
 
+    @cached_property
     def files(self) -> list[str]:
         return [*map(os.path.expanduser, HOST_FILES), self.config_file]
 
-    @property
+    @cached_property
     def home(self) -> str:
         if given := self.from_environment("TASKS_HOME"):
             return os.path.realpath(os.path.expanduser(given))

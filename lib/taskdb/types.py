@@ -85,6 +85,7 @@ class Task(TypedDict):
     tags: list[str]
     due: str | None
     blocked: bool
+    stale: bool
     created_by: str
     holder: str | None
     created_at: str
@@ -178,6 +179,7 @@ class BriefItem(TypedDict):
     content: NotRequired[str]
     priority: NotRequired[int]
     blocked: NotRequired[bool]
+    stale: NotRequired[bool]
     due: NotRequired[str | None]
     story: NotRequired[str | None]
     notes: NotRequired[list[str]]
@@ -248,3 +250,14 @@ class SchemaUpdate(TypedDict):
     previous_version: int
     version: int
     applied: list[str]
+
+
+class Received(TypedDict):
+    outcome: Literal["created", "existed", "completed", "skipped"]
+    id: NotRequired[str]
+    reason: NotRequired[str]
+
+
+class Swept(TypedDict):
+    paused: list[str]
+    flagged: list[str]

@@ -44,6 +44,18 @@ BEGIN
     RETURN request;
 END $$;
 
+-- The same for upkeep, which the administrator may run too. Returns whose work it covers: an agent's
+-- own, or with "owner" everyone's.
+CREATE OR REPLACE FUNCTION tasks_internal.begin_operation(args jsonb, known text[]) RETURNS text
+LANGUAGE plpgsql AS $$
+BEGIN
+    IF (tasks_internal.caller()).name IS NULL AND tasks_internal.caller_is_administrator() THEN
+        PERFORM tasks_internal.check_keys(args, known);
+        RETURN 'owner';
+    END IF;
+    RETURN (tasks_internal.begin_request(args, known)).profile;
+END $$;
+
 -- Clients put this in the FROM clause of each call, so a wrong DSN is caught in the same round trip.
 CREATE OR REPLACE FUNCTION tasks.whoami(args jsonb DEFAULT '{}') RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$

@@ -27,6 +27,7 @@ BEGIN
         'tags', task.tags,
         'due', CASE WHEN task.due_is_day THEN to_jsonb(task.due::date) ELSE to_jsonb(task.due) END,
         'blocked', task.blocked,
+        'stale', task.stale,
         'created_by', task.created_by,
         'holder', task.holder,
         'created_at', task.created_at,

@@ -24,3 +24,20 @@ LANGUAGE sql STABLE AS $$
     FROM regexp_replace(value, 'https?://([^\s/?#]*)[^\s?]*', ' \1 ', 'gi') without_links, tasks_internal.private_patterns
     WHERE without_links ~ pattern LIMIT 1
 $$;
+
+-- The text with each such detail replaced by its kind. A web link is cut down to its host.
+CREATE OR REPLACE FUNCTION tasks_internal.redacted(value text) RETURNS text
+LANGUAGE plpgsql STABLE STRICT AS $$
+DECLARE
+    detail tasks_internal.private_patterns;
+BEGIN
+    -- Each pattern needs one of these, and most titles have none.
+    IF value !~ '[@/\\]|::|\d\.\d|\w:\w' THEN
+        RETURN value;
+    END IF;
+    value := regexp_replace(value, 'https?://(?:[^\s/]*@)?([^\s/?#]*)\S*', '\1', 'gi');
+    FOR detail IN SELECT * FROM tasks_internal.private_patterns LOOP
+        value := regexp_replace(value, detail.pattern, format('[%s]', substring(detail.kind FROM ' (.*)')), 'g');
+    END LOOP;
+    RETURN value;
+END $$;

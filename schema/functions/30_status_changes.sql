@@ -16,6 +16,7 @@ BEGIN
         holder = CASE WHEN is_held THEN request.profile END,
         session = CASE WHEN is_held THEN request.session END,
         blocked = blocked AND NOT is_finished,
+        stale = false,
         started_at = CASE new_status WHEN 'in_progress' THEN moment ELSE started_at END,
         finished_at = CASE WHEN is_finished THEN moment END,
         updated_at = moment

@@ -16,6 +16,7 @@ BEGIN
     task.tags := '{}';
     task.due_is_day := false;
     task.blocked := false;
+    task.stale := false;
     task.created_by := request.profile;
     task.created_at := tasks_internal.now();
     task.updated_at := task.created_at;

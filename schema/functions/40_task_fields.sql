@@ -74,9 +74,10 @@ DECLARE
     earlier tasks.tasks;
 BEGIN
     -- A unique index can't span the archive.
-    PERFORM tasks_internal.lock_named(format('message %s %s', task.created_by, task.correlation_id));
+    PERFORM tasks_internal.lock_named('inbox ' || task.created_by);
     SELECT * INTO earlier FROM tasks_internal.all_tasks()
-    WHERE correlation_id = task.correlation_id AND created_by = task.created_by AND source = 'inbox' AND id <> task.id;
+    WHERE correlation_id = task.correlation_id AND created_by = task.created_by AND source = 'inbox'
+        AND id IS DISTINCT FROM task.id;
     RETURN earlier;
 END $$;
 

@@ -1,8 +1,8 @@
 -- Moving finished tasks to the archive, back from it, and out of it for good. Profiles' functions
 -- can't delete rows, so these see past row security and check the right to edit themselves.
 
-CREATE OR REPLACE FUNCTION tasks_internal.archive_finished(request tasks_internal.request, cutoff timestamptz) RETURNS bigint
-LANGUAGE plpgsql SECURITY DEFINER AS $$
+CREATE OR REPLACE FUNCTION tasks_internal.archive_finished(request tasks_internal.request, cutoff timestamptz, only_id uuid DEFAULT NULL)
+RETURNS bigint LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     groups constant text[] := tasks_internal.visible_viewers(archived => false);
     moment constant timestamptz := tasks_internal.now();
@@ -12,7 +12,7 @@ BEGIN
         DELETE FROM tasks.tasks WHERE id = ANY (ARRAY(
             SELECT id FROM tasks.tasks
             WHERE viewers = ANY (groups) AND status = ANY (tasks_internal.end_statuses()) AND finished_at <= cutoff
-                AND tasks_internal.may_edit(request, scope, created_by)
+                AND tasks_internal.may_edit(request, scope, created_by) AND (only_id IS NULL OR id = only_id)
             FOR UPDATE SKIP LOCKED))
         RETURNING jsonb_populate_record(tasks, jsonb_build_object('archived_at', moment)) AS task),
     stored AS (INSERT INTO tasks.task_archive SELECT (task).* FROM moved RETURNING id)
@@ -67,10 +67,11 @@ END $$;
 CREATE OR REPLACE FUNCTION tasks.task_archive_old(args jsonb DEFAULT '{}') RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
-    request constant tasks_internal.request := tasks_internal.begin_request(args, '{older_than,session}');
+    request constant tasks_internal.request := tasks_internal.begin_request(args, '{older_than,id,session}');
+    only_id constant uuid := CASE WHEN args ->> 'id' IS NOT NULL THEN (tasks_internal.find_task(args ->> 'id')).id END;
     age constant interval := tasks_internal.parse_duration(coalesce(args ->> 'older_than', '0'), 'older_than');
 BEGIN
-    RETURN jsonb_build_object('archived', tasks_internal.archive_finished(request, tasks_internal.now() - age));
+    RETURN jsonb_build_object('archived', tasks_internal.archive_finished(request, tasks_internal.now() - age, only_id));
 END $$;
 
 CREATE OR REPLACE FUNCTION tasks.task_prune(args jsonb DEFAULT '{}') RETURNS jsonb

@@ -52,6 +52,10 @@ DECLARE
     prefix constant text := (SELECT role_prefix FROM tasks_internal.store);
     profile tasks_internal.profiles;
 BEGIN
+    IF wanted = 'system' THEN
+        PERFORM tasks_internal.refuse('invalid', 'the name system is reserved for the store''s own events',
+            hint => 'Choose another name.');
+    END IF;
     SELECT * INTO profile FROM tasks_internal.profiles WHERE name = wanted;
     IF FOUND AND tasks_internal.flag_arg(args, 'first_use') THEN
         IF profile.removed_at IS NOT NULL THEN
@@ -128,7 +132,6 @@ LANGUAGE sql SECURITY DEFINER AS $$ SELECT tasks_internal.remove_agent(args) $$;
 
 CREATE OR REPLACE FUNCTION tasks.agent_list(args jsonb DEFAULT '{}') RETURNS jsonb
 LANGUAGE sql SECURITY DEFINER AS $$
-    SELECT tasks_internal.check_keys(args, '{}');
-    SELECT tasks_internal.begin_request(args, '{}') WHERE NOT tasks_internal.caller_is_administrator();
+    SELECT tasks_internal.begin_operation(args, '{}');
     SELECT tasks_internal.list_agents();
 $$;

@@ -9,8 +9,15 @@ DECLARE
     prefix constant text := (SELECT role_prefix FROM tasks_internal.store);
     api constant text := quote_ident(prefix || 'api');
     agent constant text := quote_ident(prefix || 'agent');
-    everyone constant text := concat_ws(', ', 'PUBLIC', api, agent, (
-        SELECT string_agg(quote_ident(rolname), ', ') FROM pg_roles JOIN tasks_internal.profiles ON role_name = rolname));
+    everyone constant text := concat_ws(', ', 'PUBLIC', (
+        SELECT string_agg(DISTINCT grantee::regrole::text, ', ')
+        FROM pg_namespace n, LATERAL (
+            SELECT nspacl
+            UNION ALL SELECT proacl FROM pg_proc WHERE pronamespace = n.oid
+            UNION ALL SELECT relacl FROM pg_class WHERE relnamespace = n.oid
+            UNION ALL SELECT attacl FROM pg_attribute JOIN pg_class c ON c.oid = attrelid WHERE relnamespace = n.oid
+        ) granted (acl), aclexplode(nullif(acl, '{}'))
+        WHERE nspname IN ('tasks', 'tasks_internal') AND grantee NOT IN (0, nspowner)));
     routine record;
 BEGIN
     EXECUTE 'REVOKE ALL ON SCHEMA tasks, tasks_internal FROM ' || everyone;

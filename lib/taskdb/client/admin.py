@@ -1,4 +1,4 @@
-"""Running a store: its schema, its agents and its client projects."""
+"""Running a store: its schema, its agents, its client projects and its upkeep."""
 
 from __future__ import annotations
 
@@ -10,11 +10,11 @@ from taskdb.client.base import Caller, settings_for
 from taskdb.db.database import Database, TransportName, find_store
 
 if TYPE_CHECKING:
-    from taskdb.types import Agent, Page, Project, SchemaUpdate
+    from taskdb.types import Agent, Page, Project, SchemaUpdate, Swept
 
 
 class Admin(Caller):
-    """A store, as its administrator. On a shared server that is whichever role the DSN has."""
+    """The private cluster as its owner, or a shared server as whichever role the DSN has."""
 
     def __init__(
         self,
@@ -22,10 +22,13 @@ class Admin(Caller):
         dsn: str | None = None,
         home: str | os.PathLike[str] | None = None,
         transport: TransportName = "psycopg",
+        start_server: bool = True,
     ) -> None:
         self.settings = settings_for(dsn, home)
         self.store = find_store(self.settings)
-        self._database = Database(self.store, None, transport)
+        database = Database(self.store, "owner" if self.store.is_private else None, transport)
+        database.may_start_server = start_server
+        self._database = database
 
     def apply_schema(self) -> SchemaUpdate:
         """Create or upgrade the schema, and put its functions, policies and grants back as they should be."""
@@ -57,6 +60,11 @@ class Admin(Caller):
 
     def client_projects(self) -> Page[Project]:
         return cast("Page[Project]", self.call("project_list"))
+
+    def sweep(self, *, start_notifier: bool = True) -> Swept:
+        """Pause inbox tasks that have been in progress beyond TASKS_STALE_HOURS, and flag other old ones."""
+        call = self._announce if start_notifier else self.call
+        return cast("Swept", call("store_sweep", {"stale_hours": self.settings.get("TASKS_STALE_HOURS")}))
 
     def _with_new_login(self, function: str, args: Mapping[str, object]) -> Agent:
         from taskdb.db.passwords import agent_dsn, new_password, scram_verifier

@@ -6,6 +6,7 @@ import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Self
 
+from taskdb.client import wakeup
 from taskdb.db.database import Database, JoinedDatabase, TransportName, find_store
 from taskdb.settings import Settings, profile_name
 
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 
 class Caller:
+    settings: Settings
     _database: Database | JoinedDatabase
 
     def call(self, function: str, args: Mapping[str, object] | None = None) -> Any:
@@ -23,6 +25,15 @@ class Caller:
 
     def close(self) -> None:
         self._database.close()
+
+    def _announce(self, function: str, args: Mapping[str, object]) -> Any:
+        """A call that may change a status. Where Telegram is set up, it sees that a notifier runs afterwards."""
+        database = self._database
+        if not isinstance(database, Database) or args.get("no_notify") or not wakeup.is_configured(self.settings):
+            return self.call(function, args)
+        result = database.call(function, args, subscribe=True)
+        wakeup.ensure_notifier(self.settings)
+        return result
 
     def __enter__(self) -> Self:
         return self
@@ -54,8 +65,9 @@ class AgentCaller(Caller):
         identity: Identity = self.call("whoami")
         return identity
 
-    def _write(self, function: str, args: Mapping[str, object]) -> Any:
-        return self.call(function, {**args, "session": self.session} if self.session else args)
+    def _write(self, function: str, args: Mapping[str, object], announce: bool = False) -> Any:
+        args = {**args, "session": self.session} if self.session else args
+        return self._announce(function, args) if announce else self.call(function, args)
 
 
 def settings_for(dsn: str | None, home: str | os.PathLike[str] | None) -> Settings:

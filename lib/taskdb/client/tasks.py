@@ -19,6 +19,7 @@ if TYPE_CHECKING:
         Note,
         Page,
         Paging,
+        Received,
         Switched,
         Task,
         TaskDetail,
@@ -35,7 +36,7 @@ class TaskCalls(AgentCaller):
     def add(self, content: str, *, default_repo: str | None = None, **fields: Unpack[Fields]) -> Written:
         """Add a task. `default_repo` applies unless `repo` or the task's story gives one."""
         args = _resolved(fields) | {"content": content, "default_repo": default_repo}
-        return self._with_fleet_warning(self._write("task_upsert", args), fields)
+        return self._with_fleet_warning(self._write("task_upsert", args, announce=True), fields)
 
     def update(self, task_id: str, **changes: Unpack[Changes]) -> Written:
         """Change a task. A field that is left out keeps its value, and None clears it."""
@@ -46,7 +47,7 @@ class TaskCalls(AgentCaller):
     ) -> Page[Written]:
         """Change several tasks, all or none, or the one task with a correlation id."""
         args = _resolved(changes) | {"ids": ids, "by_correlation": by_correlation}
-        page: Page[Written] = self._write("task_update", args)
+        page: Page[Written] = self._write("task_update", args, announce=True)
         self._with_fleet_warning(page["items"][0], changes)
         return page
 
@@ -62,7 +63,7 @@ class TaskCalls(AgentCaller):
     def switch(self, task_id: str, *, reason: str | None = None, no_notify: bool = False) -> Switched:
         """Pause this session's task, or else the profile's latest, and start another."""
         args = {"id": task_id, "reason": reason, "no_notify": no_notify}
-        return cast("Switched", self._write("task_switch", args))
+        return cast("Switched", self._write("task_switch", args, announce=True))
 
     def note(self, task_id: str, text: str) -> Note:
         return cast("Note", self._write("task_note", {"id": task_id, "text": text}))
@@ -124,6 +125,11 @@ class TaskCalls(AgentCaller):
             after = page["next"] or page["head"]
             if page["next"] is None:
                 time.sleep(interval)
+
+    def receive(self, messages: Sequence[object], *, no_notify: bool = False) -> Sequence[Received]:
+        """Turn bus messages into untrusted inbox tasks. Returns an outcome for each, in order."""
+        result = self._write("inbox_receive", {"messages": messages, "no_notify": no_notify}, announce=True)
+        return cast("Sequence[Received]", result["items"])
 
     def _with_fleet_warning(self, task: Written, given: Fields) -> Written:
         if given.get("scope") and task["scope"] == "fleet" and self._database.is_private:

@@ -33,14 +33,17 @@ def find_store(settings: Settings) -> Store:
     return PrivateStore(settings)
 
 
-def statement_for(function: str, args: Mapping[str, object], profile: str | None) -> tuple[str, list[str]]:
-    """One statement, and so one transaction, that also checks whose role the connection has."""
+def statement_for(
+    function: str, args: Mapping[str, object], profile: str | None, subscribe: bool = False
+) -> tuple[str, list[str]]:
+    """One statement, and so one transaction. What is in its FROM clause runs before the function itself."""
     if not (function.isascii() and function.isidentifier()):
         raise Invalid(f"{function!r} is not a function name", "See docs/sql-api.md for the functions.")
-    call = f"SELECT tasks.{function}(%s::jsonb)"
-    if profile is None:
-        return call, [encode(args)]
-    return f"{call} FROM tasks.whoami(%s::jsonb)", [encode(args), encode({"expect": profile})]
+    first = {"whoami": {"expect": profile}} if profile else {}
+    if subscribe:
+        first["notify_subscribe"] = {}
+    sources = ", ".join(f"tasks.{name}(%s::jsonb)" for name in first)
+    return f"SELECT tasks.{function}(%s::jsonb){sources and ' FROM '}{sources}", [*map(encode, (args, *first.values()))]
 
 
 class Database:
@@ -51,19 +54,20 @@ class Database:
             raise Invalid(f"unknown transport {transport!r}", "Use psql or psycopg.")
         self.store = store
         self.is_private = store.is_private
-        self._profile = profile
+        self.profile = profile
+        self.may_start_server = True
         self._wants_psql = transport == "psql"
         self._transport: Transport | None = None
 
-    def call(self, function: str, args: Mapping[str, object]) -> Any:
-        statement = statement_for(function, args, self._profile)
+    def call(self, function: str, args: Mapping[str, object], subscribe: bool = False) -> Any:
+        statement = statement_for(function, args, self.profile, subscribe)
         for _ in range(TRIES - 1):
             try:
                 return self._open().run(*statement)
             except Deadlock:
                 continue
             except ConnectFailed:
-                if not self.store.recover(self._profile):
+                if not (self.may_start_server and self.store.recover(self.profile)):
                     raise
                 self.close()
         return self._open().run(*statement)
@@ -76,7 +80,7 @@ class Database:
     def _open(self) -> Transport:
         transport = self._transport
         if transport is None:
-            params = self.store.connection_params(self._profile)
+            params = self.store.connection_params(self.profile)
             if self._wants_psql and (psql := self.store.psql()):
                 from taskdb.db.psql import PsqlTransport
 

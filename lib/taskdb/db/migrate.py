@@ -102,6 +102,7 @@ def _apply(connection: Connection, schema: Schema, repair: bool) -> SchemaUpdate
     new = {version: script for version, script in schema.migrations.items() if version > previous}
     for script in [*new.values(), *schema.functions]:
         _run(connection, script)
+    connection.execute("SELECT tasks_internal.record_catalogue(%s)", [bool(new)])
     for version, script in new.items():
         connection.execute(
             "INSERT INTO tasks.schema_version (version, name, checksum, functions_checksum) VALUES (%s, %s, %s, %s)",

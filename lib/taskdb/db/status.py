@@ -22,9 +22,7 @@ def store_status(store: PrivateStore | SharedStore) -> dict[str, Any]:
             "log": store.layout.log if major else None,
         }
     with driver.connect(store.connection_params(None)) as connection:
-        version = driver.run_on(connection, "SELECT to_regclass('tasks.schema_version')", []) and driver.run_on(
-            connection, "SELECT max(version) FROM tasks.schema_version", []
-        )
+        version = stored_version(connection)
         info = connection.info
         return {
             "private": False,
@@ -34,3 +32,10 @@ def store_status(store: PrivateStore | SharedStore) -> dict[str, Any]:
             "postgres_version": info.server_version // 10000,
             "schema_version": version,
         }
+
+
+def stored_version(connection: driver.Connection) -> int | None:
+    if driver.run_on(connection, "SELECT to_regclass('tasks.schema_version')", []) is None:
+        return None
+    version: int | None = driver.run_on(connection, "SELECT max(version) FROM tasks.schema_version", [])
+    return version

@@ -1,0 +1,28 @@
+-- The facts that the doctor judges. An agent gets those of its own tasks and messages.
+
+CREATE OR REPLACE FUNCTION tasks_internal.health(args jsonb) RETURNS jsonb
+LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    operator constant text := tasks_internal.begin_operation(args, '{stale_hours}');
+    inbox_cutoff constant timestamptz := tasks_internal.now() - tasks_internal.stale_after(args);
+BEGIN
+    RETURN tasks_internal.drift() || (
+        SELECT jsonb_build_object(
+            'stale_inbox', count(*) FILTER (WHERE source = 'inbox' AND started_at < inbox_cutoff),
+            'flagged', count(*) FILTER (WHERE stale))
+        FROM tasks.tasks t WHERE holder IS NOT NULL AND tasks_internal.is_in_care_of(operator, t)
+    ) || (
+        SELECT jsonb_build_object(
+            'waiting', count(*), 'waiting_seconds', extract(epoch FROM tasks_internal.now() - min(created_at)))
+        FROM tasks_internal.waiting_for(operator)
+    ) || (
+        SELECT jsonb_build_object('refused', count(*), 'refusal', (array_agg(refusal ORDER BY id DESC))[1])
+        FROM tasks_internal.outbox WHERE refused_at IS NOT NULL AND operator IN ('owner', actor)
+    ) || jsonb_build_object(
+        'send_error', (SELECT max(last_error) FROM tasks_internal.subscriptions WHERE profile = operator),
+        'seconds_since_sweep', (
+            SELECT extract(epoch FROM tasks_internal.now() - max(ran_at)) FROM tasks_internal.sweeps WHERE profile IN ('owner', operator)));
+END $$;
+
+CREATE OR REPLACE FUNCTION tasks.store_health(args jsonb DEFAULT '{}') RETURNS jsonb
+LANGUAGE sql SECURITY DEFINER AS $$ SELECT tasks_internal.health(args) $$;
