@@ -1,0 +1,94 @@
+"""Results that cost an agent little context: no empty fields, and a bound on every text and list."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from task_mcp.tool import Result
+from taskdb.types import Event, Page, Task, TaskDetail, Written
+
+MOST_ITEMS = 50
+# In UTF-8 bytes, which follow tokens more closely than characters do.
+TITLE_BYTES, NOTE_BYTES, TEXT_BYTES = 160, 1200, 6000
+_IN_A_ROW = ("id", "status", "priority", "kind", "parent_id", "slices", "project", "repo", "assignee", "due")
+_FLAGS = ("blocked", "stale", "untrusted")
+_IN_DETAIL = (
+    "scope",
+    "source",
+    "target",
+    "correlation_id",
+    "tags",
+    "holder",
+    "created_by",
+    "created_at",
+    "archived_at",
+)
+
+
+def clipped(text: str, size: int) -> str:
+    start = text[:size].encode()[:size].decode(errors="ignore")
+    return text if start == text else start + "…"
+
+
+def row(task: Task) -> Result:
+    marks = {"scope": task["scope"] != "personal" and task["scope"], "archived": bool(task["archived_at"])}
+    return {"content": clipped(task["content"], TITLE_BYTES)} | _present({**task, **marks}, *_IN_A_ROW, *_FLAGS, *marks)
+
+
+def written(task: Written) -> Result:
+    return (
+        row(task) | _present(task, "existed", "warnings") | _present({"unblocked": task["unblocked"][:20]}, "unblocked")
+    )
+
+
+def page(tasks: Page[Task]) -> Result:
+    return {"items": [row(task) for task in tasks["items"]], **paging(tasks)}
+
+
+def paging(result: Page[Any]) -> Result:
+    return {"total": result["total"], "next": result["next"], **_present(result, "total_capped")}
+
+
+def event(item: Event) -> Result:
+    changes = {
+        field: clipped(f"was {change['old']}", 80) for field, change in list((item["changes"] or {}).items())[:4]
+    }
+    shown = {**item, "changes": changes, "reason": clipped(item["reason"] or "", TITLE_BYTES)}
+    return _present(shown, "task_id", "kind", "actor", "to_status", "changes", "reason", "created_at")
+
+
+def description(task: TaskDetail, offset: int) -> Result:
+    rest = (task["description"] or "")[offset:]
+    part = clipped(rest, TEXT_BYTES)
+    more = {} if part == rest else {"next_offset": offset + len(part) - len("…")}
+    return _present({"description": part if part == rest else part[:-1]}, "description") | more
+
+
+def detail(task: TaskDetail) -> Result:
+    def named(others: list[Any]) -> list[Result]:
+        short = [{**other, "content": clipped(other["content"] or "", 80)} for other in others[:20]]
+        more = [{"not_shown": len(others) - 20}] if others[20:] else []
+        return [_present(other, "id", "content", "status", "untrusted") for other in short] + more
+
+    notes = [
+        {"author": note["author"], "at": note["created_at"][:16], "text": clipped(note["text"], NOTE_BYTES)}
+        for note in task["notes"][-5:]
+    ]
+    related = {
+        "story": task["parent"] and named([task["parent"]])[0],
+        "children": named(task["children"]),
+        "depends_on": named(task["depends_on"]),
+        "blocks": named(task["blocks"]),
+        "notes": notes,
+        "earlier_notes": task["notes_total"] - len(notes),
+    }
+    return (
+        row(task)
+        | {"content": clipped(task["content"], TEXT_BYTES)}
+        | _present(task, *_IN_DETAIL)
+        | description(task, 0)
+        | _present(related, *related)
+    )
+
+
+def _present(source: Mapping[str, Any], *keys: str) -> Result:
+    return {key: source[key] for key in keys if source.get(key)}

@@ -1,0 +1,46 @@
+"""Tools for an agent that plans or looks back: `task-mcp --tools planning`."""
+
+from task_mcp import compact
+from task_mcp.core import Paged
+from task_mcp.tool import CHANGES, READS, Result, Tool
+from taskdb import Client
+
+
+class Search(Paged):
+    """Search titles, descriptions, tags and notes, the archive included."""
+
+    name = "task_search"
+    hints = READS
+    query: str
+
+    def run(self, client: Client) -> Result:
+        return compact.page(client.search(self.query, **self.page()))
+
+
+class Events(Paged):
+    """What happened to one task, or to all; newest first."""
+
+    name = "task_events"
+    hints = READS
+    task_id: str | None = None
+
+    def run(self, client: Client) -> Result:
+        events = client.events(self.task_id, order="newest", **self.page())
+        return {"items": [compact.event(event) for event in events["items"]], **compact.paging(events)}
+
+
+class Depend(Tool):
+    """Block a task until the task `on` is completed, or with remove, stop that."""
+
+    name = "task_depend"
+    hints = CHANGES
+    task_id: str
+    on: str
+    remove: bool = False
+
+    def run(self, client: Client) -> Result:
+        change = client.remove_dependency if self.remove else client.add_dependency
+        return compact.written(change(self.task_id, self.on))
+
+
+TOOLS: list[type[Tool]] = [Search, Events, Depend]
