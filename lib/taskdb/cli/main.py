@@ -19,7 +19,16 @@ SECTIONS = {
         "show": ["show", "events"],
     },
     "Sessions": {"sessions": ["brief", "pending", "restore", "save-end", "prune"]},
-    "Running it": {"store": ["init", "db"], "agents": ["agent", "project"], "completion": ["completion"]},
+    "Running it": {
+        "store": ["init", "db"],
+        "agents": ["agent", "project"],
+        "hosts": ["setup"],
+        "hook": ["hook"],
+        "inbox": ["inbox"],
+        "services": ["sweep", "notify", "daemon"],
+        "doctor": ["doctor"],
+        "completion": ["completion"],
+    },
 }
 MODULES = {name: module for section in SECTIONS.values() for module, names in section.items() for name in names}
 
@@ -97,7 +106,8 @@ def run(arguments: list[str]) -> int:
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "task-db"
         output.fail(Invalid(error.format_message(), f"`{command} --help` shows the options and examples."), as_json)
-        return 2
+        # Hosts take a hook's status 2 as an order to block the agent.
+        return 0 if arguments[:1] == ["hook"] else 2
     except TaskDBError as error:
         output.fail(error, as_json)
     except (click.Abort, KeyboardInterrupt):

@@ -43,6 +43,7 @@ def title(task: Task) -> str:
     marks = (
         "[untrusted]" if task["untrusted"] else None,
         "[blocked]" if task["blocked"] else None,
+        "[stale]" if task["stale"] else None,
         "[archived]" if task["archived_at"] else None,
         "[fleet]" if task["scope"] == "fleet" else None,
         progress(task["slices"]) if task["slices"] else None,

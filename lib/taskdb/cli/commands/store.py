@@ -15,7 +15,7 @@ from taskdb.db.private.store import PrivateStore
 from taskdb.db.schema_files import client_version
 from taskdb.db.status import store_status
 from taskdb.errors import Invalid
-from taskdb.settings import Settings, profile_name
+from taskdb.settings import SHARED, Settings, profile_name
 from taskdb.terminal_text import one_line
 from taskdb.types import SchemaUpdate
 
@@ -26,7 +26,8 @@ from taskdb.types import SchemaUpdate
 def init(agent: str, as_json: bool) -> None:
     """Set up the store, and remember who you are.
 
-    The name goes into config.env in TASKS_HOME, and so does TASKS_DSN if it is set.
+    The name goes into config.env in TASKS_HOME, and so do TASKS_DSN and the Telegram settings if they
+    are set, so that cron and agent hosts find them too.
 
     \b
     Examples:
@@ -37,10 +38,10 @@ def init(agent: str, as_json: bool) -> None:
     with Client(name, transport="psql") as client:
         identity = client.whoami()
     settings = client.settings
-    values = {"AGENT_NAME": name} | ({"TASKS_DSN": dsn} if (dsn := settings.from_environment("TASKS_DSN")) else {})
+    values = {"AGENT_NAME": name} | {key: value for key in SHARED if (value := settings.from_environment(key))}
     with home.usable(settings.home):
         settings.save(values)
-    message = f"Ready as {name}. Saved {' and '.join(values)} in {one_line(settings.config_file)}."
+    message = f"Ready as {name}. Saved {', '.join(values)} in {one_line(settings.config_file)}."
     show({**identity, "config_file": settings.config_file}, as_json, lambda _: [message])
     if settings.profile != name:
         warn(f"You are still {settings.profile} here: the environment and a host's env file win over config.env.")

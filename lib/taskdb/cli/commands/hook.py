@@ -1,0 +1,39 @@
+"""The command that hosts' hooks run."""
+
+import os
+
+import click
+
+from taskdb.cli.options import json_option
+from taskdb.cli.output import json_text, warn
+from taskdb.hosts import hook as hooks
+
+
+@click.command()
+@click.argument("event")
+@click.option("--host", metavar="NAME", help="Print in this host's format: claude, codex, cursor or hermes.")
+@click.option("--agent", metavar="NAME", help="Instead of AGENT_NAME.")
+@click.option("--home", metavar="FOLDER", help="Instead of TASKS_HOME.")
+@json_option
+def hook(event: str, host: str | None, agent: str | None, home: str | None, as_json: bool) -> None:
+    """Answer an agent host's hook. `setup` registers this.
+
+    EVENT is session-start, which prints the brief, or session-end, which runs save-end. It returns
+    within seconds and exits 0 whatever happens, so it never blocks the host.
+
+    \b
+    Example:
+      echo '{"cwd": "."}' | task-db hook session-start
+    """
+    os.environ.update({name: value for name, value in (("AGENT_NAME", agent), ("TASKS_HOME", home)) if value})
+    try:
+        kind = event.lower().replace("-", "").replace("_", "")
+        if kind == "sessionstart":
+            if text := hooks.session_start(host, hooks.read_payload()):
+                print(json_text({"context": text}) if as_json else text)
+        elif kind != "sessionend":
+            warn(f"There is nothing to do for {event}. The events are session-start and session-end.")
+        elif problem := hooks.session_end():
+            warn(problem)
+    except Exception as error:
+        warn(f"The hook failed: {error}")

@@ -1,0 +1,123 @@
+"""Commands for cron and service managers. Their modules load late, so that --help stays quick."""
+
+import logging
+import signal
+import sys
+from collections.abc import Iterator
+from threading import Event
+from typing import Any
+
+import click
+
+from taskdb.cli.options import admin, json_option
+from taskdb.cli.output import count, show
+from taskdb.client import Admin
+from taskdb.types import Swept
+
+
+@click.command()
+@click.option("--verbose", "-v", is_flag=True, help="Say what it did, even when not on a terminal.")
+@json_option
+def sweep(verbose: bool, as_json: bool) -> None:
+    """Pause stuck inbox tasks, and flag other old ones.
+
+    An inbox task is paused after TASKS_STALE_HOURS (default 1) in progress. Any other is flagged as
+    stale after a day. Under cron it prints only errors, and runs may overlap.
+
+    \b
+    Example:
+      */5 * * * *  task-db sweep
+    """
+    swept = admin().sweep()
+    if verbose or as_json or sys.stdout.isatty():
+        show(swept, as_json, _swept)
+
+
+@click.command()
+@click.option("--once", is_flag=True, help="Send what is waiting, and exit.")
+@click.option("--off", is_flag=True, help="Stop queueing messages, and drop those that are waiting.")
+@click.option("--holding-lock", type=int, hidden=True)
+@json_option
+def notify(once: bool, off: bool, holding_lock: int | None, as_json: bool) -> None:
+    """Send status changes to Telegram, until it is stopped.
+
+    You rarely need this: with TELEGRAM_BOT_TOKEN and TELEGRAM_CHAT_ID set, each change starts a
+    notifier by itself.
+
+    \b
+    Example:
+      task-db notify --once
+    """
+    if off:
+        show(admin().call("notify_subscribe", {"off": True}), as_json, _turned_off)
+        return
+    from taskdb.notify import runs
+    from taskdb.notify.config import NotifyConfig
+    from taskdb.notify.notifier import Notifier
+
+    _log_to_stderr()
+    # One that nobody asked for must not undo `db stop`.
+    with Admin(start_server=holding_lock is None) as store:
+        notifier = Notifier(store, NotifyConfig.load(store.settings))
+        if holding_lock is not None:
+            runs.run_in_background(notifier, store.settings, holding_lock, _stop_on_signal())
+            return
+        if not once:
+            runs.run_forever(notifier, _stop_on_signal())
+        waiting = runs.run_once(notifier).waiting if once else None
+    result = {
+        "messages": notifier.messages_sent,
+        "sent": notifier.changes_sent,
+        "refused": notifier.changes_refused,
+        "waiting": waiting,
+    }
+    show(result, as_json, _notified)
+
+
+@click.command()
+@click.option(
+    "--interval", type=click.FloatRange(0.1, 86400), default=60, metavar="SECONDS", help="Between sweeps (default 60)."
+)
+@json_option
+def daemon(interval: float, as_json: bool) -> None:
+    """Run the sweep and the notifier until SIGTERM or Ctrl-C.
+
+    \b
+    Example:
+      task-db daemon
+    """
+    stop = _stop_on_signal()
+    from taskdb.daemon import run_daemon
+
+    _log_to_stderr()
+    with Admin() as store:
+        run_daemon(store, interval, stop)
+
+
+def _stop_on_signal() -> Event:
+    """The message that is on its way is finished first, so stopping never repeats one."""
+    stop = Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: stop.set())
+    return stop
+
+
+def _log_to_stderr() -> None:
+    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
+    logging.getLogger("taskdb").setLevel(logging.INFO)
+
+
+def _swept(swept: Swept) -> Iterator[str]:
+    for label, ids in (("Paused", swept["paused"]), ("Flagged", swept["flagged"])):
+        yield f"{label} as stale: {', '.join(task[:8] for task in ids) or 'none'}"
+
+
+def _notified(result: dict[str, Any]) -> Iterator[str]:
+    yield f"Sent {count(result['sent'], 'change')} in {count(result['messages'], 'message')}."
+    if result["waiting"]:
+        yield f"Held for the quiet hours: {result['waiting']}."
+
+
+def _turned_off(result: dict[str, Any]) -> Iterator[str]:
+    yield f"Notifications are off, and {count(result['dropped'], 'change')} dropped."
+    yield "Unset TELEGRAM_BOT_TOKEN too, or the next change turns them on again."

@@ -1,0 +1,41 @@
+"""The sweep and the notifier in one process."""
+
+import logging
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
+
+from taskdb.client import Admin, wakeup
+from taskdb.errors import Unavailable
+from taskdb.notify.config import NotifyConfig
+from taskdb.notify.notifier import Notifier
+from taskdb.notify.runs import run_forever
+
+log = logging.getLogger("taskdb.daemon")
+
+
+def run_daemon(store: Admin, interval: float, stop: Event) -> None:
+    """Run until `stop` is set. It outlasts an outage, but a wrong setting ends it with the error."""
+    notifier = Notifier(store, NotifyConfig.load(store.settings)) if wakeup.is_configured(store.settings) else None
+    log.info("Sweeping every %g seconds; Telegram is %s.", interval, "on" if notifier else "not set up")
+    with ThreadPoolExecutor(2) as pool:
+        jobs = [pool.submit(_sweep_forever, store, interval, stop, notifier)]
+        if notifier:
+            jobs.append(pool.submit(run_forever, notifier, stop))
+        for job in jobs:
+            job.add_done_callback(lambda _: stop.set())
+    for job in jobs:
+        job.result()
+    log.info("Stopped.")
+
+
+def _sweep_forever(store: Admin, interval: float, stop: Event, notifier: Notifier | None) -> None:
+    while not stop.is_set():
+        try:
+            if notifier:
+                notifier.subscribe()
+            swept = store.sweep(start_notifier=False)
+            if swept["paused"] or swept["flagged"]:
+                log.info("Paused %d stale inbox tasks and flagged %d.", len(swept["paused"]), len(swept["flagged"]))
+        except Unavailable as error:
+            log.warning("The sweep failed: %s", error)
+        stop.wait(interval)

@@ -1,0 +1,42 @@
+"""The order of the checks. One that fails ends only those that depend on it."""
+
+from collections.abc import Iterator
+
+from taskdb.client import Admin
+from taskdb.db.status import store_status
+from taskdb.doctor import access_checks, schema_checks, upkeep_checks
+from taskdb.doctor.finding import Finding
+from taskdb.errors import TaskDBError
+from taskdb.settings import Settings
+
+
+def examine() -> list[Finding]:
+    findings = [access_checks.env_permissions(Settings())]
+    try:
+        with Admin() as store:
+            findings.extend(_store_findings(store))
+    except TaskDBError as error:
+        findings.append(Finding.from_error("connection", "fail", error))
+    return findings
+
+
+def _store_findings(store: Admin) -> Iterator[Finding]:
+    status = store_status(store.store)
+    if not status["running"]:
+        store.store.recover(None)
+        status = store_status(store.store)
+    yield Finding("connection", "ok", f"PostgreSQL {status['postgres_version']} at {status['location']}.")
+
+    version = schema_checks.schema_version(store)
+    yield version
+    if version.level == "fail":
+        return
+    yield from access_checks.identity_and_probe(store)
+    try:
+        facts = store.call("store_health", {"stale_hours": store.settings.get("TASKS_STALE_HOURS")})
+    except TaskDBError as error:
+        yield Finding.from_error("stale_inbox" if error.code == "invalid" else "schema_drift", "fail", error)
+        return
+    yield from schema_checks.drift(facts)
+    yield from upkeep_checks.notifications(store, facts)
+    yield from upkeep_checks.sweep(facts)

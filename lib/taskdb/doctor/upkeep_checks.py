@@ -1,0 +1,68 @@
+"""Whether notifications get through and the sweep runs."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
+
+from taskdb.client import Admin
+from taskdb.doctor.finding import Finding
+from taskdb.errors import Invalid
+from taskdb.notify.config import NotifyConfig
+from taskdb.notify.telegram import Telegram
+
+BACKLOG_SECONDS = 10 * 60
+SWEEP_SECONDS = 60 * 60
+
+
+def notifications(store: Admin, facts: dict[str, Any]) -> Iterator[Finding]:
+    config = None
+    try:
+        if store.settings.get("TELEGRAM_BOT_TOKEN") or store.settings.get("TELEGRAM_CHAT_ID"):
+            config = NotifyConfig.load(store.settings)
+            store.call("notify_take", {"mute": config.mute, "peek": True})
+        yield _telegram(config, facts)
+    except Invalid as error:
+        yield Finding.from_error("telegram", "warn", error)
+
+    is_quiet = config and config.quiet and config.quiet.covers(datetime.now().astimezone().time())
+    if facts["waiting"] and facts["waiting_seconds"] > BACKLOG_SECONDS and not is_quiet:
+        yield Finding(
+            "outbox",
+            "warn",
+            f"Changes waiting: {facts['waiting']}, the oldest for {_span(facts['waiting_seconds'])}. "
+            "Send them with `task-db notify --once`, or stop queueing with `task-db notify --off`.",
+        )
+    else:
+        yield Finding("outbox", "ok", f"Changes waiting: {facts['waiting']}.")
+
+
+def sweep(facts: dict[str, Any]) -> Iterator[Finding]:
+    if stuck := facts["stale_inbox"]:
+        message = f"Inbox tasks in progress beyond TASKS_STALE_HOURS: {stuck}. Run `task-db sweep` to pause them."
+        yield Finding("stale_inbox", "warn", message)
+    else:
+        yield Finding("stale_inbox", "ok", "No inbox task is stuck in progress.")
+
+    since = facts["seconds_since_sweep"]
+    last = "has never run" if since is None else f"last ran {_span(since)} ago"
+    if since is None or since > SWEEP_SECONDS:
+        yield Finding("sweep", "warn", f"The sweep {last}. Run `task-db sweep` from cron, or `task-db daemon`.")
+    else:
+        yield Finding("sweep", "ok", f"The sweep {last}. Tasks flagged as stale: {facts['flagged']}.")
+
+
+def _telegram(config: NotifyConfig | None, facts: dict[str, Any]) -> Finding:
+    reply = Telegram(config).check_token() if config else None
+    if reply and reply.kind not in ("ok", "slow_down"):
+        return Finding("telegram", "warn", f"The token check failed: {reply.problem}. {reply.fix}")
+    if facts["send_error"] and facts["waiting"]:
+        message = f"The last send failed: {facts['send_error']} Then run `task-db notify --once`."
+        return Finding("telegram", "warn", message)
+    if facts["refused"]:
+        message = f"Messages given up on: {facts['refused']}. {facts['refusal']}. `task-db events` has the changes."
+        return Finding("telegram", "warn", f"{message} The sweep clears this after a week.")
+    return Finding("telegram", "ok", "The token works." if config else "Not set up here.")
+
+
+def _span(seconds: float) -> str:
+    return f"{seconds / 3600:.0f} h" if seconds >= 7200 else f"{seconds / 60:.0f} min"

@@ -1,0 +1,1 @@
+"""Agent hosts: registering with them, and answering their hooks."""

@@ -1,0 +1,106 @@
+"""Answering a host's hook without ever holding the host up."""
+
+import json
+import os
+import select
+import shlex
+import signal
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from taskdb.brief import brief_text
+from taskdb.client import Client
+from taskdb.errors import TaskDBError
+from taskdb.git_repo import current_repo
+from taskdb.terminal_text import one_line
+
+# Claude Code allows 1.5 seconds at the end of a session, unless its settings say more.
+START_SECONDS, END_SECONDS, INPUT_SECONDS = 4.0, 0.7, 0.3
+_WORKER_SECONDS = 600
+
+
+def read_payload() -> dict[str, Any]:
+    """The host's JSON on standard input. It may be absent or broken, and the pipe may never be closed."""
+    with suppress(OSError, ValueError, RecursionError):
+        payload = None if os.isatty(0) else json.loads(_read(0, INPUT_SECONDS)[0])
+        if isinstance(payload, dict):
+            return payload
+    return {}
+
+
+def session_start(host: str | None, payload: dict[str, Any]) -> str:
+    """What to print for the host to put into the agent's context."""
+    extra = payload.get("extra")
+    if host == "hermes" and isinstance(extra, dict) and not extra.get("is_first_turn", True):
+        return ""
+    _name_the_session(payload)
+    roots = payload.get("workspace_roots")
+    folder = payload.get("cwd") or (roots[0] if isinstance(roots, list) and roots else None)
+    repo = current_repo(folder if isinstance(folder, str) else None)
+    text = _detached(lambda client: brief_text(client.brief(repo)), START_SECONDS)
+    if text is None:
+        text = "task-db did not answer in time, so there is no brief here. `task-db brief` shows it."
+    key = {"cursor": "additional_context", "hermes": "context"}.get(host or "")
+    return json.dumps({key: text}) if key else text
+
+
+def session_end() -> str | None:
+    """A problem to report, if there was one."""
+
+    def save(client: Client) -> str:
+        client.save_end()
+        return ""
+
+    return _detached(save, END_SECONDS)
+
+
+def _name_the_session(payload: dict[str, Any]) -> None:
+    """Claude Code applies this file to the agent's shell commands, so the CLI acts as the same agent and session."""
+    values = {name: os.environ.get(name) for name in ("AGENT_NAME", "TASKS_HOME")}
+    values["TASKS_SESSION"] = str(payload.get("session_id") or "")[:200]
+    if path := os.environ.get("CLAUDE_ENV_FILE"):
+        with suppress(OSError, ValueError), open(path, "a", encoding="utf-8") as file:
+            file.writelines(f"export {name}={shlex.quote(value)}\n" for name, value in values.items() if value)
+
+
+def _detached(work: Callable[[Client], str], seconds: float) -> str | None:
+    """The work's text, or None if it takes too long. It then goes on alone, so a slow start still finishes."""
+    sys.stdout.flush()
+    ours, theirs = os.pipe()
+    if os.fork() == 0:
+        try:
+            os.setsid()
+            signal.alarm(_WORKER_SECONDS)
+            # The host waits until every holder of its pipes has let go.
+            for stream in range(3):
+                os.dup2(os.open(os.devnull, os.O_RDWR), stream)
+            os.closerange(3, theirs)
+            os.closerange(theirs + 1, 1024)
+            with open(theirs, "w", encoding="utf-8") as pipe:
+                pipe.write(_attempt(work))
+        finally:
+            os._exit(0)
+    os.close(theirs)
+    answer, is_whole = _read(ours, seconds)
+    return answer.decode(errors="replace") if is_whole else None
+
+
+def _attempt(work: Callable[[Client], str]) -> str:
+    try:
+        with Client(transport="psql") as client:
+            return work(client)
+    except TaskDBError as error:
+        return one_line(f"task-db is not available: {error.message}. {error.hint}")
+
+
+def _read(descriptor: int, seconds: float) -> tuple[bytes, bool]:
+    """What arrived in time, and whether that was all."""
+    deadline, parts = time.monotonic() + seconds, []
+    while (left := deadline - time.monotonic()) > 0 and select.select([descriptor], [], [], left)[0]:
+        parts.append(os.read(descriptor, 2**20))
+        if not parts[-1]:
+            return b"".join(parts), True
+    return b"".join(parts), False

@@ -1,0 +1,110 @@
+"""A host's JSON, TOML or YAML file, edited so that the rest of it stays as the user left it."""
+
+import codecs
+import io
+import json
+import os
+import re
+from collections.abc import Callable, MutableMapping
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+from ruamel.yaml.util import load_yaml_guess_indent
+from tomlkit.exceptions import TOMLKitError
+
+from taskdb.errors import Invalid
+from taskdb.textfile import read_text, write_atomically
+
+Dump = Callable[[Any], str]
+
+
+class SettingsFile:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        text = read_text(str(path)) if path.exists() else ""
+        self._newline = "\r\n" if "\r\n" in text else "\n"
+        self._text = text.replace("\r\n", "\n")
+        try:
+            self.data, self._dump = _LOADERS[path.suffix](self._text)
+        except (ValueError, RecursionError, YAMLError, TOMLKitError) as error:
+            raise self.refusal(f"can't be parsed{_position(error)}") from None
+        if not isinstance(self.data, MutableMapping):
+            raise self.refusal("doesn't hold settings")
+        self._before = _plain(self.data)
+
+    def refusal(self, why: str) -> Invalid:
+        return Invalid(f"{self.path} {why}", "No file was changed. Fix it, or follow docs/hosts.md by hand.")
+
+    def is_changed(self) -> bool:
+        return bool(_plain(self.data) != self._before)
+
+    def save(self) -> None:
+        text = self._dump(self.data) if self.data else ""
+        # A comment that hung on an entry of ours would otherwise go with it.
+        kept = {line.strip() for line in text.splitlines()}
+        lost = [line for line in self._text.splitlines(True) if line.lstrip()[:1] == "#" and line.strip() not in kept]
+        text = "".join(line.lstrip().rstrip("\n") + "\n" for line in lost) + text
+        if not text.strip() and not self.path.is_symlink():
+            self.path.unlink()
+            return
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        exists = self.path.exists()
+        mark = "\ufeff" if exists and self.path.read_bytes().startswith(codecs.BOM_UTF8) else ""
+        text = mark + (text or self._dump({})).replace("\n", self._newline)
+        write_atomically(str(self.path), text, os.stat(self.path).st_mode & 0o777 if exists else 0o600)
+
+
+def _load_json(text: str) -> tuple[Any, Dump]:
+    indent = re.search(r"^[ \t]+", text, re.MULTILINE)
+    ending = "\n" if text.endswith("\n") or not text.strip() else ""
+
+    def dump(data: Any) -> str:
+        written = json.dumps(data, indent=indent[0] if indent else 2, ensure_ascii=False)
+        # A lone surrogate in the user's own text goes back as the escape that it was.
+        return written.encode(errors="backslashreplace").decode() + ending
+
+    return json.loads(text) if text.strip() else {}, dump
+
+
+def _load_toml(text: str) -> tuple[Any, Dump]:
+    return tomlkit.parse(text), lambda data: tomlkit.dumps(data).rstrip("\n") + "\n"
+
+
+def _load_yaml(text: str) -> tuple[Any, Dump]:
+    yaml = YAML()
+    yaml.preserve_quotes = True
+    yaml.width = 1_000_000
+    yaml.explicit_start = text.startswith("---")
+    if re.search(r": null$", text, re.MULTILINE):
+        yaml.representer.add_representer(
+            type(None), lambda out, _: out.represent_scalar("tag:yaml.org,2002:null", "null")
+        )
+    data, sequence_indent, dash_offset = load_yaml_guess_indent(text, yaml=yaml)
+    nested = re.search(r"^\w.*:\n( +)\w", text, re.MULTILINE)
+    yaml.indent(len(nested[1]) if nested else 2, sequence_indent or 4, 2 if sequence_indent is None else dash_offset)
+
+    def dump(data: Any) -> str:
+        stream = io.StringIO()
+        yaml.dump(data, stream)
+        return stream.getvalue()
+
+    return {} if data is None else data, dump
+
+
+_LOADERS = {".json": _load_json, ".toml": _load_toml, ".yaml": _load_yaml}
+
+
+def _plain(data: Any) -> Any:
+    if isinstance(data, MutableMapping):
+        return {str(key): _plain(value) for key, value in data.items()}
+    return [_plain(item) for item in data] if isinstance(data, list) else str(data)
+
+
+def _position(error: Exception) -> str:
+    """Only the line: the parser's own message may quote a secret from the file."""
+    mark = getattr(error, "problem_mark", None)
+    line = mark.line + 1 if mark else getattr(error, "lineno", None) or getattr(error, "line", None)
+    return f" (line {line})" if line else ""

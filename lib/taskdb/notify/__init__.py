@@ -1,0 +1,1 @@
+"""Telegram notifications, sent from the outbox."""

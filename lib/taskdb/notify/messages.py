@@ -1,0 +1,61 @@
+"""The text of a message: one change, or a digest of several."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import TypedDict
+
+from taskdb.terminal_text import one_line
+
+# Counted in UTF-16 units, which is right whether Telegram counts those or characters.
+LIMIT = 4096
+_HEADING_ROOM = 300
+# A backlog that would take more messages than this is summed up in one.
+_MOST_PARTS = 5
+
+
+class Change(TypedDict):
+    id: int
+    task_id: str
+    actor: str
+    status: str
+    title: str | None
+    story: str | None
+
+
+def compose(changes: Sequence[Change], brief: bool = False) -> tuple[str, Sequence[Change]]:
+    """The next message, and the changes that it covers: the first few, or all of them."""
+    if len(changes) == 1:
+        return _line(changes[0], 60 if brief else 300), changes
+    lines = [_line(change, 70) for change in changes]
+    if sum(map(_units, lines)) <= _MOST_PARTS * (LIMIT - _HEADING_ROOM):
+        shown = _as_many_as_fit(lines)
+        more = f", {len(lines) - len(shown)} more to come" if len(shown) < len(lines) else ""
+        return "\n".join([f"Digest of {len(shown)} changes{more}:", *shown]), changes[: len(shown)]
+
+    tally = ", ".join(f"{number} {status}" for status, number in Counter(c["status"] for c in changes).most_common())
+    latest = _as_many_as_fit(lines[::-1])[::-1]
+    heading = f"Digest of {len(changes)} changes ({tally}). `task-db events` has them all; the latest {len(latest)}:"
+    return "\n".join([heading, *latest]), changes
+
+
+def _line(change: Change, length: int) -> str:
+    story = f"{_shortened(change['story'], length // 2)} → " if change["story"] else ""
+    title = _shortened(change["title"] or "a task that is gone", length)
+    return f"[{change['actor']}] {story}{title}: {change['status']} ({change['task_id'][:8]})"
+
+
+def _shortened(title: str, length: int) -> str:
+    return one_line(title if len(title) <= length else title[: length - 1] + "…")
+
+
+def _units(line: str) -> int:
+    return len(line.encode("utf-16-le")) // 2 + len("\n")
+
+
+def _as_many_as_fit(lines: list[str]) -> list[str]:
+    room = LIMIT - _HEADING_ROOM
+    for number, line in enumerate(lines):
+        room -= _units(line)
+        if room < 0:
+            return lines[:number]
+    return lines
