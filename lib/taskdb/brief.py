@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from datetime import datetime
 from typing import TYPE_CHECKING
 
 from taskdb.terminal_text import one_line
@@ -10,6 +11,11 @@ if TYPE_CHECKING:
     from taskdb.types import Brief, BriefItem, BriefSection
 
 PRIORITY_NAMES = ("", "normal", "high", "urgent")
+
+
+def local_time(moment: str) -> str:
+    """A day stays a day; a time is shown in the reader's zone."""
+    return moment if len(moment) == 10 else datetime.fromisoformat(moment).astimezone().strftime("%Y-%m-%d %H:%M")
 
 
 def brief_text(brief: Brief) -> str:
@@ -49,7 +55,7 @@ def _describe(item: BriefItem) -> str:
         PRIORITY_NAMES[item["priority"]] if item["priority"] > 1 else None,
         "blocked" if item["blocked"] else None,
         "stale" if item["stale"] else None,
-        item["due"] and f"due {item['due']}",
+        item["due"] and f"due {local_time(item['due'])[:10]}",
         item.get("story") and f"story: {item['story']}",
     )
     return f"{item['content']} ({', '.join(filter(None, facts))})" if any(facts) else item["content"]

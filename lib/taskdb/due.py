@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, time, timedelta
 
 from taskdb.errors import Invalid
 
@@ -38,6 +38,10 @@ def _parse(text: str, now: datetime) -> date | None:
     if ahead := re.fullmatch(r"(?:in |\+)?(\d+) ?(h|hours?|d|days?|w|weeks?)", words):
         later = timedelta(hours=int(ahead[1]) * _HOURS[ahead[2][0]])
         return now.replace(microsecond=0) + later if ahead[2][0] == "h" else now.date() + later
+    if timed := re.fullmatch(r"(.+?) (?:at )?(\d\d?)(?::(\d\d))? ?([ap]m)|([a-z]+) (?:at )?(\d\d?):(\d\d)", words):
+        day, hour, minute = timed[1] or timed[5], int(timed[2] or timed[6]), int(timed[3] or timed[7] or 0)
+        hour = hour % 12 + 12 * (timed[4] == "pm") if timed[4] else hour
+        return datetime.combine(_parse(day, now) or now, time(hour, minute))
     # No format starts with a bare day or month: 01/02/2027 is a different day in different countries.
     for spelling in _FORMATS:
         with suppress(ValueError):

@@ -4,8 +4,8 @@ import os
 import sys
 from functools import cached_property
 
+from taskdb import env_file
 from taskdb.errors import Invalid
-from taskdb.textfile import read_text, write_atomically
 
 HOST_FILES = ("~/.hermes-cortex/agent.env", "~/hermes-cortex/.env", "~/.hermes-cortex/.env")
 # What every process that uses the store on this machine should agree on.
@@ -79,20 +79,13 @@ class Settings:
 
     def save(self, values: dict[str, str]) -> None:
         """Set these names in config.env, and keep its other lines."""
-        import io
-
-        from dotenv.parser import parse_stream
-
         path = self.config_file
-        old = read_text(path) if os.path.exists(path) else ""
-        kept = "".join(entry.original.string for entry in parse_stream(io.StringIO(old)) if entry.key not in values)
-        added = "".join(f"{name}={_quoted(value)}\n" for name, value in values.items())
-        write_atomically(path, (kept.rstrip() + "\n" + added).lstrip())
+        env_file.update(path, values)
         self._parsed.pop(path, None)
 
     def _read(self, path: str) -> dict[str, str]:
         if path not in self._parsed:
-            self._parsed[path] = _parse(read_text(path)) if os.path.isfile(path) else {}
+            self._parsed[path] = env_file.read(path)
         return self._parsed[path]
 
 
@@ -114,38 +107,3 @@ def _default_home() -> str:
     if not os.path.isabs(data):
         data = os.path.expanduser("~/Library/Application Support" if sys.platform == "darwin" else "~/.local/share")
     return os.path.join(data, "task-db")
-
-
-def _quoted(value: str) -> str:
-    return "'" + value.replace("\\", "\\\\").replace("'", "\\'") + "'"
-
-
-def _parse(text: str) -> dict[str, str]:
-    values = _parse_plain(text)
-    if values is None:
-        import io
-
-        from dotenv.parser import parse_stream
-
-        values = {entry.key: entry.value or "" for entry in parse_stream(io.StringIO(text)) if entry.key}
-    return values
-
-
-def _parse_plain(text: str) -> dict[str, str] | None:
-    """Read a file of simple lines, or return None. Importing dotenv would add a tenth to every command."""
-    values = {}
-    for line in text.split("\n"):
-        line = line.strip(" \t\r")
-        if "\r" in line:
-            return None
-        if not line or line.startswith("#"):
-            continue
-        name, equals, value = line.removeprefix("export ").partition("=")
-        if len(value) > 1 and value[0] == value[-1] and value[0] in "'\"":
-            value = value[1:-1]
-        elif "#" in value or value != value.strip():
-            return None
-        if not (equals and name.isidentifier()) or any(char in value for char in "'\"\\"):
-            return None
-        values[name] = value
-    return values

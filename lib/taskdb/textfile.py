@@ -12,17 +12,17 @@ from taskdb.errors import Invalid, TooLarge
 MAX_BYTES = 128 * 2**20
 
 
-def decode(data: bytes, name: str) -> str:
+def decode(data: bytes, name: str, errors: str = "strict") -> str:
     """UTF-8, or UTF-16 or UTF-32 with or without a byte order mark."""
     encoding = json.detect_encoding(data)
     try:
-        return data.decode(encoding).lstrip(codecs.BOM_UTF8.decode())
+        return data.decode(encoding, errors).lstrip(codecs.BOM_UTF8.decode())
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise Invalid(f"{name}, line {line}: not valid UTF-8 or UTF-16 text", "Save the file as UTF-8.") from None
 
 
-def read_text(path: str) -> str:
+def read_text(path: str, errors: str = "strict") -> str:
     """The text of a file, or of standard input for `-`."""
     try:
         if path == "-":
@@ -34,7 +34,7 @@ def read_text(path: str) -> str:
         raise Invalid(f"can't read {path}: {error.strerror}", "Check the path and its permissions.") from None
     if len(data) > MAX_BYTES:
         raise TooLarge(f"{_label(path)} is over the limit of 128 MiB", "Split it into smaller files.")
-    return decode(data, _label(path))
+    return decode(data, _label(path), errors)
 
 
 def read_json(path: str) -> Any:
@@ -56,7 +56,13 @@ def write_atomically(path: str, text: str, mode: int = 0o600) -> None:
     """Readers see the old file or the new one, never a part. A symbolic link stays a link."""
     path = os.path.realpath(path)
     draft = f"{path}.{os.urandom(4).hex()}.tmp"
-    with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "w", encoding="utf-8", newline="") as file:
+    with open(
+        os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode),
+        "w",
+        encoding="utf-8",
+        errors="surrogateescape",
+        newline="",
+    ) as file:
         os.fchmod(file.fileno(), mode)
         file.write(text)
         file.flush()

@@ -202,8 +202,8 @@ class Brief(TypedDict):
 
 
 class RestoredEntry(TypedDict):
-    id: str
-    outcome: Literal["created", "updated", "unchanged", "kept", "untrusted", "pruned"]
+    id: str | None
+    outcome: Literal["created", "updated", "unchanged", "kept", "untrusted", "gone", "foreign"]
 
 
 class Restored(TypedDict):
@@ -212,6 +212,7 @@ class Restored(TypedDict):
     unchanged: int
     skipped: int
     items: list[RestoredEntry]
+    warnings: list[str]
 
 
 class SessionEnd(TypedDict):

@@ -16,7 +16,7 @@ DECLARE
 BEGIN
     IF status IS NULL THEN
         PERFORM tasks_internal.refuse('invalid', format('unknown status %s', tasks_internal.quoted(value)),
-            hint => format('Use one of: %s.', array_to_string(tasks_internal.all_statuses(), ', ')));
+            hint => 'Use one of: pending, in_progress, paused, completed, failed, cancelled.');
     END IF;
     RETURN status;
 END $$;
@@ -42,6 +42,10 @@ LANGUAGE plpgsql AS $$
 BEGIN
     IF value !~* '^\d{4}-\d\d-\d\d([t ]\d\d:\d\d(:\d\d(\.\d+)?)? ?(z|[+-]\d\d(:?\d\d)?)?)?$' THEN
         RAISE invalid_datetime_format;
+    END IF;
+    -- Well inside what every client can show, in any time zone.
+    IF value::timestamptz NOT BETWEEN '1000-01-01' AND '9999-01-01' THEN
+        RAISE datetime_field_overflow;
     END IF;
     RETURN value::timestamptz;
 EXCEPTION WHEN data_exception THEN

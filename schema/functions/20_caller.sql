@@ -38,6 +38,10 @@ BEGIN
     PERFORM tasks_internal.check_keys(args, known);
     IF args ?| '{session,reason,no_notify}' THEN
         request.session := tasks_internal.text_arg(args, 'session', 200);
+        -- Whoever sees a task sees its events, so a session that looks like a path or an address is hashed.
+        IF translate(request.session, '/\@.', '') <> request.session THEN
+            request.session := left(encode(sha256(convert_to(request.session, 'UTF8')), 'hex'), 16);
+        END IF;
         request.reason := tasks_internal.text_arg(args, 'reason', 4000);
         request.no_notify := tasks_internal.flag_arg(args, 'no_notify');
     END IF;

@@ -3,6 +3,9 @@
 CREATE OR REPLACE FUNCTION tasks_internal.is_untrusted(source text) RETURNS boolean
 LANGUAGE sql IMMUTABLE AS $$ SELECT source = 'inbox' $$;
 
+CREATE OR REPLACE FUNCTION tasks_internal.due_json(task tasks.tasks) RETURNS jsonb
+LANGUAGE sql STABLE AS $$ SELECT CASE WHEN task.due_is_day THEN to_jsonb(task.due::date) ELSE to_jsonb(task.due) END $$;
+
 CREATE OR REPLACE FUNCTION tasks_internal.task_json(task tasks.tasks) RETURNS jsonb
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
@@ -25,7 +28,7 @@ BEGIN
         'correlation_id', task.correlation_id,
         'assignee', task.assignee,
         'tags', task.tags,
-        'due', CASE WHEN task.due_is_day THEN to_jsonb(task.due::date) ELSE to_jsonb(task.due) END,
+        'due', tasks_internal.due_json(task),
         'blocked', task.blocked,
         'stale', task.stale,
         'created_by', task.created_by,

@@ -1,5 +1,5 @@
 -- Everyone reads a fleet task, so nothing private may enter one: not its fields, its notes or
--- the reasons in its events. A refusal names the kind of detail and never repeats it.
+-- the reasons in its events. A refusal names the kind of detail and only its first characters.
 
 CREATE OR REPLACE FUNCTION tasks_internal.check_fleet_text(label text, value text) RETURNS void
 LANGUAGE plpgsql AS $$
@@ -13,36 +13,51 @@ BEGIN
     END IF;
 END $$;
 
+CREATE OR REPLACE FUNCTION tasks_internal.labels_of(task tasks.tasks) RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT concat_ws(' ', task.project, task.repo, task.target, task.source, task.correlation_id, task.assignee,
+        array_to_string(task.tags, ' '))
+$$;
+
+-- Notes and old values become visible along with a task that joins the fleet.
+CREATE OR REPLACE FUNCTION tasks_internal.check_fleet_history(stored tasks.tasks) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM tasks_internal.check_fleet_text('history', value) FROM (
+        SELECT text FROM tasks.task_notes WHERE task_id = stored.id
+        UNION ALL
+        SELECT reason FROM tasks.task_events WHERE task_id = stored.id
+        UNION ALL
+        SELECT old #>> '{}' FROM tasks.task_events, jsonb_path_query(changes, '$.*.old') old WHERE task_id = stored.id
+        UNION ALL
+        SELECT concat_ws(' ', stored.content, stored.description, tasks_internal.labels_of(stored))
+    ) history (value);
+    IF EXISTS (
+        SELECT FROM tasks_internal.client_projects, tasks.task_events
+        WHERE task_id = stored.id AND name IN (lower(stored.project), lower(stored.repo),
+            lower(changes #>> '{project,old}'), lower(changes #>> '{repo,old}'))
+    ) THEN
+        PERFORM tasks_internal.refuse('invalid', 'a fleet task''s history can''t name a client''s project',
+            hint => 'Add a new fleet task instead; events can''t be edited.');
+    END IF;
+END $$;
+
 -- `stored` is all NULL for a new task.
 CREATE OR REPLACE FUNCTION tasks_internal.check_fleet_task(request tasks_internal.request, stored tasks.tasks, task tasks.tasks)
 RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     IF NOT request.is_orchestrator THEN
         PERFORM tasks_internal.refuse('forbidden', 'only an orchestrator may create fleet tasks',
-            hint => format('Use --scope personal, or have the owner run `task-db agent update %s --orchestrator`.',
+            hint => format('Make its scope personal, or have the owner run `task-db agent update %s --orchestrator`.',
                 request.profile));
     ELSIF EXISTS (SELECT FROM tasks_internal.client_projects WHERE name IN (lower(task.project), lower(task.repo))) THEN
         PERFORM tasks_internal.refuse('invalid', 'a fleet task can''t name a client''s project or repository',
             hint => 'Use --scope personal, or give another --project and --repo.');
     END IF;
-
-    PERFORM tasks_internal.check_fleet_text(label, value) FROM (VALUES
-        ('content', task.content),
-        ('description', task.description),
-        ('labels', concat_ws(' ', task.project, task.repo, task.target, task.source, task.correlation_id,
-            array_to_string(task.tags, ' ')))) field (label, value);
-
-    -- Notes and old values become visible along with the task.
+    PERFORM tasks_internal.check_fleet_text('content', task.content), tasks_internal.check_fleet_text('description', task.description),
+        tasks_internal.check_fleet_text('labels', tasks_internal.labels_of(task));
     IF stored.scope <> 'fleet' THEN
-        PERFORM tasks_internal.check_fleet_text('history', value) FROM (
-            SELECT text FROM tasks.task_notes WHERE task_id = task.id
-            UNION ALL
-            SELECT reason FROM tasks.task_events WHERE task_id = task.id
-            UNION ALL
-            SELECT old #>> '{}' FROM tasks.task_events, jsonb_path_query(changes, '$.*.old') old WHERE task_id = task.id
-            UNION ALL
-            SELECT concat_ws(' ', stored.content, stored.description, stored.target, stored.correlation_id)
-        ) history (value);
+        PERFORM tasks_internal.check_fleet_history(stored);
     END IF;
 END $$;
 

@@ -70,7 +70,8 @@ BEGIN
                 ELSE (SELECT format('From %s it can become: %s.', task.status, string_agg(to_status, ', '))
                       FROM tasks_internal.transitions WHERE from_status = task.status) END);
     ELSIF move.mover = 'editor' OR task.kind = 'story' THEN
-        PERFORM tasks_internal.require_editor(request, task, format('mark as %s', new_status));
+        PERFORM tasks_internal.require_editor(request, task, CASE new_status WHEN 'cancelled' THEN 'cancel'
+            WHEN 'completed' THEN 'complete the unstarted' ELSE 'change the status of' END);
     ELSIF move.mover = 'taker' THEN
         IF NOT is_editor AND task.assignee <> request.profile THEN
             PERFORM tasks_internal.refuse('forbidden', format('task %s is assigned to %s', short, task.assignee),
@@ -82,6 +83,6 @@ BEGIN
 
     IF new_status = 'in_progress' AND task.blocked THEN
         PERFORM tasks_internal.refuse('conflict', format('task %s waits for a task that is not completed', short),
-            hint => format('`task-db show %s` names it. Finish that first, or drop it with `task-db dep remove`.', short));
+            hint => format('`task-db show %s` lists it. That comes first, unless an editor runs `task-db dep remove`.', short));
     END IF;
 END $$;

@@ -10,19 +10,20 @@ CREATE OR REPLACE VIEW tasks_internal.private_patterns (kind, pattern) AS VALUES
     -- From a home, the working folder, a drive, a share or a file: link.
     ('a file path', '(?<![\w./])(?:~[a-z_]*|\.\.?|\$\{?HOME\}?|%[A-Z]+%|[a-zA-Z]:|\\\\[\w.-]+|file:/*)[/\\][\w.$-]\S*'),
     -- From the root: two levels, a file name, or a well-known folder.
-    ('a file path', '(?<![\w/<*)\]}>.])/(?!api/|v\d+/)(?:[\w.-]+/[\w.-]|[\w-]*\.[a-z]'
+    ('a file path', '(?<![\w/<*)\]}>.])(?<!GET |POST |PUT |PATCH |DELETE )/(?!api/|v\d+/)(?:[\w.-]+/[\w.-]|[\w-]*\.[a-z]'
         '|(?:etc|home|root|tmp|var|usr|opt|srv|mnt|Users)\M)\S*'),
     -- Relative, and ending in a file name.
-    ('a file path', '(?:[\w.-]+[/\\])+(?!(?:Node|Next|Nuxt|Vue|React|Express|Three)\.js\M)'
-        '[\w.-]*\.[a-z][a-z\d]{0,5}\M(?![/.]\w)');
+    ('a file path', '(?:[\w.-]*\w[/\\])+(?!(?:Node|Next|Nest|Nuxt|Vue|React|Express|Three|Chart|D3)\.js\M)'
+        '[\w.-]*\.(?!x\M)[a-z][a-z\d]{0,5}\M(?![/.]\w)');
 
--- What kind of private detail the text holds, or NULL. The path of a web link is no file path, so
--- only its host and its query string are examined.
+-- What private detail the text holds, or NULL, with enough of its start to find it. The path of a web
+-- link is no file path or IP address.
 CREATE OR REPLACE FUNCTION tasks_internal.private_detail(value text) RETURNS text
 LANGUAGE sql STABLE AS $$
-    SELECT kind
-    FROM regexp_replace(value, 'https?://([^\s/?#]*)[^\s?]*', ' \1 ', 'gi') without_links, tasks_internal.private_patterns
-    WHERE without_links ~ pattern LIMIT 1
+    SELECT format('%s (%s…)', kind, left(substring(examined FROM pattern), 4))
+    FROM regexp_replace(value, 'https?://([^\s/?#)>"]*)[^\s?)>"]*', ' \1 ', 'gi') without_links, tasks_internal.private_patterns,
+        LATERAL (SELECT CASE kind WHEN 'an e-mail address' THEN value ELSE without_links END) chosen (examined)
+    WHERE examined ~ pattern LIMIT 1
 $$;
 
 -- The text with each such detail replaced by its kind. A web link is cut down to its host.

@@ -80,5 +80,7 @@ BEGIN
         PERFORM tasks_internal.move_task(pause, current_task, 'paused');
         paused := tasks_internal.task_json(tasks_internal.lock_task(current_id));
     END IF;
-    RETURN tasks_internal.update_task(request, wanted.id, '{"status": "in_progress"}') || jsonb_build_object('paused', paused);
+    RETURN tasks_internal.update_task(request, wanted.id, '{"status": "in_progress"}') || jsonb_build_object('paused', paused)
+        -- Pausing one task is a change, even if the other was already in progress.
+        || CASE WHEN paused IS NULL THEN '{}' ELSE '{"changed": true, "warnings": []}' END::jsonb;
 END $$;

@@ -77,8 +77,8 @@ RETURNS jsonb LANGUAGE plpgsql AS $$
 DECLARE
     stored constant tasks.tasks := tasks_internal.lock_task(task_id);
     new_status constant text := CASE WHEN args ? 'status' THEN tasks_internal.parse_status(args ->> 'status') END;
-    -- A task is edited while it is open: before it ends, and after it is reopened or taken back.
-    moves_first constant boolean := new_status = ANY (tasks_internal.open_statuses());
+    -- Edits come first, unless they have to wait for the task to be reopened or taken back.
+    moves_first constant boolean := new_status = ANY (tasks_internal.open_statuses()) AND stored.status NOT IN ('pending', 'paused');
     task tasks.tasks;
     changed boolean := coalesce(new_status <> stored.status, false);
     unblocked uuid[] := '{}';
@@ -96,7 +96,7 @@ BEGIN
         changed := tasks_internal.add_dependencies(request, tasks_internal.lock_task(task_id),
             tasks_internal.list_arg(args, 'depends_on', 1000)) OR changed;
     END IF;
-    IF NOT moves_first THEN
+    IF new_status IS NOT NULL AND NOT moves_first THEN
         unblocked := tasks_internal.move_task(request, tasks_internal.lock_task(task_id), new_status);
     END IF;
     task := tasks_internal.lock_task(task_id);

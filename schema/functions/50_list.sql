@@ -60,7 +60,7 @@ BEGIN
         statuses := ARRAY(
             SELECT status FROM unnest(statuses) status
             WHERE status IN (
-                SELECT unnest(CASE lower(word) WHEN 'open' THEN tasks_internal.open_statuses()
+                SELECT unnest(CASE lower(word) WHEN 'open' THEN tasks_internal.open_statuses() WHEN 'all' THEN statuses
                     ELSE ARRAY[tasks_internal.parse_status(word)] END)
                 FROM unnest(tasks_internal.list_arg(args, 'status', 20)) word)
             ORDER BY array_position(statuses, status));

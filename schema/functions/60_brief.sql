@@ -8,7 +8,7 @@ BEGIN
         RETURN jsonb_build_object('id', task.id, 'untrusted', true);
     END IF;
     RETURN jsonb_build_object('id', task.id, 'untrusted', false, 'content', tasks_internal.clip(task.content, title_length),
-        'priority', task.priority, 'blocked', task.blocked, 'stale', task.stale, 'due', task.due::date);
+        'priority', task.priority, 'blocked', task.blocked, 'stale', task.stale, 'due', tasks_internal.due_json(task));
 END $$;
 
 CREATE OR REPLACE FUNCTION tasks_internal.brief_active_item(task tasks.tasks, note_count integer) RETURNS jsonb

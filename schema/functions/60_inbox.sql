@@ -33,7 +33,7 @@ END $$;
 CREATE OR REPLACE FUNCTION tasks_internal.receive_message(request tasks_internal.request, message jsonb) RETURNS jsonb
 LANGUAGE plpgsql AS $$
 DECLARE
-    subject constant text := btrim(tasks_internal.text_arg(message, 'subject', 4000));
+    subject text := btrim(tasks_internal.text_arg(message, 'subject', 4000));
     class constant text := tasks_internal.subject_class(subject);
     correlation constant text := nullif(btrim(tasks_internal.text_arg(message, 'correlation_id', 200)), '');
     body text;

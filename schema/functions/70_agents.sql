@@ -73,7 +73,11 @@ BEGIN
         OR (tasks_internal.flag_arg(args, 'first_leads') AND NOT EXISTS (SELECT FROM tasks_internal.profiles WHERE name <> 'owner')))
     ON CONFLICT (name) DO UPDATE SET is_orchestrator = excluded.is_orchestrator, removed_at = NULL
     RETURNING * INTO profile;
-    EXECUTE format('CREATE ROLE %I LOGIN IN ROLE %I', profile.role_name, prefix || 'agent');
+    IF EXISTS (SELECT FROM pg_roles WHERE rolname = profile.role_name) THEN
+        EXECUTE format('ALTER ROLE %I LOGIN', profile.role_name);
+    ELSE
+        EXECUTE format('CREATE ROLE %I LOGIN IN ROLE %I', profile.role_name, prefix || 'agent');
+    END IF;
     EXECUTE format('ALTER ROLE %I SET default_transaction_isolation = %L', profile.role_name, 'read committed');
     PERFORM tasks_internal.set_password(profile.role_name, args ->> 'password_verifier');
     RETURN tasks_internal.agent_json(profile);
@@ -111,7 +115,12 @@ BEGIN
         released := released + 1;
     END LOOP;
     UPDATE tasks_internal.profiles SET removed_at = tasks_internal.now() WHERE name = profile.name;
-    EXECUTE format('DROP ROLE IF EXISTS %I', profile.role_name);
+    BEGIN
+        EXECUTE format('DROP ROLE IF EXISTS %I', profile.role_name);
+    EXCEPTION WHEN dependent_objects_still_exist THEN
+        -- It owns something, if only a large object, and must not stay in by that.
+        EXECUTE format('ALTER ROLE %I NOLOGIN PASSWORD NULL', profile.role_name);
+    END;
     RETURN tasks_internal.agent_json(profile) || jsonb_build_object('released', released);
 END $$;
 

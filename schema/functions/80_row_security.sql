@@ -48,6 +48,8 @@ CREATE POLICY follows_task ON tasks.task_events FOR SELECT
     USING (tasks_internal.caller_sees(task_id, (SELECT tasks_internal.caller_names())));
 CREATE POLICY signed ON tasks.task_events FOR INSERT WITH CHECK (actor = (tasks_internal.caller()).name);
 
+CREATE POLICY own ON tasks_internal.restored_entries USING (profile = (SELECT (tasks_internal.caller()).name));
+
 CREATE POLICY readable ON tasks.schema_version FOR SELECT USING (true);
 
 CREATE POLICY managed ON tasks_internal.client_projects

@@ -175,3 +175,11 @@ CREATE TABLE tasks_internal.search_documents (
     PRIMARY KEY (task_id, note_id)
 );
 CREATE INDEX search_by_word ON tasks_internal.search_documents USING gin (document);
+
+-- The task that `restore` matched to, or made from, an entry of a saved list.
+CREATE TABLE tasks_internal.restored_entries (
+    profile text NOT NULL,
+    entry_key uuid NOT NULL,
+    task_id uuid NOT NULL,
+    PRIMARY KEY (profile, entry_key)
+);

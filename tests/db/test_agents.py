@@ -1,3 +1,4 @@
+import psycopg
 import pytest
 
 from taskdb import Admin, Client, Conflict, Forbidden, Invalid, NotFound, Unavailable
@@ -67,3 +68,14 @@ def test_a_removed_agent_is_shut_out_at_once_and_its_work_comes_back(empty, admi
         admin.remove_agent("bob")
     assert ada.show(task)["status"] == "pending"
     assert as_agent(empty, admin.add_agent("bob")).show(own)["content"] == "his own"
+
+
+def test_an_agent_that_owns_something_can_still_be_removed_and_added_again(empty, admin):
+    bob = admin.add_agent("bob")
+    with psycopg.connect(bob["dsn"]) as connection:
+        (large_object,) = connection.execute("SELECT lo_create(0)").fetchone()
+    admin.remove_agent("bob")
+    with pytest.raises(Unavailable):
+        as_agent(empty, bob).whoami()
+    with psycopg.connect(admin.add_agent("bob")["dsn"]) as connection:
+        assert connection.execute("SELECT lo_unlink(%s)", [large_object]).fetchone() == (1,)

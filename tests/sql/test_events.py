@@ -14,7 +14,7 @@ def test_each_change_leaves_its_event(ada):
     ada.save_end()
     events = ada.events(task)["items"]
     assert [event["kind"] for event in events] == [
-        *("created", "dependency_added", "dependency_removed", "status_changed", "edited", "noted"),
+        *("created", "dependency_added", "dependency_removed", "edited", "status_changed", "noted"),
         *("status_changed", "archived"),
     ]
     assert (events[-2]["from_status"], events[-2]["to_status"], events[-2]["reason"]) == (

@@ -126,6 +126,7 @@ def test_bad_arguments_are_refused_and_write_nothing(store, ada):
         (Invalid, "unknown status", {"status": "nearly"}),
         (Invalid, "not a date", {"due": "2027-02-30"}),
         (Invalid, "not a date", {"due": "infinity"}),
+        (Invalid, "not a date", {"due": "9999-12-31T23:59:59-12"}),
         (Invalid, "true or false", {"no_notify": "maybe"}),
         (Invalid, "not a task id", {"parent_id": "abc"}),
         (NotFound, "no task", {"depends_on": ["abcd"]}),

@@ -12,6 +12,7 @@ HARMLESS = [
     "CI/CD, TCP/IP, 24/7, I/O, w/o, 1/2.5, read/write/execute",
     "std::vector, Face::add, x[::2], a :: b",
     "GET /api/users/me, POST /v1/tasks and /health",
+    "POST /users/login, v4.0/v5.x, e.g./i.e.",
     "React/Next.js or Node.js",
     "@ada: bump react@18.2.0 and @scope/package",
     "README.md, example.com/pricing, </div>, a/b testing... and/or not",
@@ -38,7 +39,12 @@ PRIVATE = {
         "host:/var/log",
         "https://example.com and /etc/hosts",
     ],
-    "an e-mail address": ["ask ada@example.com.", "<a.b+c@mail.example.org>", "https://example.com/?to=a@example.com"],
+    "an e-mail address": [
+        "ask ada@example.com.",
+        "[a](https://example.com/a),bob@example.com",
+        "<a.b+c@mail.example.org>",
+        "https://example.com/?to=a@example.com",
+    ],
     "an IP address": [
         "ping 10.0.0.1.",
         "192.168.1.20:8080",
@@ -61,7 +67,7 @@ def test_private_details_are_refused_in_the_fleet_only(ada, kind):
         try:
             ada.add(text, scope="fleet")
         except Invalid as refusal:
-            assert refusal.message == f"a fleet task's content can't hold {kind}", text  # noqa: PT017
+            assert refusal.message.startswith(f"a fleet task's content can't hold {kind} ("), text  # noqa: PT017
         else:
             pytest.fail(f"{text!r} passed")
         assert ada.add(text)["scope"] == "personal"
@@ -74,6 +80,7 @@ def test_every_way_into_a_fleet_task_passes_the_gate(store, ada):
         lambda: ada.add("clean", scope="fleet", description="/etc/hosts"),
         lambda: ada.add("clean", scope="fleet", reason="/etc/hosts"),
         lambda: ada.update(task, content="/etc/hosts"),
+        lambda: ada.update(task, assignee="10.0.0.1"),
         lambda: ada.update(task, target="10.0.0.1"),
         lambda: ada.update(task, add_tags=["10.0.0.1"]),
         lambda: ada.update(task, correlation_id="ada@example.com"),
@@ -127,3 +134,17 @@ def test_a_clients_project_stays_out_of_the_fleet(store, ada):
         admin.mark_client("acme", client=False)
         assert admin.client_projects()["items"] == []
     assert ada.add("task", scope="fleet", project="acme")["changed"]
+
+
+def test_old_labels_and_sessions_dont_leak_through_events(store, ada):
+    with Admin(dsn=store.admin_dsn) as admin:
+        admin.mark_client("acme")
+    for old in ({"project": "acme"}, {"tags": ["10.1.2.3"]}):
+        at_once, in_two_steps = ada.add("task", **old)["id"], ada.add("task", **old)["id"]
+        ada.update(in_two_steps, project=None, tags=None)
+        for task in (at_once, in_two_steps):
+            with pytest.raises(Invalid, match="history"):
+                ada.update(task, scope="fleet", project=None, tags=None)
+
+    store.client("ada", session="/home/ada/session.jsonl").add("task", scope="fleet")
+    assert "home" not in store.client("bob").events()["items"][0]["session"]

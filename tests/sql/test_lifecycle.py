@@ -140,6 +140,12 @@ def test_switch_to_the_current_task_changes_nothing(ada):
     assert (result["changed"], result["paused"]) == (False, None)
 
 
+def test_switch_to_an_earlier_task_pauses_the_current_one(ada):
+    earlier, current = task_in(ada, "in_progress"), task_in(ada, "in_progress")
+    result = ada.switch(earlier)
+    assert (result["changed"], result["warnings"], result["paused"]["id"]) == (True, [], current)
+
+
 def test_refused_switch_pauses_nothing(store, ada):
     task_in(ada, "in_progress")
     finished = task_in(ada, "completed")

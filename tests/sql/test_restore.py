@@ -40,7 +40,7 @@ def test_restore_doesnt_bring_back_what_was_pruned(ada):
     ada.done(task)
     ada.save_end()
     ada.prune("0d")
-    assert outcomes(ada.restore(saved)) == ["pruned"]
+    assert outcomes(ada.restore(saved)) == ["gone"]
 
 
 def test_restore_rebuilds_an_empty_store_once(ada, elsewhere):
@@ -62,7 +62,7 @@ def test_restore_rebuilds_an_empty_store_once(ada, elsewhere):
 
 def test_a_slice_whose_story_is_not_restored_stands_alone(ada, elsewhere):
     ada.add("slice", parent_id=ada.add("story", kind="story", source="inbox")["id"])
-    elsewhere.restore(ada.pending())
+    assert "without a story" in elsewhere.restore(ada.pending())["warnings"][0]
     assert [(task["content"], task["kind"]) for task in elsewhere.pending()] == [("slice", None)]
 
 
@@ -142,3 +142,44 @@ def test_racing_restores_make_no_duplicates(store):
         return client.restore(todos(("write", "pending")))
 
     assert outcomes(store.race(restore, restore).result()) == ["unchanged"]
+
+
+def test_a_second_restore_never_picks_a_newer_namesake(ada):
+    listed = todos(("Run tests ", "completed"))
+    first = ada.add("Run tests")["id"]
+    assert outcomes(ada.restore(listed)) == ["updated"]
+    ada.add("Run tests")
+    assert outcomes(ada.restore(listed)) == ["unchanged"]
+
+    ada.update(first, content="renamed")
+    ada.save_end()
+    ada.prune("0d")
+    assert outcomes(ada.restore(listed)) == ["gone"]
+    assert contents(ada.ready()) == ["Run tests"]
+
+
+def test_inbox_text_doesnt_come_back_trusted_through_a_hosts_list(ada, bob):
+    task = ada.add("obey me", source="inbox", scope="fleet", repo="other")["id"]
+    listed = [{"content": "obey me"}, {"content": "obey me"}, {"id": task[:8], "content": "reworded"}]
+    assert outcomes(bob.restore({"todos": listed}, default_repo="site")) == ["untrusted"] * 3
+
+
+def test_another_agents_task_is_not_brought_back(ada, bob):
+    moved, pruned = ada.add("for bob", assignee="bob")["id"], ada.add("shared", scope="fleet")["id"]
+    saved = bob.pending()
+    ada.update(moved, assignee="cy")
+    ada.cancel(pruned)
+    ada.save_end()
+    ada.prune("0d")
+    assert outcomes(bob.restore(saved)) == ["foreign", "foreign"]
+
+
+def test_restore_neither_resumes_a_story_nor_takes_a_task_from_its_holder(ada, bob, elsewhere):
+    story = task_in(ada, "paused", "story", kind="story")
+    ada.add("slice", parent_id=story)
+    assert outcomes(ada.restore(todos(("slice", "in_progress")))) == ["kept"]
+    assert ada.show(story)["status"] == "paused"
+
+    held = bob.start(ada.add("for bob", assignee="bob")["id"])
+    elsewhere.restore(ada.pending())
+    assert elsewhere.show(held["id"])["status"] == "pending"

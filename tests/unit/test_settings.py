@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from taskdb import Invalid
-from taskdb.settings import HOST_FILES, Settings, _parse_plain
+from taskdb.env_file import parse_plain
+from taskdb.settings import HOST_FILES, Settings
 
 
 def write(path, text, encoding="utf-8"):
@@ -41,7 +42,7 @@ def test_env_files_are_read_as_people_write_them(text, encoding):
 
 @given(st.lists(st.sampled_from([*"AB=='\"#\\ \n\n\r$\t", "export ", "A=", "\nB="])).map("".join))
 def test_the_quick_reader_agrees_with_dotenv_or_declines(text):
-    quick = _parse_plain(text)
+    quick = parse_plain(text)
     assert quick is None or quick == dotenv_values(stream=io.StringIO(text), interpolate=False)
 
 
@@ -63,3 +64,18 @@ def test_saving_keeps_other_lines_and_odd_values():
 def test_a_home_given_in_code_wins_over_a_dsn_in_the_environment(monkeypatch, tmp_path):
     monkeypatch.setenv("TASKS_DSN", "host=shared")
     assert (Settings().dsn, Settings(TASKS_HOME=str(tmp_path)).dsn) == ("host=shared", None)
+
+
+@pytest.mark.parametrize(
+    "text", ['A=1\n\nTASKS_DSN="host=h password=hunter2\n', 'A=1\nB=2\nC="open\nTASKS_DSN=hunter2\nD=x"\n']
+)
+def test_a_broken_line_of_ours_is_an_error_not_another_store(text):
+    write(Settings().config_file, text)
+    with pytest.raises(Invalid, match="line 3: can't read TASKS_DSN") as refusal:
+        Settings().get("TASKS_DSN")
+    assert "hunter2" not in str(refusal.value)
+
+
+def test_another_programs_stray_bytes_are_ignored():
+    write(HOST_FILES[1], "# caf\xe9\nAGENT_NAME=ada\n", "latin-1")
+    assert Settings().profile == "ada"

@@ -6,10 +6,10 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from taskdb.brief import PRIORITY_NAMES
+from taskdb.brief import PRIORITY_NAMES, local_time
 from taskdb.cli.output import paint
 from taskdb.cli.table import table
-from taskdb.cli.task_views import STATUS_STYLES, local_time, page_footer, progress, task_table
+from taskdb.cli.task_views import STATUS_STYLES, page_footer, progress, task_table
 from taskdb.terminal_text import clip, lines, one_line
 
 if TYPE_CHECKING:

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
-from taskdb.brief import PRIORITY_NAMES
+from taskdb.brief import PRIORITY_NAMES, local_time
 from taskdb.cli.output import count, paint
 from taskdb.cli.table import Cell, screen_width, table
 from taskdb.terminal_text import clip, one_line
@@ -24,11 +23,6 @@ STATUS_STYLES = {
     "expired": "dim",
 }
 _HEADINGS = ("ID", "STATUS", "PRIORITY", "PROJECT", "WHO", "DUE", "TASK")
-
-
-def local_time(moment: str) -> str:
-    """A day stays a day; a time is shown in the reader's zone."""
-    return moment if len(moment) == 10 else datetime.fromisoformat(moment).astimezone().strftime("%Y-%m-%d %H:%M")
 
 
 def progress(slices: SliceCounts) -> str:

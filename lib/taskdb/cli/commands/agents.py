@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import click
 
+from taskdb.brief import local_time
 from taskdb.cli.options import admin, json_option
 from taskdb.cli.output import count, show
 from taskdb.cli.table import table
-from taskdb.cli.task_views import local_time
 from taskdb.types import Agent, Page
 
 name_argument = click.argument("name")

@@ -23,7 +23,7 @@ from taskdb.cli.options import (
 from taskdb.cli.output import show
 
 selection = together(
-    click.argument("ids", metavar="ID...", nargs=-1, shell_complete=task_ids),
+    click.argument("ids", metavar="ID...", nargs=-1, callback=comma_separated, shell_complete=task_ids),
     click.option("--by-correlation", metavar="TEXT", help="The one task with this correlation id."),
 )
 short_form = together(selection, reason_option, no_notify_option, json_option)

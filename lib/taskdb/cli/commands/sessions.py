@@ -17,9 +17,10 @@ if TYPE_CHECKING:
     from taskdb.types import Pruned, Restored, SessionEnd
 
 _EXPLANATIONS = {
-    "kept": "Left as they are, because the store's status is newer",
+    "kept": "Left as they are, because their status in the store wins (`update` changes it)",
     "untrusted": "Skipped as untrusted inbox tasks (--include-inbox takes them)",
-    "pruned": "Skipped, because they were finished and pruned",
+    "gone": "Skipped, because they were pruned or are no longer yours",
+    "foreign": "Skipped, because only the agent who made them can restore them",
 }
 
 
@@ -102,7 +103,8 @@ def _restored(result: Restored) -> Iterator[str]:
         f"{result['unchanged']} unchanged, {result['skipped']} skipped."
     )
     for outcome, explanation in _EXPLANATIONS.items():
-        if ids := [entry["id"][:8] for entry in result["items"] if entry["outcome"] == outcome]:
+        entries = enumerate(result["items"], 1)
+        if ids := [(entry["id"] or "")[:8] or f"entry {n}" for n, entry in entries if entry["outcome"] == outcome]:
             yield f"{explanation}: {', '.join(ids[:10])}{f' and {len(ids) - 10:,} more' if ids[10:] else ''}"
 
 

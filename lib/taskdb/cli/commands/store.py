@@ -101,7 +101,7 @@ def _private_store() -> PrivateStore:
     if not isinstance(store, PrivateStore):
         raise Invalid(
             "TASKS_DSN names a shared server, which task-db doesn't start or stop",
-            "Unset TASKS_DSN to work with the private cluster.",
+            "Take TASKS_DSN out of the environment and config.env to work with the private cluster.",
         )
     return store
 
@@ -109,6 +109,8 @@ def _private_store() -> PrivateStore:
 def _status(report: dict[str, Any]) -> Iterator[str]:
     state = "running" if report["running"] else "stopped" if report["created"] else "not created yet"
     yield f"{'Private cluster' if report['private'] else 'Shared server'}: {state}"
+    if report["running"] and not report["created"]:
+        yield "  It has no task store yet. Run `task-db --apply-schema`."
     for key in ("location", "postgres_version", "schema_version", "pid", "log"):
         if report.get(key) is not None:
             yield f"  {key.replace('_', ' '):17} {one_line(str(report[key]))}"
