@@ -7,12 +7,14 @@ from hypothesis import HealthCheck, settings
 
 from taskdb import Admin
 from taskdb.cli.main import run
+from taskdb.client import wakeup
 from taskdb.db.dsn import format_dsn, parse_dsn
 from taskdb.db.private.cluster import Cluster
 from taskdb.db.private.layout import Layout
 from tests.support import server as servers
 from tests.support.commands import Outcome
 from tests.support.store import Store
+from tests.support.telegram import CHAT, TOKEN, FakeTelegram
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -109,3 +111,23 @@ def home(monkeypatch):
             Cluster(Layout(folder), None).server.stop()
             shutil.rmtree(Layout(folder).sockets, ignore_errors=True)
     shutil.rmtree(parent)
+
+
+@pytest.fixture
+def telegram(monkeypatch):
+    """The double, with the settings that point at it. Changes in this process start no notifier by themselves."""
+    double = FakeTelegram()
+    for name, value in (("BOT_TOKEN", TOKEN), ("CHAT_ID", CHAT), ("API_URL", double.url)):
+        monkeypatch.setenv(f"TELEGRAM_{name}", value)
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    monkeypatch.setattr(wakeup, "ensure_notifier", lambda _settings: None)
+    yield double
+    double.close()
+
+
+@pytest.fixture
+def owner_cli(task_db, store, monkeypatch):
+    """Runs a command line in this process, as the owner of the test's store."""
+    monkeypatch.setenv("AGENT_NAME", "owner")
+    monkeypatch.setenv("TASKS_DSN", store.dsn("owner"))
+    return task_db

@@ -47,7 +47,10 @@ class Store(ExitStack):
         """Put the store's clock this far from the real one."""
         self.sql(
             "CREATE OR REPLACE FUNCTION tasks_internal.now() RETURNS timestamptz LANGUAGE sql"
-            f" AS $$ SELECT clock_timestamp() + interval '{interval}' $$"
+            f" AS $$ SELECT clock_timestamp() + interval '{interval}' $$;"
+            # The doctor would rightly call that drift.
+            "UPDATE tasks_internal.recorded_catalogue r SET definition = c.definition FROM tasks_internal.catalogue() c"
+            " WHERE r.object = c.object AND r.object = 'function tasks_internal.now()'"
         )
 
     def snapshot(self):

@@ -9,7 +9,7 @@ from contextlib import suppress
 from taskdb.client import Admin, Client
 from taskdb.db import driver
 from taskdb.doctor.finding import Finding
-from taskdb.errors import TaskDBError, Unavailable
+from taskdb.errors import Forbidden, TaskDBError, Unavailable
 from taskdb.settings import HOST_FILES, Settings
 
 _REPAIR = "Run `task-db --apply-schema` as the administrator, and see the other findings."
@@ -47,7 +47,8 @@ def identity_and_probe(store: Admin) -> Iterator[Finding]:
             connection.execute("SET LOCAL lock_timeout = '5s'")
             _probe(Client(profile, connection=connection))
     except TaskDBError as error:
-        yield Finding.from_error("write_probe", "fail", error)
+        hint = _REPAIR if isinstance(error, Forbidden) else error.hint
+        yield Finding.from_error("write_probe", "fail", TaskDBError(error.message, hint))
     else:
         yield Finding("write_probe", "ok", "A task was added, listed, completed and archived, and then rolled back.")
 

@@ -5,12 +5,15 @@ import io
 import json
 import os
 import re
+import tomllib
 from collections.abc import Callable, MutableMapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import tomlkit
 from ruamel.yaml import YAML
+from ruamel.yaml.comments import CommentedMap
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.util import load_yaml_guess_indent
 from tomlkit.exceptions import TOMLKitError
@@ -37,6 +40,40 @@ class SettingsFile:
 
     def refusal(self, why: str) -> Invalid:
         return Invalid(f"{self.path} {why}", "No file was changed. Fix it, or follow docs/hosts.md by hand.")
+
+    def section(self, *keys: str) -> Any:
+        """The table under these keys, made if it is missing.
+
+        Both libraries hang a comment on the entry above it, so a new entry goes where none can be parted
+        from what it describes: at the end of a TOML file, and at the start of a nested YAML mapping.
+        """
+        if isinstance(self.data, tomlkit.TOMLDocument) and len(keys) > 1:
+            # This fails, rightly, if the table exists or its parent is written inline.
+            with suppress(TOMLKitError, tomllib.TOMLDecodeError):
+                extended = f"{self._dump(self.data)}\n[{'.'.join(keys)}]\n".lstrip("\n")
+                tomllib.loads(extended)
+                self.data = tomlkit.parse(extended)
+        section = self.data
+        for key in keys:
+            if key not in section and isinstance(section, CommentedMap) and section is not self.data:
+                section.insert(0, key, {})
+            elif section.get(key) is None:
+                section[key] = {}
+            section = section[key]
+            if not isinstance(section, MutableMapping):
+                raise self.refusal(f"has a {key} that is not a table of settings")
+        return section
+
+    def list_at(self, table: str, key: str) -> list[Any]:
+        section = self.section(table)
+        if key not in section and isinstance(section, CommentedMap):
+            section.insert(0, key, [])
+        elif section.get(key) is None:
+            section[key] = []
+        entries = section[key]
+        if not isinstance(entries, list):
+            raise self.refusal(f"has {table} for {key} that are not a list")
+        return entries
 
     def is_changed(self) -> bool:
         return bool(_plain(self.data) != self._before)

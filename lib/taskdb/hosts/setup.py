@@ -24,17 +24,16 @@ _SKILL_MARK = "Written by `task-db setup`"
 def install(name: str, host: Host, profile: str, home: str) -> list[Path]:
     """Returns the files that changed. The identity and the home are written out, as hosts strip the environment."""
     files = _open(host)
-    servers = _section(files[host.servers_file], host.servers_key)
-    if SERVER_NAME in servers and not _is_our_server(servers[SERVER_NAME]):
+    servers_file = files[host.servers_file]
+    if (server := servers_file.section(host.servers_key, SERVER_NAME)) and not _is_our_server(server):
         raise Conflict(
             f"{host.servers_file} already has another server called {SERVER_NAME}",
             "No file was changed. Rename or remove that server first.",
         )
     command, *arguments = _program("task-mcp", "task_mcp")
     # What the user has added to our entry, such as --tools, stays.
-    server = _section(files[host.servers_file], host.servers_key, SERVER_NAME)
     _update(server, {"command": command} | ({"args": arguments} if arguments or "args" not in server else {}))
-    environment = _section(files[host.servers_file], host.servers_key, SERVER_NAME, "env")
+    environment = servers_file.section(host.servers_key, SERVER_NAME, "env")
     _update(environment, {"AGENT_NAME": profile, "TASKS_HOME": home})
 
     hooks_file = files[host.hooks_file]
@@ -103,17 +102,6 @@ def _program(script: str, module: str) -> list[str]:
     return [path] if os.path.exists(path) else [sys.executable, "-P", "-m", module]
 
 
-def _section(file: SettingsFile, *keys: str) -> Any:
-    section = file.data
-    for key in keys:
-        if section.get(key) is None:
-            section[key] = {}
-        section = section[key]
-        if not isinstance(section, MutableMapping):
-            raise file.refusal(f"has a {key} that is not a table of settings")
-    return section
-
-
 def _update(section: Any, values: dict[str, Any]) -> None:
     for key, value in values.items():
         if section.get(key) != value:
@@ -134,19 +122,16 @@ def _inner_hooks(entry: object) -> list[Any]:
 
 
 def _set_hook(file: SettingsFile, host: Host, event: str, command: str) -> None:
-    hooks = _section(file, "hooks")
-    if hooks.get(event) is None:
-        hooks[event] = []
-    entries = hooks[event]
-    if not isinstance(entries, list):
-        raise file.refusal(f"has hooks for {event} that are not a list")
+    entries = file.list_at("hooks", event)
     for hook in (hook for entry in entries for hook in (entry, *_inner_hooks(entry))):
         if _is_our_hook(hook):
             _update(hook, {"command": command})
             return
     # No matcher, so that it also runs after a resume, a clear and a compaction.
     hook = {"command": command, "timeout": HOOK_TIMEOUT_SECONDS}
-    entries.append({"hooks": [{"type": "command", **hook}]} if host.groups_hooks else hook)
+    # First in YAML, where a comment after the list hangs on its last item.
+    place = 0 if file.path.suffix == ".yaml" else len(entries)
+    entries.insert(place, {"hooks": [{"type": "command", **hook}]} if host.groups_hooks else hook)
 
 
 def _remove_our_hooks(entries: Any) -> bool:

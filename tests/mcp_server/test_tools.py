@@ -1,0 +1,115 @@
+"""The tools, through the SDK's client and the server's own handlers."""
+
+import json
+from contextlib import ExitStack
+
+import mcp
+import pytest
+from anyio.from_thread import start_blocking_portal
+
+from task_mcp.server import SETS, build_server
+from tests.support.bulk import insert_tasks
+from tests.support.store import task_in
+
+
+@pytest.fixture
+def call(ada):
+    """Returns a tool's structured result, or its error."""
+    server = build_server([tool for tools in SETS.values() for tool in tools], lambda: ada)
+    with ExitStack() as stack:
+        portal = stack.enter_context(start_blocking_portal())
+        client = stack.enter_context(portal.wrap_async_context_manager(mcp.Client(server)))
+
+        def call(name, **arguments):
+            result = portal.call(client.call_tool, name, arguments)
+            assert json.loads(result.content[0].text) == result.structured_content
+            assert result.is_error == ("error" in result.structured_content)
+            return result.structured_content
+
+        yield call
+
+
+def test_a_session_through_the_tools(call):
+    story = call("task_add", content="Story", kind="story")["id"]
+    first = call("task_add", content="First", parent=story, correlation_id="c1", no_notify=True)["id"]
+    second = call("task_add", content="Second", depends_on=[first[:8]])
+    assert second == {"id": second["id"], "content": "Second", "status": "pending", "blocked": True}
+
+    assert call("task_update", by_correlation="c1", status="in_progress")["id"] == first
+    call("task_note", task_id=first, text="half done")
+    assert "note: half done" in call("task_brief")["brief"]
+    assert call("task_show", task_id=first)["story"]["content"] == "Story"
+    assert call("task_list", ready=True)["total"] == 0
+    assert call("task_list", parent=story, status="in_progress")["items"][0]["id"] == first
+
+    assert call("task_depend", task_id=second["id"], on=first, remove=True)["status"] == "pending"
+    assert call("task_switch", task_id=second["id"])["paused"]["id"] == first
+    call("task_update", task_id=first, status="done")
+    assert [task["content"] for task in call("task_pending")["items"]] == ["Story", "Second"]
+    assert call("task_save_end", confirm=True)["archived"] == 1
+    assert call("task_search", query="half")["items"][0]["archived"]
+    assert call("task_events", task_id=first, limit=1)["items"][0]["kind"] == "archived"
+
+
+def test_save_end_and_prune_need_confirmation(call, store, ada):
+    task_in(ada, "completed")
+    ada.save_end()
+    task_in(ada, "completed")
+    before = store.snapshot()
+    for arguments in ({}, {"confirm": False}, {"confirm": "false"}):
+        assert "confirm: true" in call("task_save_end", **arguments)["error"]["hint"]
+        assert "confirm: true" in call("task_prune", older_than="0d", **arguments)["error"]["hint"]
+    assert store.snapshot() == before
+    assert call("task_prune", older_than="0d", confirm=True)["pruned"] == 1
+
+
+def test_what_models_send_is_understood(call, ada):
+    task = call("task_add", content=42, priority="2", tags='["a"]', project="web", description="detail")["id"]
+    call("task_update", task_id=task, priority="urgent", description=None, project="", no_notify="true")
+    stored = ada.show(task)
+    assert [stored[name] for name in ("content", "priority", "tags", "description", "project")] == [
+        *("42", 3, ["a"], "detail", None),
+    ]
+    assert call("task_list", limit="1", tags="a", status='["pending"]', after="")["total"] == 1
+
+
+def test_errors_carry_our_code_and_hint(call, store, ada):
+    task = task_in(ada, "completed")
+    before = store.snapshot()
+    for name, arguments, code, words in [
+        ("task_add", {"content": "x", "colour": "red"}, "invalid", "unknown argument colour"),
+        ("task_add", {"content": "x", "colour": None}, "invalid", "unknown argument colour"),
+        ("task_add", {}, "invalid", "content"),
+        ("task_add", {"content": "x" * 4001}, "too_large", "4,000"),
+        ("task_add", {"content": "a\0b"}, "invalid", "NUL"),
+        ("task_update", {"status": "done"}, "invalid", "either by id"),
+        ("task_update", {"task_id": task, "status": "in_progress"}, "conflict", "completed"),
+        ("task_show", {"task_id": "0000"}, "not_found", "0000"),
+        ("task_list", {"limit": "many"}, "invalid", "limit"),
+        ("task_nothing", {}, "invalid", "no tool"),
+    ]:
+        error = call(name, **arguments)["error"]
+        assert (error["code"], words in error["message"], bool(error["hint"])) == (code, True, True), error
+    assert store.snapshot() == before
+
+
+def test_2000_long_tasks_come_in_bounded_pages(call, store):
+    insert_tasks(store, 2000, content="repeat('🙂', 4000)", description="repeat('x', 20000)", source="'inbox'")
+    for name in ("task_list", "task_pending"):
+        first = call(name, limit=100_000)
+        # A token is at least a byte.
+        assert len(json.dumps(first, ensure_ascii=False).encode()) < 16_000
+        assert (len(first["items"]), first["total"], first["items"][0]["untrusted"]) == (50, 2000, True)
+        assert first["items"][-1] not in call(name, after=first["next"])["items"]
+
+
+def test_a_long_task_is_shown_in_parts_that_add_up(call, ada):
+    description = "".join(f"{n}é " for n in range(3000))
+    task = ada.add("x" * 4000, description=description)["id"]
+    for _ in range(8):
+        ada.note(task, "🙂" * 20_000)
+    parts = [call("task_show", task_id=task)]
+    while "next_offset" in parts[-1]:
+        parts.append(call("task_show", task_id=task, offset=parts[-1]["next_offset"]))
+    assert len(json.dumps(parts[0], ensure_ascii=False).encode()) < 20_000
+    assert (parts[0]["earlier_notes"], "".join(part["description"] for part in parts)) == (3, description)
