@@ -11,7 +11,7 @@ LANGUAGE plpgsql AS $$
 DECLARE
     example tasks.tasks;
 BEGIN
-    IF args ?| tasks_internal.filter_keys() THEN
+    IF jsonb_strip_nulls(args) ?| tasks_internal.filter_keys() THEN
         example := tasks_internal.with_fields(example,
             (SELECT jsonb_object_agg(key, value) FROM jsonb_each(args) WHERE value NOT IN ('null', '""', '[]')));
         example.created_by := tasks_internal.profile_arg(args, 'created_by');

@@ -6,6 +6,11 @@ CREATE OR REPLACE FUNCTION tasks_internal.count_listed(
     example tasks.tasks, among uuid[], archived boolean, groups text[], statuses text[]
 ) RETURNS bigint LANGUAGE plpgsql STABLE SECURITY DEFINER AS $$
 BEGIN
+    -- The usual case, from the index alone.
+    IF example IS NULL AND NOT archived THEN
+        RETURN (SELECT count(*) FROM (
+            SELECT FROM tasks.tasks WHERE viewers = ANY (groups) AND status = ANY (statuses) LIMIT tasks_internal.count_cap() + 1) counted);
+    END IF;
     RETURN (SELECT count(*) FROM (
         SELECT FROM tasks_internal.tasks_like(example, among, archived) t
         WHERE t.viewers = ANY (groups) AND t.status = ANY (statuses) LIMIT tasks_internal.count_cap() + 1) counted);

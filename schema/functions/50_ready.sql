@@ -26,13 +26,17 @@ BEGIN
     RETURN lanes;
 END $$;
 
--- The caller sees every task in its own lanes; checking each row again would take five times as long.
-CREATE OR REPLACE FUNCTION tasks_internal.count_ready(example tasks.tasks, among uuid[], lanes text[]) RETURNS bigint
-LANGUAGE plpgsql STABLE SECURITY DEFINER AS $$
+-- From the index alone. The caller sees every task in its own lanes; checking each row again would take
+-- five times as long.
+CREATE OR REPLACE FUNCTION tasks_internal.count_in_lanes(lanes text[], wanted text, blocked_flags boolean[], cap integer)
+RETURNS bigint LANGUAGE plpgsql STABLE SECURITY DEFINER SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
     RETURN (SELECT count(*) FROM (
-        SELECT FROM tasks_internal.tasks_like(example, among, false) t
-        WHERE t.lane = ANY (lanes) AND t.status = 'pending' AND NOT t.blocked LIMIT tasks_internal.count_cap() + 1) counted);
+        SELECT FROM unnest(lanes) mine (lane), unnest(blocked_flags) flag, LATERAL (
+            SELECT FROM tasks.tasks t
+            WHERE t.lane = mine.lane AND status = wanted AND status IN ('pending', 'paused') AND blocked = flag
+            ORDER BY urgency OFFSET 0) probe
+        LIMIT cap + 1) counted);
 END $$;
 
 CREATE OR REPLACE FUNCTION tasks.task_ready(args jsonb DEFAULT '{}') RETURNS jsonb
@@ -57,8 +61,14 @@ BEGIN
         ORDER BY probe.urgency, probe.created_at, probe.id LIMIT size + 1);
 
     total := cardinality(found_tasks);
-    IF after.status IS NOT NULL OR total > size THEN
-        total := tasks_internal.count_ready(example, among, lanes);
+    IF after.status IS NULL AND total <= size THEN
+        RETURN tasks_internal.task_page(found_tasks, size, total);
+    ELSIF example IS NULL THEN
+        total := tasks_internal.count_in_lanes(lanes, 'pending', '{false}', tasks_internal.count_cap());
+    ELSE
+        SELECT count(*) INTO total FROM (
+            SELECT FROM tasks_internal.tasks_like(example, among, false) t
+            WHERE t.lane = ANY (lanes) AND t.status = 'pending' AND NOT t.blocked LIMIT tasks_internal.count_cap() + 1) counted;
     END IF;
     RETURN tasks_internal.task_page(found_tasks, size, total);
 END $$;

@@ -43,12 +43,7 @@ BEGIN
             ORDER BY urgency, created_at LIMIT size) probe
         ORDER BY urgency, created_at LIMIT size) best;
     IF total = size THEN
-        SELECT count(*) INTO total FROM (
-            SELECT FROM unnest(lanes) mine (lane), unnest(flags) flag, LATERAL (
-                SELECT FROM tasks.tasks t
-                WHERE t.lane = mine.lane AND status = wanted AND status IN ('pending', 'paused') AND blocked = flag
-                OFFSET 0) probe
-            LIMIT tasks_internal.brief_count_cap() + 1) counted;
+        total := tasks_internal.count_in_lanes(lanes, wanted, flags, tasks_internal.brief_count_cap());
     END IF;
     RETURN tasks_internal.brief_page(items, total);
 END $$;

@@ -116,10 +116,9 @@ CREATE TABLE tasks.task_archive (LIKE tasks.tasks INCLUDING ALL);
 ALTER TABLE tasks.tasks ADD CONSTRAINT not_archived CHECK (archived_at IS NULL);
 ALTER TABLE tasks.task_archive ADD CONSTRAINT archived CHECK (archived_at IS NOT NULL);
 
--- The INCLUDE columns let listings count from the index alone.
-CREATE INDEX tasks_by_viewers ON tasks.tasks (viewers, status, urgency, created_at, id) INCLUDE (archived_at);
+CREATE INDEX tasks_by_viewers ON tasks.tasks (viewers, status, urgency, created_at, id);
 CREATE INDEX tasks_by_lane ON tasks.tasks (lane, status, blocked, urgency, created_at, id)
-    INCLUDE (viewers, archived_at) WHERE status IN ('pending', 'paused');
+    WHERE status IN ('pending', 'paused');
 CREATE INDEX tasks_by_holder ON tasks.tasks (holder, started_at)
     INCLUDE (viewers, repo) WHERE holder IS NOT NULL;
 CREATE INDEX tasks_by_story ON tasks.tasks (parent_id, status) WHERE parent_id IS NOT NULL;
@@ -127,7 +126,7 @@ CREATE INDEX tasks_by_correlation ON tasks.tasks (correlation_id) WHERE correlat
 CREATE UNIQUE INDEX tasks_one_per_message ON tasks.tasks (created_by, correlation_id) WHERE source = 'inbox';
 CREATE INDEX tasks_by_tag ON tasks.tasks USING gin (tags) WHERE tags <> '{}';
 
-CREATE INDEX archive_by_viewers ON tasks.task_archive (viewers, status, urgency, created_at, id) INCLUDE (archived_at);
+CREATE INDEX archive_by_viewers ON tasks.task_archive (viewers, status, urgency, created_at, id);
 CREATE INDEX archive_by_story ON tasks.task_archive (parent_id, status) WHERE parent_id IS NOT NULL;
 CREATE INDEX archive_by_correlation ON tasks.task_archive (correlation_id) WHERE correlation_id IS NOT NULL;
 

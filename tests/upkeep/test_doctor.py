@@ -119,6 +119,11 @@ def test_a_stuck_inbox_task_and_an_absent_sweep_warn(problems, cli, store, ada):
     assert problems() == {}
 
 
+def test_a_wrong_number_of_stale_hours_warns(problems, monkeypatch):
+    monkeypatch.setenv("TASKS_STALE_HOURS", "soon")
+    assert levels(problems()) == {"stale_inbox": "warn"}
+
+
 def test_telegram_failures_and_a_backlog_warn(problems, cli, telegram, store, ada, monkeypatch):
     monkeypatch.setattr(notifier, "CHAT_PACE_SECONDS", 0)
     ada.add("task")

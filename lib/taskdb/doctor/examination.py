@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from taskdb.client import Admin
+from taskdb.db.failures import APPLY_SCHEMA
 from taskdb.db.status import store_status
 from taskdb.doctor import access_checks, schema_checks, upkeep_checks
 from taskdb.doctor.finding import Finding
-from taskdb.errors import TaskDBError
+from taskdb.errors import Invalid, TaskDBError
 from taskdb.settings import Settings
 
 
@@ -32,11 +33,16 @@ def _store_findings(store: Admin) -> Iterator[Finding]:
     if version.level == "fail":
         return
     yield from access_checks.identity_and_probe(store)
+    bad_setting = None
     try:
-        facts = store.call("store_health", {"stale_hours": store.settings.get("TASKS_STALE_HOURS")})
+        try:
+            facts = store.call("store_health", {"stale_hours": store.settings.get("TASKS_STALE_HOURS")})
+        except Invalid as error:
+            facts, bad_setting = store.call("store_health"), error
     except TaskDBError as error:
-        yield Finding.from_error("stale_inbox" if error.code == "invalid" else "schema_drift", "fail", error)
+        yield Finding("schema_drift", "fail", f"The store can't report on itself: {error.message}. {APPLY_SCHEMA}")
         return
     yield from schema_checks.drift(facts)
     yield from upkeep_checks.notifications(store, facts)
-    yield from upkeep_checks.sweep(facts)
+    yield Finding.from_error("stale_inbox", "warn", bad_setting) if bad_setting else upkeep_checks.stale_inbox(facts)
+    yield upkeep_checks.sweep(facts)

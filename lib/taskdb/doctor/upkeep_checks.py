@@ -1,7 +1,6 @@
 """Whether notifications get through and the sweep runs."""
 
 from collections.abc import Iterator
-from datetime import datetime
 from typing import Any
 
 from taskdb.client import Admin
@@ -24,7 +23,7 @@ def notifications(store: Admin, facts: dict[str, Any]) -> Iterator[Finding]:
     except Invalid as error:
         yield Finding.from_error("telegram", "warn", error)
 
-    is_quiet = config and config.quiet and config.quiet.covers(datetime.now().astimezone().time())
+    is_quiet = config and config.is_quiet_now()
     if facts["waiting"] and facts["waiting_seconds"] > BACKLOG_SECONDS and not is_quiet:
         yield Finding(
             "outbox",
@@ -36,19 +35,19 @@ def notifications(store: Admin, facts: dict[str, Any]) -> Iterator[Finding]:
         yield Finding("outbox", "ok", f"Changes waiting: {facts['waiting']}.")
 
 
-def sweep(facts: dict[str, Any]) -> Iterator[Finding]:
+def stale_inbox(facts: dict[str, Any]) -> Finding:
     if stuck := facts["stale_inbox"]:
         message = f"Inbox tasks in progress beyond TASKS_STALE_HOURS: {stuck}. Run `task-db sweep` to pause them."
-        yield Finding("stale_inbox", "warn", message)
-    else:
-        yield Finding("stale_inbox", "ok", "No inbox task is stuck in progress.")
+        return Finding("stale_inbox", "warn", message)
+    return Finding("stale_inbox", "ok", "No inbox task is stuck in progress.")
 
+
+def sweep(facts: dict[str, Any]) -> Finding:
     since = facts["seconds_since_sweep"]
     last = "has never run" if since is None else f"last ran {_span(since)} ago"
     if since is None or since > SWEEP_SECONDS:
-        yield Finding("sweep", "warn", f"The sweep {last}. Run `task-db sweep` from cron, or `task-db daemon`.")
-    else:
-        yield Finding("sweep", "ok", f"The sweep {last}. Tasks flagged as stale: {facts['flagged']}.")
+        return Finding("sweep", "warn", f"The sweep {last}. Run `task-db sweep` from cron, or `task-db daemon`.")
+    return Finding("sweep", "ok", f"The sweep {last}. Tasks flagged as stale: {facts['flagged']}.")
 
 
 def _telegram(config: NotifyConfig | None, facts: dict[str, Any]) -> Finding:

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
-from datetime import time
+from datetime import datetime, time
 
 from taskdb.errors import Invalid
 from taskdb.settings import Settings
@@ -36,6 +36,9 @@ class NotifyConfig:
     api_url: str
     mute: list[str]
     quiet: QuietHours | None
+
+    def is_quiet_now(self) -> bool:
+        return self.quiet is not None and self.quiet.covers(datetime.now().astimezone().time())
 
     @classmethod
     def load(cls, settings: Settings) -> "NotifyConfig":

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from typing import Any, Literal
 
 from taskdb.client import Admin
@@ -51,7 +50,7 @@ class Notifier:
         return int(self._take(peek=True)["waiting"])
 
     def step(self) -> Step:
-        quiet = self._config.quiet is not None and self._config.quiet.covers(datetime.now().astimezone().time())
+        quiet = self._config.is_quiet_now()
         batch = self._take(peek=quiet)
         if not batch["waiting"]:
             return Step("empty")
