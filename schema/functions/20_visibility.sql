@@ -4,6 +4,8 @@
 --          to the same profiles, so a listing probes one index range for each value.
 -- lane:    who may take the task, and in which repository. Nobody takes a story.
 -- urgency: the priority reversed, so that one ascending row comparison continues a page.
+-- arrival: breaks ties in age. With the id in its place, a plan made on a tiny table would look tasks
+--          up by scanning a listing's whole index.
 CREATE OR REPLACE FUNCTION tasks_internal.derive_keys() RETURNS trigger
 LANGUAGE plpgsql AS $$
 BEGIN
@@ -12,6 +14,7 @@ BEGIN
     NEW.lane := CASE WHEN NEW.kind IS DISTINCT FROM 'story'
         THEN coalesce(NEW.assignee, NEW.viewers) || '/' || coalesce(NEW.repo, '') END;
     NEW.urgency := 3 - NEW.priority;
+    NEW.arrival := coalesce(NEW.arrival, nextval('tasks_internal.arrivals'));
     RETURN NEW;
 END $$;
 

@@ -19,10 +19,11 @@ DECLARE
 BEGIN
     -- Lock, then look: of two prerequisites that finish at once, the second sees the first.
     PERFORM FROM tasks.tasks WHERE id = ANY (ids) ORDER BY id FOR UPDATE;
-    ids := ids || ARRAY(SELECT id FROM tasks.tasks WHERE parent_id = ANY (ids) ORDER BY id FOR UPDATE);
+    ids := ids || ARRAY(SELECT id FROM tasks.tasks WHERE parent_id = ANY (ids));
+    PERFORM FROM tasks.tasks WHERE id = ANY (ids) ORDER BY id FOR UPDATE;
     WITH changed AS (
         UPDATE tasks.tasks SET blocked = NOT blocked
-        WHERE id = ANY (ids) AND status = ANY (tasks_internal.open_statuses())
+        WHERE id = ANY (ids) AND finished_at IS NULL
             AND blocked <> tasks_internal.has_unmet_dependency(id, parent_id)
         RETURNING id, blocked, viewers, created_at)
     SELECT ARRAY(

@@ -82,7 +82,8 @@ BEGIN
     request.reason := 'story cancelled';
     request.no_notify := true;
     FOR slice IN
-        SELECT * FROM tasks.tasks WHERE parent_id = story_id AND status = ANY (tasks_internal.open_statuses())
+        SELECT * FROM tasks.tasks
+        WHERE id = ANY (ARRAY(SELECT id FROM tasks.tasks WHERE parent_id = story_id)) AND finished_at IS NULL
         ORDER BY id FOR UPDATE
     LOOP
         IF new_status <> 'cancelled' THEN

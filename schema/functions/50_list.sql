@@ -40,12 +40,12 @@ BEGIN
         FROM unnest(statuses[coalesce(array_position(statuses, after.status), 1):]) WITH ORDINALITY stage (status, place),
             unnest(groups) grp (viewers),
             LATERAL (
-                SELECT t AS task, t.urgency, t.created_at, t.id FROM tasks_internal.tasks_like(example, among, archived) t
+                SELECT t AS task, t.urgency, t.created_at, t.arrival FROM tasks_internal.tasks_like(example, among, archived) t
                 WHERE t.viewers = grp.viewers AND t.status = stage.status
-                    AND (t.urgency, t.created_at, t.id)
-                        > (CASE stage.place WHEN 1 THEN after.urgency ELSE -1 END, after.created_at, after.id)
-                ORDER BY t.urgency, t.created_at, t.id LIMIT size + 1) probe
-        ORDER BY stage.place, probe.urgency, probe.created_at, probe.id LIMIT size + 1);
+                    AND (t.urgency, t.created_at, t.arrival)
+                        > (CASE stage.place WHEN 1 THEN after.urgency ELSE -1 END, after.created_at, after.arrival)
+                ORDER BY t.urgency, t.created_at, t.arrival LIMIT size + 1) probe
+        ORDER BY stage.place, probe.urgency, probe.created_at, probe.arrival LIMIT size + 1);
 
     total := cardinality(found_tasks);
     IF after.status IS NOT NULL OR total > size THEN

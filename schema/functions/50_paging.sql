@@ -51,7 +51,7 @@ END $$;
 -- A task cursor holds the last row's sort key, so it still works once that row has changed or gone.
 CREATE OR REPLACE FUNCTION tasks_internal.task_cursor(task tasks.tasks) RETURNS text
 LANGUAGE sql STABLE AS $$
-    SELECT concat_ws('.', task.status, task.urgency, to_char(task.created_at, 'YYYYMMDDHH24MISSUS'), task.id)
+    SELECT concat_ws('.', task.status, task.urgency, to_char(task.created_at, 'YYYYMMDDHH24MISSUS'), task.arrival)
 $$;
 
 -- A row that holds the cursor's sort key, or one that sorts before every task.
@@ -63,7 +63,7 @@ DECLARE
 BEGIN
     place.urgency := -1;
     place.created_at := '-infinity';
-    place.id := '00000000-0000-0000-0000-000000000000';
+    place.arrival := 0;
     IF parts IS NOT NULL THEN
         BEGIN
             IF cardinality(parts) <> 4 OR parts[1] <> ALL (tasks_internal.all_statuses()) THEN
@@ -72,7 +72,7 @@ BEGIN
             place.status := parts[1];
             place.urgency := parts[2];
             place.created_at := to_timestamp(parts[3], 'YYYYMMDDHH24MISSUS');
-            place.id := parts[4];
+            place.arrival := parts[4];
         EXCEPTION WHEN data_exception THEN
             PERFORM tasks_internal.refuse_cursor();
         END;

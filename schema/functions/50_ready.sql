@@ -54,11 +54,11 @@ DECLARE
 BEGIN
     found_tasks := ARRAY(
         SELECT probe.task FROM unnest(lanes) mine (lane), LATERAL (
-            SELECT t AS task, t.urgency, t.created_at, t.id FROM tasks_internal.tasks_like(example, among, false) t
+            SELECT t AS task, t.urgency, t.created_at, t.arrival FROM tasks_internal.tasks_like(example, among, false) t
             WHERE t.lane = mine.lane AND t.status = 'pending' AND NOT t.blocked
-                AND (t.urgency, t.created_at, t.id) > (after.urgency, after.created_at, after.id)
-            ORDER BY t.urgency, t.created_at, t.id LIMIT size + 1) probe
-        ORDER BY probe.urgency, probe.created_at, probe.id LIMIT size + 1);
+                AND (t.urgency, t.created_at, t.arrival) > (after.urgency, after.created_at, after.arrival)
+            ORDER BY t.urgency, t.created_at, t.arrival LIMIT size + 1) probe
+        ORDER BY probe.urgency, probe.created_at, probe.arrival LIMIT size + 1);
 
     total := cardinality(found_tasks);
     IF after.status IS NULL AND total <= size THEN

@@ -116,7 +116,7 @@ BEGIN
     END LOOP;
     SELECT id INTO story FROM tasks.tasks
     WHERE id = coalesce((ids ->> root)::uuid, tasks_internal.task_named_by(root))
-        AND kind = 'story' AND status = ANY (tasks_internal.open_statuses()) AND tasks_internal.may_edit(request, scope, created_by);
+        AND kind = 'story' AND finished_at IS NULL AND tasks_internal.may_edit(request, scope, created_by);
     RETURN entry - 'kind' || jsonb_build_object('parent_id', story);
 END $$;
 

@@ -11,7 +11,7 @@ BEGIN
         SELECT coalesce(jsonb_agg(
             tasks_internal.task_json(t) || jsonb_build_object(
                 'depends_on', ARRAY(SELECT depends_on FROM tasks.task_dependencies WHERE task_id = t.id ORDER BY 1))
-            ORDER BY array_position(tasks_internal.open_statuses(), status), urgency, created_at, id), '[]')
+            ORDER BY array_position(tasks_internal.open_statuses(), status), urgency, created_at, arrival), '[]')
         FROM tasks.tasks t WHERE viewers = ANY (groups) AND status = ANY (tasks_internal.open_statuses()));
 END $$;
 

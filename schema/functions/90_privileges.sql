@@ -56,6 +56,7 @@ BEGIN
     EXECUTE 'GRANT SELECT ON tasks_internal.transitions, tasks_internal.private_patterns, tasks_internal.client_projects TO ' || api;
     EXECUTE 'GRANT INSERT ON tasks.tasks, tasks.task_notes, tasks.task_events TO ' || api;
     EXECUTE 'GRANT SELECT, INSERT ON tasks_internal.restored_entries TO ' || api;
+    EXECUTE 'GRANT USAGE ON SEQUENCE tasks_internal.arrivals TO ' || api;
     EXECUTE 'GRANT UPDATE ON tasks.tasks, tasks.task_archive TO ' || api;
     EXECUTE 'GRANT INSERT, DELETE ON tasks.task_dependencies, tasks_internal.client_projects TO ' || api;
 END $$;

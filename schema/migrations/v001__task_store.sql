@@ -108,16 +108,19 @@ CREATE TABLE tasks.tasks (
     viewers text COLLATE "C" NOT NULL,
     lane text COLLATE "C",
     urgency smallint NOT NULL,
+    arrival bigint NOT NULL,
     CONSTRAINT slices_have_a_story CHECK ((kind IS NOT DISTINCT FROM 'slice') = (parent_id IS NOT NULL))
 );
+
+CREATE SEQUENCE tasks_internal.arrivals;
 
 -- The same columns in the same order, so that a row moves between the two as it is.
 CREATE TABLE tasks.task_archive (LIKE tasks.tasks INCLUDING ALL);
 ALTER TABLE tasks.tasks ADD CONSTRAINT not_archived CHECK (archived_at IS NULL);
 ALTER TABLE tasks.task_archive ADD CONSTRAINT archived CHECK (archived_at IS NOT NULL);
 
-CREATE INDEX tasks_by_viewers ON tasks.tasks (viewers, status, urgency, created_at, id);
-CREATE INDEX tasks_by_lane ON tasks.tasks (lane, status, blocked, urgency, created_at, id)
+CREATE INDEX tasks_by_viewers ON tasks.tasks (viewers, status, urgency, created_at, arrival);
+CREATE INDEX tasks_by_lane ON tasks.tasks (lane, status, blocked, urgency, created_at, arrival)
     WHERE status IN ('pending', 'paused');
 CREATE INDEX tasks_by_holder ON tasks.tasks (holder, started_at)
     INCLUDE (viewers, repo) WHERE holder IS NOT NULL;
@@ -126,7 +129,7 @@ CREATE INDEX tasks_by_correlation ON tasks.tasks (correlation_id) WHERE correlat
 CREATE UNIQUE INDEX tasks_one_per_message ON tasks.tasks (created_by, correlation_id) WHERE source = 'inbox';
 CREATE INDEX tasks_by_tag ON tasks.tasks USING gin (tags) WHERE tags <> '{}';
 
-CREATE INDEX archive_by_viewers ON tasks.task_archive (viewers, status, urgency, created_at, id);
+CREATE INDEX archive_by_viewers ON tasks.task_archive (viewers, status, urgency, created_at, arrival);
 CREATE INDEX archive_by_story ON tasks.task_archive (parent_id, status) WHERE parent_id IS NOT NULL;
 CREATE INDEX archive_by_correlation ON tasks.task_archive (correlation_id) WHERE correlation_id IS NOT NULL;
 

@@ -25,7 +25,7 @@ def test_list_puts_open_tasks_first_then_priority_then_age(ada):
 
 
 def test_233_tasks_give_the_true_total_and_every_page(store, ada):
-    insert_tasks(store, 233)
+    insert_tasks(store, 233, created_at="now()")
     for read in (ada.list, ada.ready):
         pages = walk(read)
         assert [(len(page["items"]), page["total"]) for page in pages] == [(50, 233)] * 4 + [(33, 233)]

@@ -27,6 +27,7 @@ def test_everyday_calls_skip_what_they_dont_return(store, ada, statistics):
         "events": lambda: bob.events(task),
         "add": lambda: bob.add("new", depends_on=[task], repo="other"),
         "work": lambda: (bob.switch(task), bob.note(task, "x"), bob.update(task, status="pending")),
+        "story": lambda: bob.cancel(bob.add("slice", parent_id=bob.add("story", kind="story")["id"])["parent_id"]),
         "finish": lambda: (bob.done(bob.add("quick")["id"]), bob.save_end()),
     }
     store.sql("ANALYZE tasks.tasks")
