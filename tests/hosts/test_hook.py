@@ -20,6 +20,10 @@ def test_the_brief_is_for_the_repository_that_the_host_names(cli, ada, tmp_path)
         assert (" here" in out, "elsewhere" in out) == (True, False)
 
 
+def test_the_agent_that_setup_named_wins_over_the_hosts_environment(cli):
+    assert "Tasks of ada" in program("hook", "session-start", "--agent", "ada", HERMES_PROFILE="bob").out
+
+
 def test_hermes_gets_the_brief_on_the_first_turn_only(cli):
     def answer(is_first_turn):
         payload = json.dumps({"extra": {"is_first_turn": is_first_turn}}).encode()

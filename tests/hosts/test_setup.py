@@ -133,7 +133,7 @@ def test_a_file_that_cant_be_parsed_is_refused_and_nothing_is_written(task_db, h
         assert everything() == before
 
 
-@pytest.mark.parametrize("settings", ["[]", '{"hooks": []}', '{"hooks": {"SessionEnd": "x"}}'])
+@pytest.mark.parametrize("settings", ["[]", '{"a": 1, "a": 2}', '{"hooks": []}', '{"hooks": {"SessionEnd": "x"}}'])
 def test_settings_of_another_shape_are_refused(task_db, settings):
     write({".claude/settings.json": settings})
     assert task_db("setup", "claude", "--json").error["code"] == "invalid"
@@ -141,7 +141,8 @@ def test_settings_of_another_shape_are_refused(task_db, settings):
 
 
 def test_someone_elses_todos_server_is_left_alone(task_db):
-    write({".cursor/mcp.json": SERVERS.replace('"other": {', '"todos": {')})
+    theirs = {"command": "npx", "args": ["-y", "other-task-mcp"]}
+    write({".cursor/mcp.json": json.dumps({"mcpServers": {"todos": theirs}})})
     assert task_db("setup", "cursor", "--json").error["code"] == "conflict"
     assert task_db("setup", "cursor", "--remove", "--json").json["changed"] == []
 
@@ -197,3 +198,36 @@ def test_other_ways_to_write_a_toml_table(task_db, text):
     assert registered("codex")[0]["env"]["AGENT_NAME"] == "ada"
     task_db("setup", "codex", "--remove")
     assert tomllib.loads(everything()[".codex/config.toml"]) == before
+
+
+def test_an_older_registration_is_replaced_whole_but_a_customised_hook_is_kept(task_db):
+    older = {"mcpServers": {"todos": {"command": "python3", "args": ["servers/task-mcp.py"]}}}
+    custom = {"command": ". ~/.env && task-db hook session-start --host cursor && ./more.sh"}
+    hooks = {"version": 1, "hooks": {"sessionStart": [custom]}}
+    write({".cursor/mcp.json": json.dumps(older), ".cursor/hooks.json": json.dumps(hooks)})
+    task_db("setup", "cursor")
+    server, commands = registered("cursor")
+    assert (server["args"], len(commands), commands[0]) == ([], 2, custom["command"])
+    task_db("setup", "cursor", "--remove")
+    assert json.loads(everything()[".cursor/hooks.json"]) == hooks
+
+
+@pytest.mark.parametrize("prompt", ["|\n\n    Hi\n", "|2\n    Hi\n  there\n", ">-\n    one\n    # two\n"])
+def test_yaml_text_keeps_its_value_and_inline_comments_survive(task_db, prompt):
+    text = f"model:\n    name: big\nprompt: {prompt}hooks: {{}}  # none yet\n"
+    write({".hermes/config.yaml": text})
+    for options in ([], ["--remove"]):
+        assert task_db("setup", "hermes", *options).status == 0
+        written = everything()[".hermes/config.yaml"]
+        assert YAML(typ="safe").load(written)["prompt"] == YAML(typ="safe").load(text)["prompt"]
+        assert "# none yet" in written
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["hooks:\n  pre_llm_call: &l [{command: x}]\n  pre_tool_call: *l\n", "a: &a {mcp_servers: {x: {}}}\n<<: *a\n"],
+)
+def test_settings_shared_through_a_yaml_anchor_are_refused(task_db, text):
+    write({".hermes/config.yaml": text})
+    assert "anchor" in task_db("setup", "hermes").err
+    assert everything() == {".hermes/config.yaml": text}

@@ -13,7 +13,7 @@ from typing import Any
 
 import tomlkit
 from ruamel.yaml import YAML
-from ruamel.yaml.comments import CommentedMap
+from ruamel.yaml.comments import CommentedBase, CommentedMap
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.util import load_yaml_guess_indent
 from tomlkit.exceptions import TOMLKitError
@@ -22,6 +22,7 @@ from taskdb.errors import Invalid
 from taskdb.textfile import read_text, write_atomically
 
 Dump = Callable[[Any], str]
+_PARSE_ERRORS = (ValueError, RecursionError, YAMLError, TOMLKitError)
 
 
 class SettingsFile:
@@ -32,7 +33,7 @@ class SettingsFile:
         self._text = text.replace("\r\n", "\n")
         try:
             self.data, self._dump = _LOADERS[path.suffix](self._text)
-        except (ValueError, RecursionError, YAMLError, TOMLKitError) as error:
+        except _PARSE_ERRORS as error:
             raise self.refusal(f"can't be parsed{_position(error)}") from None
         if not isinstance(self.data, MutableMapping):
             raise self.refusal("doesn't hold settings")
@@ -59,7 +60,7 @@ class SettingsFile:
                 section.insert(0, key, {})
             elif section.get(key) is None:
                 section[key] = {}
-            section = section[key]
+            section = self._unshared(section, key)
             if not isinstance(section, MutableMapping):
                 raise self.refusal(f"has a {key} that is not a table of settings")
         return section
@@ -70,7 +71,7 @@ class SettingsFile:
             section.insert(0, key, [])
         elif section.get(key) is None:
             section[key] = []
-        entries = section[key]
+        entries = self._unshared(section, key)
         if not isinstance(entries, list):
             raise self.refusal(f"has {table} for {key} that are not a list")
         return entries
@@ -78,12 +79,33 @@ class SettingsFile:
     def is_changed(self) -> bool:
         return bool(_plain(self.data) != self._before)
 
-    def save(self) -> None:
-        text = self._dump(self.data) if self.data else ""
-        # A comment that hung on an entry of ours would otherwise go with it.
-        kept = {line.strip() for line in text.splitlines()}
-        lost = [line for line in self._text.splitlines(True) if line.lstrip()[:1] == "#" and line.strip() not in kept]
-        text = "".join(line.lstrip().rstrip("\n") + "\n" for line in lost) + text
+    def _unshared(self, section: Any, key: str) -> Any:
+        """Editing a YAML anchor, or what an alias or a merge points at, would change other settings too."""
+        anchor = section[key].yaml_anchor() if isinstance(section[key], CommentedBase) else None
+        is_merged = isinstance(section, CommentedMap) and key not in dict(section.non_merged_items())
+        if is_merged or (anchor and anchor.value):
+            raise self.refusal(f"shares its {key} through a YAML anchor")
+        return section[key]
+
+    def render(self) -> str:
+        """The new text, which is read back to be sure that no value has changed on the way."""
+        if not self.data:
+            return self._with_lost_comments("")
+        load = _LOADERS[self.path.suffix]
+        # The second way gives up the file's own indent, which a YAML block of text may not survive.
+        for dump in (self._dump, load("")[1]):
+            text = self._with_lost_comments(dump(self.data))
+            with suppress(*_PARSE_ERRORS):
+                if _plain(load(text)[0]) == _plain(self.data):
+                    return text
+        raise self.refusal("can't be rewritten without changing it")
+
+    def _with_lost_comments(self, text: str) -> str:
+        """A comment that hung on an entry of ours, or on a table that we emptied, would go with it."""
+        comments = [] if self.path.suffix == ".json" else re.findall(r"(?m)(?:^|(?<=\s))#.*$", self._text)
+        return "".join(f"{comment}\n" for comment in comments if comment.strip() not in text) + text
+
+    def write(self, text: str) -> None:
         if not text.strip() and not self.path.is_symlink():
             self.path.unlink()
             return
@@ -103,7 +125,13 @@ def _load_json(text: str) -> tuple[Any, Dump]:
         # A lone surrogate in the user's own text goes back as the escape that it was.
         return written.encode(errors="backslashreplace").decode() + ending
 
-    return json.loads(text) if text.strip() else {}, dump
+    return json.loads(text, object_pairs_hook=_without_repeats) if text.strip() else {}, dump
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(dict(pairs)) < len(pairs):
+        raise ValueError("writing it back would drop a repeated key")
+    return dict(pairs)
 
 
 def _load_toml(text: str) -> tuple[Any, Dump]:

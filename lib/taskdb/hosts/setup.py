@@ -16,8 +16,7 @@ from taskdb.hosts.settings_file import SettingsFile
 
 SERVER_NAME = "todos"
 HOOK_TIMEOUT_SECONDS = 10
-_OUR_SERVER = re.compile(r"task[-_]mcp")
-_OUR_HOOK = re.compile(r"task-?db'? hook session-(start|end) --host ")
+_CALLS_OUR_HOOK = re.compile(r"task-?db'? hook session-(start|end)\b")
 _SKILL_MARK = "Written by `task-db setup`"
 
 
@@ -31,10 +30,14 @@ def install(name: str, host: Host, profile: str, home: str) -> list[Path]:
             "No file was changed. Rename or remove that server first.",
         )
     command, *arguments = _program("task-mcp", "task_mcp")
-    # What the user has added to our entry, such as --tools, stays.
-    _update(server, {"command": command} | ({"args": arguments} if arguments or "args" not in server else {}))
+    # Arguments that the user has added, such as --tools, stay; those of another way to start it don't.
+    if os.path.basename(str(server.get("command"))) == "task-mcp" and not arguments:
+        arguments = list(server.get("args") or [])
+    _update(server, {"command": command, "args": arguments})
     environment = servers_file.section(host.servers_key, SERVER_NAME, "env")
     _update(environment, {"AGENT_NAME": profile, "TASKS_HOME": home})
+    if name == "hermes" or "HERMES_PROFILE" in os.environ or "HERMES_PROFILE" in environment:
+        _update(environment, {"HERMES_PROFILE": profile})
 
     hooks_file = files[host.hooks_file]
     _update(hooks_file.data, host.hooks_file_defaults | dict(hooks_file.data))
@@ -72,13 +75,16 @@ def _open(host: Host) -> dict[Path, SettingsFile]:
 
 
 def _save(files: dict[Path, SettingsFile], host: Host, skill: str | None) -> list[Path]:
-    changed = [file for file in files.values() if file.is_changed()]
+    texts = {file: file.render() for file in files.values() if file.is_changed()}
     try:
-        for file in changed:
-            file.save()
-        return [file.path for file in changed] + _save_skill(host.skills / "task-db" / "SKILL.md", skill)
+        for file, text in texts.items():
+            file.write(text)
+        return [file.path for file in texts] + _save_skill(host.skills / "task-db" / "SKILL.md", skill)
     except OSError as error:
-        raise Unavailable(f"can't write {error.filename}: {error.strerror}", "Fix that and run it again.") from None
+        folder = os.path.dirname(error.filename or "")
+        raise Unavailable(
+            f"can't write in {folder}: {error.strerror}", "Fix that, and run it again to finish."
+        ) from None
 
 
 def _save_skill(path: Path, text: str | None) -> list[Path]:
@@ -109,11 +115,28 @@ def _update(section: Any, values: dict[str, Any]) -> None:
 
 
 def _is_our_server(entry: object) -> bool:
-    return isinstance(entry, MutableMapping) and bool(_OUR_SERVER.search(f"{entry.get('command')} {entry.get('args')}"))
+    if not isinstance(entry, MutableMapping):
+        return False
+    arguments = entry.get("args") if isinstance(entry.get("args"), list) else []
+    words = [entry.get("command"), *(arguments or [])]
+    return os.path.basename(str(words[0])) == "task-mcp" or any(
+        os.path.basename(str(word)) in ("task-mcp.py", "task_mcp") for word in words
+    )
+
+
+def _command_of(entry: object) -> str:
+    return str(entry.get("command")) if isinstance(entry, MutableMapping) else ""
 
 
 def _is_our_hook(entry: object) -> bool:
-    return isinstance(entry, MutableMapping) and bool(_OUR_HOOK.search(str(entry.get("command"))))
+    """Exactly as `install` writes it. One that the user has built into a longer command is theirs."""
+    try:
+        words = shlex.split(_command_of(entry))
+    except ValueError:
+        return False
+    program, call = words[:-8], words[-8:]
+    is_ours = program[1:] == ["-P", "-m", "taskdb"] or list(map(os.path.basename, program)) == ["task-db"]
+    return is_ours and call[::2] == ["hook", "--host", "--agent", "--home"]
 
 
 def _inner_hooks(entry: object) -> list[Any]:
@@ -126,6 +149,7 @@ def _set_hook(file: SettingsFile, host: Host, event: str, command: str) -> None:
     for hook in (hook for entry in entries for hook in (entry, *_inner_hooks(entry))):
         if _is_our_hook(hook):
             _update(hook, {"command": command})
+        if _CALLS_OUR_HOOK.search(_command_of(hook)):
             return
     # No matcher, so that it also runs after a resume, a clear and a compaction.
     hook = {"command": command, "timeout": HOOK_TIMEOUT_SECONDS}

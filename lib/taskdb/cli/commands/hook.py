@@ -12,7 +12,7 @@ from taskdb.hosts import hook as hooks
 @click.command()
 @click.argument("event")
 @click.option("--host", metavar="NAME", help="Print in this host's format: claude, codex, cursor or hermes.")
-@click.option("--agent", metavar="NAME", help="Instead of AGENT_NAME.")
+@click.option("--agent", metavar="NAME", help="Instead of AGENT_NAME or HERMES_PROFILE.")
 @click.option("--home", metavar="FOLDER", help="Instead of TASKS_HOME.")
 @json_option
 def hook(event: str, host: str | None, agent: str | None, home: str | None, as_json: bool) -> None:
@@ -25,6 +25,8 @@ def hook(event: str, host: str | None, agent: str | None, home: str | None, as_j
     Example:
       echo '{"cwd": "."}' | task-db hook session-start
     """
+    if agent:
+        os.environ.pop("HERMES_PROFILE", None)
     os.environ.update({name: value for name, value in (("AGENT_NAME", agent), ("TASKS_HOME", home)) if value})
     try:
         kind = event.lower().replace("-", "").replace("_", "")
