@@ -56,11 +56,11 @@ def event(item: Event) -> Result:
     return _present(shown, "task_id", "kind", "actor", "to_status", "changes", "reason", "created_at")
 
 
-def description(task: TaskDetail, offset: int) -> Result:
-    rest = (task["description"] or "")[offset:]
-    part = clipped(rest, TEXT_BYTES)
-    more = {} if part == rest else {"next_offset": offset + len(part) - len("…")}
-    return _present({"description": part if part == rest else part[:-1]}, "description") | more
+def part(key: str, text: str | None, offset: int = 0, size: int = TEXT_BYTES) -> Result:
+    """As much of a text as fits, and where to read on."""
+    rest = (text or "")[offset:]
+    shown = rest if clipped(rest, size) == rest else clipped(rest, size)[:-1]
+    return _present({key: shown, "next_offset": shown != rest and offset + len(shown)}, key, "next_offset")
 
 
 def detail(task: TaskDetail) -> Result:
@@ -69,9 +69,11 @@ def detail(task: TaskDetail) -> Result:
         more = [{"not_shown": len(others) - 20}] if others[20:] else []
         return [_present(other, "id", "content", "status", "untrusted") for other in short] + more
 
+    latest = task["notes"][-5:]
     notes = [
-        {"author": note["author"], "at": note["created_at"][:16], "text": clipped(note["text"], NOTE_BYTES)}
-        for note in task["notes"][-5:]
+        {"note": number, "author": note["author"], "at": note["created_at"][:16]}
+        | part("text", note["text"], 0, NOTE_BYTES)
+        for number, note in enumerate(latest, task["notes_total"] - len(latest) + 1)
     ]
     related = {
         "story": task["parent"] and named([task["parent"]])[0],
@@ -85,7 +87,7 @@ def detail(task: TaskDetail) -> Result:
         row(task)
         | {"content": clipped(task["content"], TEXT_BYTES)}
         | _present(task, *_IN_DETAIL)
-        | description(task, 0)
+        | part("description", task["description"])
         | _present(related, *related)
     )
 

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from task_mcp import compact
 from task_mcp.tool import ADDS, CHANGES, DELETES, READS, Priority, Result, Tool, Words, described, one_of
-from taskdb import Client, Invalid
+from taskdb import Client, Invalid, NotFound
 from taskdb.brief import brief_text
 from taskdb.git_repo import current_repo
 
@@ -31,7 +31,7 @@ class TaskFields(Tool):
     assignee: str | None = None
     due: str | None = described("ISO date, or tomorrow")
     tags: Words | None = None
-    depends_on: Words | None = described("Ids to wait for")
+    depends_on: Words | None = described("Ids to wait for; only adds")
     no_notify: bool | None = None
 
 
@@ -75,6 +75,8 @@ class List(Paged):
 
     def run(self, client: Client) -> Result:
         filters = self.given("ready", "status") | self.page()
+        if self.ready and self.status:
+            raise Invalid("ready tasks are all pending", "Leave out status or ready.")
         if self.ready:
             return compact.page(client.ready(**{"repo": current_repo(), **filters}))
         return compact.page(client.list(status=self.status, **filters))
@@ -96,12 +98,18 @@ class Show(Tool):
     name = "task_show"
     hints = READS
     task_id: str
-    offset: int | None = described("`next_offset`, to read on in a long description", ge=0)
+    offset: int | None = described("`next_offset`, to read on in the description or a note", ge=0)
+    note: int | None = described("Read this note, counting from 1", ge=1)
 
     def run(self, client: Client) -> Result:
-        task = client.show(self.task_id)
+        task = client.show(self.task_id, all=bool(self.note))
+        about = {"id": task["id"], "untrusted": task["untrusted"]}
+        if self.note and self.note > len(task["notes"]):
+            raise NotFound(f"the task has {len(task['notes'])} notes", "Ask for one of those.")
+        if self.note:
+            return about | compact.part("text", task["notes"][self.note - 1]["text"], self.offset or 0)
         if self.offset:
-            return {"id": task["id"], "untrusted": task["untrusted"]} | compact.description(task, self.offset)
+            return about | compact.part("description", task["description"], self.offset)
         return compact.detail(task)
 
 

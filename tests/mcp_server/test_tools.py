@@ -113,3 +113,6 @@ def test_a_long_task_is_shown_in_parts_that_add_up(call, ada):
         parts.append(call("task_show", task_id=task, offset=parts[-1]["next_offset"]))
     assert len(json.dumps(parts[0], ensure_ascii=False).encode()) < 20_000
     assert (parts[0]["earlier_notes"], "".join(part["description"] for part in parts)) == (3, description)
+    latest = parts[0]["notes"][-1]
+    rest = call("task_show", task_id=task, note=latest["note"], offset=latest["next_offset"])
+    assert (latest["note"], rest["text"], rest["next_offset"]) == (8, "🙂" * 1500, 1800)
