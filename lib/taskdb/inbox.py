@@ -10,9 +10,9 @@ from taskdb.client import Client
 from taskdb.db.arguments import encode
 from taskdb.errors import Invalid, TaskDBError
 
-# One transaction each, so that a long backlog doesn't hold its locks throughout.
-_BATCH = 500
-_BLANK = re.compile(r"[\s\ufeff]*")
+_KEYS = ("subject", "body", "correlation_id", "from")
+# Between values: white space, the marks of joined files, and commas left from an array.
+_BLANK = re.compile(r"[\s\ufeff,]*")
 
 
 def receive_text(client: Client, text: str, no_notify: bool = False) -> dict[str, Any]:
@@ -21,6 +21,8 @@ def receive_text(client: Client, text: str, no_notify: bool = False) -> dict[str
     sendable = []
     for line, message, problem in _messages(text):
         items.append({"message": len(items) + 1, "line": line})
+        if isinstance(message, dict):
+            message = {key: message.get(key) for key in _KEYS}
         if problem := problem or _unstorable(message):
             items[-1] |= {"outcome": "skipped", "reason": problem}
         else:
@@ -30,11 +32,9 @@ def receive_text(client: Client, text: str, no_notify: bool = False) -> dict[str
             f"no message could be read; line {items[0]['line']}: {items[0]['reason']}",
             'Give JSON or JSON Lines, such as {"subject": "EXEC", "body": "…", "correlation_id": "…", "from": "…"}.',
         )
-    for start in range(0, len(sendable), _BATCH):
-        batch = sendable[start : start + _BATCH]
-        outcomes = client.receive([message for _, message in batch], no_notify=no_notify)
-        for (item, _), outcome in zip(batch, outcomes, strict=True):
-            item.update(outcome)
+    outcomes = client.receive([message for _, message in sendable], no_notify=no_notify)
+    for (item, _), outcome in zip(sendable, outcomes, strict=True):
+        item.update(outcome)
     counts = Counter(item["outcome"] for item in items)
     return {name: counts[name] for name in ("created", "existed", "completed", "skipped")} | {"items": items}
 
@@ -50,7 +50,9 @@ def _messages(text: str) -> Iterator[tuple[int, Any, str | None]]:
         except (ValueError, RecursionError) as error:
             first_line = text[position : (text.find("\n", position) + 1) or len(text)]
             # The inner lines of a broken, indented document could pass for messages.
-            if first_line.strip() in ("[", "{", "[{"):
+            if first_line.strip() in ("[", "[{") or (
+                first_line.strip() == "{" and text[position + len(first_line) :][:1] != "{"
+            ):
                 raise Invalid(f"not valid JSON: {error}", "Fix the file there. No message was taken.") from None
             yield line, None, "it is not valid JSON"
             position += len(first_line)

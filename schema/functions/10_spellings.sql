@@ -1,18 +1,20 @@
 -- Statuses, priorities, dates and durations, as people and models write them.
 
+-- NULL for a word that is no status.
+CREATE OR REPLACE FUNCTION tasks_internal.status_named(value text) RETURNS text
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT '{"pending": "pending", "todo": "pending",
+        "inprogress": "in_progress", "doing": "in_progress", "started": "in_progress", "active": "in_progress",
+        "paused": "paused", "pause": "paused", "onhold": "paused", "review": "review", "inreview": "review",
+        "completed": "completed", "complete": "completed", "done": "completed", "finished": "completed",
+        "cancelled": "cancelled", "canceled": "cancelled", "cancel": "cancelled",
+        "failed": "failed", "expired": "expired"}'::jsonb ->> translate(lower(value), ' _-', '')
+$$;
+
 CREATE OR REPLACE FUNCTION tasks_internal.parse_status(value text) RETURNS text
 LANGUAGE plpgsql AS $$
 DECLARE
-    word constant text := translate(lower(value), ' _-', '');
-    status constant text := CASE
-        WHEN word IN ('pending', 'todo') THEN 'pending'
-        WHEN word IN ('inprogress', 'doing', 'started', 'active', 'wip') THEN 'in_progress'
-        WHEN word IN ('paused', 'pause', 'onhold') THEN 'paused'
-        WHEN word IN ('review', 'inreview') THEN 'review'
-        WHEN word IN ('completed', 'complete', 'done', 'finished') THEN 'completed'
-        WHEN word IN ('cancelled', 'canceled', 'cancel') THEN 'cancelled'
-        WHEN word IN ('failed', 'expired') THEN word
-    END;
+    status constant text := tasks_internal.status_named(value);
 BEGIN
     IF status IS NULL THEN
         PERFORM tasks_internal.refuse('invalid', format('unknown status %s', tasks_internal.quoted(value)),

@@ -3,15 +3,16 @@
 -- Tuned to pass and/or, v1.2.3, 12:30:45, std::vector, /api/users and React/Next.js.
 CREATE OR REPLACE VIEW tasks_internal.private_patterns (kind, pattern) AS VALUES
     ('an e-mail address', '[\w.%+-]+@(?:[\w-]+\.)+(?!png\M|jpe?g\M|svg\M)[a-zA-Z]{2,}\M'),
-    ('an IP address', '(?<![\w.])(?:(?:25[0-5]|2[0-4]\d|[01]?\d?\d)\.){3}(?:25[0-5]|2[0-4]\d|[01]?\d?\d)(?!\w|\.\d)'),
+    ('an IP address', '(?<![[:alnum:].])(?:(?:25[0-5]|2[0-4]\d|[01]?\d?\d)\.){3}(?:25[0-5]|2[0-4]\d|[01]?\d?\d)(?!\w|\.\d)'),
     ('an IP address', '(?<![\w:])(?:[\da-fA-F]{1,4}:){7}[\da-fA-F]{1,4}(?![\w:])'),
     ('an IP address', '(?<![\w:])(?<!\w\[)(?=[a-fA-F:]{0,39}\d)(?:[\da-fA-F]{1,4}(?::[\da-fA-F]{1,4}){0,6})?::'
         '(?:[\da-fA-F]{1,4}(?::[\da-fA-F]{1,4}){0,6})?(?![\w:])'),
     -- From a home, the working folder, a drive, a share or a file: link.
     ('a file path', '(?<![\w./])(?:~[a-z_]*|\.\.?|\$\{?HOME\}?|%[A-Z]+%|[a-zA-Z]:|\\\\[\w.-]+|file:/*)[/\\][\w.$-]\S*'),
-    -- From the root: two levels, a file name, or a well-known folder.
-    ('a file path', '(?<![\w/<*)\]}>.])(?<!GET |POST |PUT |PATCH |DELETE )/(?!api/|v\d+/)(?:[\w.-]+/[\w.-]|[\w-]*\.[a-z]'
-        '|(?:etc|home|root|tmp|var|usr|opt|srv|mnt|Users)\M)\S*'),
+    -- From a well-known folder, also after a redirect or a compiler's flag.
+    ('a file path', '(?:(?<![\w/<.])|(?<=\W-[A-Z]))/(?:etc|home|root|tmp|var|usr|opt|srv|mnt|Users)\M\S*'),
+    -- From the root: two levels, or a file name.
+    ('a file path', '(?<![\w/<*)\]}>.])(?<!GET |POST |PUT |PATCH |DELETE )/(?!api/|v\d+/)(?:[\w.-]+/[\w.-]|[\w-]*\.[a-z])\S*'),
     -- Relative, and ending in a file name.
     ('a file path', '(?:[\w.-]*\w[/\\])+(?!(?:Node|Next|Nest|Nuxt|Vue|React|Express|Three|Chart|D3)\.js\M)'
         '[\w.-]*\.(?!x\M)[a-z][a-z\d]{0,5}\M(?![/.]\w)');
@@ -26,7 +27,8 @@ LANGUAGE sql STABLE AS $$
     WHERE examined ~ pattern LIMIT 1
 $$;
 
--- The text with each such detail replaced by its kind. A web link is cut down to its host.
+-- The text with each such detail replaced by its kind. A web link is cut down to its host. Taking out
+-- too much costs little here, so user@host and any word with two slashes go too.
 CREATE OR REPLACE FUNCTION tasks_internal.redacted(value text) RETURNS text
 LANGUAGE plpgsql STABLE STRICT AS $$
 DECLARE
@@ -40,5 +42,6 @@ BEGIN
     FOR detail IN SELECT * FROM tasks_internal.private_patterns LOOP
         value := regexp_replace(value, detail.pattern, format('[%s]', substring(detail.kind FROM ' (.*)')), 'g');
     END LOOP;
-    RETURN value;
+    value := regexp_replace(value, '[\w.-]+@[a-zA-Z][\w.-]*', '[address]', 'g');
+    RETURN regexp_replace(value, '[^\s/\\]*[/\\][^\s/\\]*[a-zA-Z][^\s/\\]*[/\\]\S*', '[file path]', 'g');
 END $$;

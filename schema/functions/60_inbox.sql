@@ -46,11 +46,12 @@ BEGIN
             WHEN class IS NULL THEN format('the subject %s is not tracked', tasks_internal.quoted(subject))
             ELSE 'it has no correlation_id' END);
     END IF;
-    body := tasks_internal.text_arg(jsonb_build_object('body', message ->> 'body'), 'body', 100000);
     request.reason := concat(class, ' from ' || tasks_internal.clip(message ->> 'from', 100));
     IF class LIKE '%\_RESULT' THEN
-        RETURN tasks_internal.complete_from_result(request, correlation, body);
+        -- Long output must not keep a task open.
+        RETURN tasks_internal.complete_from_result(request, correlation, nullif(left(message ->> 'body', 100000), ''));
     END IF;
+    body := tasks_internal.text_arg(jsonb_build_object('body', message ->> 'body'), 'body', 100000);
 
     -- A bare subject says nothing in a list, so the title borrows the start of the body.
     IF upper(rtrim(subject, ': ')) IN (class, 'TASK') AND body ~ '\S' THEN

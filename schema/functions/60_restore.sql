@@ -8,15 +8,18 @@ RETURNS boolean LANGUAGE sql STABLE AS $$
     SELECT (task.status, wanted) IN (('pending', 'in_progress'), ('pending', 'completed'), ('pending', 'cancelled'),
             ('in_progress', 'completed'), ('in_progress', 'cancelled'))
         AND tasks_internal.may_edit(request, task.scope, task.created_by)
-        AND coalesce(task.holder = request.profile, true)
+        AND coalesce(task.holder, task.assignee, request.profile) = request.profile
         AND NOT (task.blocked AND wanted = 'in_progress')
         AND (task.kind IS DISTINCT FROM 'story' OR tasks_internal.count_slices(task.id) ->> 'open' = '0')
         AND CASE WHEN entry ->> 'updated_at' IS NOT NULL
             THEN tasks_internal.parse_time(entry ->> 'updated_at', 'updated_at') = task.updated_at
+            -- With no time to go by, the list is known to be newer only than a task that it names by id,
+            -- or that came from such a list, and that nobody has worked on since.
             ELSE NOT EXISTS (
                 SELECT FROM tasks.task_events
-                WHERE task_id = task.id AND kind = 'status_changed' AND reason IS DISTINCT FROM 'restore'
-                    AND reason IS DISTINCT FROM 'slice started') END
+                WHERE task_id = task.id AND coalesce(reason, '') NOT IN ('restore', 'slice started')
+                    AND (kind IN ('status_changed', 'noted')
+                        OR (kind = 'created' AND tasks_internal.task_named_by(entry ->> 'id') IS NULL))) END
 $$;
 
 -- Adds an entry's task if the store lacks it, still pending. Returns the outcome, and the task's id.
@@ -193,7 +196,12 @@ BEGIN
         SELECT jsonb_object_agg(entry ->> 'id', id) INTO ids FROM unnest(entries, task_ids) listed (entry, id)
         WHERE entry ->> 'id' IS NOT NULL;
 
-        FOR place IN SELECT n FROM generate_subscripts(entries, 1) n ORDER BY entries[n] -> 'kind' = '"story"' IS TRUE, n LOOP
+        -- What ends goes first, because it may unblock what starts.
+        FOR place IN
+            SELECT n FROM generate_subscripts(entries, 1) n
+            ORDER BY tasks_internal.status_named(entries[n] ->> 'status') = ANY (tasks_internal.end_statuses()) IS NOT TRUE,
+                entries[n] -> 'kind' = '"story"' IS TRUE, n
+        LOOP
             outcomes[place] := tasks_internal.restore_status(request, entries[place], task_ids[place], outcomes[place]);
         END LOOP;
 

@@ -101,27 +101,28 @@ END $$;
 CREATE OR REPLACE FUNCTION tasks_internal.remove_agent(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
-    profile constant tasks_internal.profiles := tasks_internal.find_agent(tasks_internal.begin_agent_change(args, '{name}'));
+    removed constant tasks_internal.profiles := tasks_internal.find_agent(tasks_internal.begin_agent_change(args, '{name}'));
     request constant tasks_internal.request := ROW('owner', true, NULL, 'agent removed', true);
     task tasks.tasks;
     released integer := 0;
 BEGIN
-    IF profile.name = 'owner' THEN
+    IF removed.name = 'owner' THEN
         PERFORM tasks_internal.refuse('forbidden', 'the owner can''t be removed',
             hint => 'To lock out a leaked password: `task-db agent update owner --new-password`.');
     END IF;
-    FOR task IN SELECT * FROM tasks.tasks WHERE holder = profile.name ORDER BY id FOR UPDATE LOOP
+    FOR task IN SELECT * FROM tasks.tasks WHERE holder = removed.name ORDER BY id FOR UPDATE LOOP
         PERFORM tasks_internal.set_status(request, task, 'pending');
         released := released + 1;
     END LOOP;
-    UPDATE tasks_internal.profiles SET removed_at = tasks_internal.now() WHERE name = profile.name;
+    DELETE FROM tasks_internal.subscriptions WHERE profile = removed.name;
+    UPDATE tasks_internal.profiles SET removed_at = tasks_internal.now() WHERE name = removed.name;
     BEGIN
-        EXECUTE format('DROP ROLE IF EXISTS %I', profile.role_name);
+        EXECUTE format('DROP ROLE IF EXISTS %I', removed.role_name);
     EXCEPTION WHEN dependent_objects_still_exist THEN
         -- It owns something, if only a large object, and must not stay in by that.
-        EXECUTE format('ALTER ROLE %I NOLOGIN PASSWORD NULL', profile.role_name);
+        EXECUTE format('ALTER ROLE %I NOLOGIN PASSWORD NULL', removed.role_name);
     END;
-    RETURN tasks_internal.agent_json(profile) || jsonb_build_object('released', released);
+    RETURN tasks_internal.agent_json(removed) || jsonb_build_object('released', released);
 END $$;
 
 CREATE OR REPLACE FUNCTION tasks_internal.list_agents() RETURNS jsonb

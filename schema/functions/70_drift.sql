@@ -15,12 +15,12 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     columns AS (SELECT * FROM pg_attribute WHERE attnum > 0 AND NOT attisdropped
         AND attrelid IN (SELECT oid FROM relations WHERE relkind = 'r'))
 
-    SELECT 'structure', format('column %s.%s', attrelid::regclass, attname), concat(atttypid::regtype, attnotnull) FROM columns
+    SELECT 'structure', format('column %s.%s', attrelid::regclass, attname), concat(atttypid::regtype, attnotnull, attidentity, atthasdef) FROM columns
     UNION ALL
-    SELECT 'structure', format('index %s', indexrelid::regclass), concat(indisvalid, indisunique)
+    SELECT 'structure', format('index %s', indexrelid::regclass), concat(indisvalid, pg_get_indexdef(indexrelid))
     FROM pg_index WHERE indrelid IN (SELECT oid FROM relations)
     UNION ALL
-    SELECT 'structure', format('constraint %s on %s', conname, conrelid::regclass), convalidated::text
+    SELECT 'structure', format('constraint %s on %s', conname, conrelid::regclass), pg_get_constraintdef(oid)
     FROM pg_constraint WHERE contype = 'c' AND conrelid IN (SELECT oid FROM relations)
     UNION ALL
     SELECT 'code', format('function %s', oid::regprocedure), encode(sha256(convert_to(pg_get_functiondef(oid), 'UTF8')), 'hex')

@@ -14,9 +14,9 @@ BEGIN
     ) || (
         SELECT jsonb_build_object(
             'waiting', count(*), 'waiting_seconds', extract(epoch FROM tasks_internal.now() - min(created_at)))
-        FROM tasks_internal.waiting_for(operator)
+        FROM tasks_internal.outbox WHERE refused_at IS NULL AND operator IN ('owner', actor)
     ) || (
-        SELECT jsonb_build_object('refused', count(*), 'refusal', (array_agg(refusal ORDER BY id DESC))[1])
+        SELECT jsonb_build_object('refused', count(*), 'refusal', (array_agg(refusal ORDER BY event_id DESC))[1])
         FROM tasks_internal.outbox WHERE refused_at IS NOT NULL AND operator IN ('owner', actor)
     ) || jsonb_build_object(
         'send_error', (SELECT max(last_error) FROM tasks_internal.subscriptions WHERE profile = operator),

@@ -2,17 +2,17 @@
 -- other. A notifier takes the turn, sends one message, and settles: a crash in between repeats that
 -- message and loses none.
 --
--- The owner's notifier delivers every row. An agent's delivers only that agent's own changes.
+-- A change is queued once for each chat that wants it. The owner's notifier delivers all of its
+-- chat's rows, and an agent's only that agent's own changes.
 
 CREATE OR REPLACE FUNCTION tasks_internal.fill_outbox() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 BEGIN
     IF EXISTS (SELECT FROM tasks_internal.subscriptions) THEN
-        INSERT INTO tasks_internal.outbox (task_id, actor, status, created_at)
-        SELECT task_id, actor, to_status, created_at FROM new_events e
-        WHERE to_status IS NOT NULL AND NOT no_notify
-            AND EXISTS (SELECT FROM tasks_internal.subscriptions WHERE profile IN ('owner', e.actor))
-        ORDER BY id;
+        INSERT INTO tasks_internal.outbox (chat, event_id, task_id, actor, status, created_at)
+        SELECT DISTINCT chat, id, task_id, actor, to_status, created_at
+        FROM new_events JOIN tasks_internal.subscriptions ON profile IN ('owner', actor)
+        WHERE to_status IS NOT NULL AND NOT no_notify;
     END IF;
     RETURN NULL;
 END $$;
@@ -20,26 +20,50 @@ END $$;
 CREATE OR REPLACE TRIGGER fill_outbox AFTER INSERT ON tasks.task_events
 REFERENCING NEW TABLE AS new_events FOR EACH STATEMENT EXECUTE FUNCTION tasks_internal.fill_outbox();
 
-CREATE OR REPLACE FUNCTION tasks_internal.waiting_for(operator text) RETURNS SETOF tasks_internal.outbox
-LANGUAGE sql STABLE AS $$ SELECT * FROM tasks_internal.outbox WHERE refused_at IS NULL AND operator IN ('owner', actor) $$;
+-- Whether a row is this operator's to deliver. Naming a chat gives no access to others' changes in it.
+CREATE OR REPLACE FUNCTION tasks_internal.is_waiting_for(operator text, wanted_chat text, queued tasks_internal.outbox)
+RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
+    SELECT queued.chat = wanted_chat AND queued.refused_at IS NULL AND operator IN ('owner', queued.actor)
+$$;
+
+-- What waited for a chat follows its subscriber to a new one, or with none is dropped. An agent leaves
+-- alone what the owner also wants.
+CREATE OR REPLACE FUNCTION tasks_internal.leave_chat(operator text, old_chat text, new_chat text) RETURNS bigint
+LANGUAGE sql AS $$
+    WITH taken AS (
+        DELETE FROM tasks_internal.outbox o
+        WHERE operator IN ('owner', actor) AND coalesce(chat = old_chat, operator = 'owner') AND (operator = 'owner'
+            OR NOT EXISTS (SELECT FROM tasks_internal.subscriptions s WHERE profile = 'owner' AND s.chat = o.chat))
+        RETURNING *),
+    moved AS (
+        INSERT INTO tasks_internal.outbox SELECT new_chat, event_id, task_id, actor, status, created_at
+        FROM taken WHERE new_chat IS NOT NULL ON CONFLICT DO NOTHING)
+    SELECT count(*) FROM taken
+$$;
 
 -- Nothing is queued before this, which is why turning notifications on replays no history.
 CREATE OR REPLACE FUNCTION tasks_internal.subscribe(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
-    operator constant text := tasks_internal.begin_operation(args, '{off}');
-    dropped bigint := 0;
+    operator constant text := tasks_internal.begin_operation(args, '{chat,off}');
+    old_chat constant text := (SELECT chat FROM tasks_internal.subscriptions WHERE profile = operator);
+    -- Cut, not refused: this runs inside a write, which a wrong setting must not fail.
+    new_chat constant text := left(args ->> 'chat', 100);
 BEGIN
     IF args ? 'off' AND tasks_internal.flag_arg(args, 'off') THEN
         DELETE FROM tasks_internal.subscriptions WHERE operator IN ('owner', profile);
-        -- An agent can't drop what the owner's notifier is going to send.
-        DELETE FROM tasks_internal.outbox
-        WHERE operator IN ('owner', actor) AND NOT EXISTS (SELECT FROM tasks_internal.subscriptions WHERE profile = 'owner');
-        GET DIAGNOSTICS dropped = ROW_COUNT;
-    ELSIF NOT EXISTS (SELECT FROM tasks_internal.subscriptions WHERE profile = operator) THEN
-        INSERT INTO tasks_internal.subscriptions (profile) VALUES (operator) ON CONFLICT DO NOTHING;
+        RETURN jsonb_build_object('dropped',
+            tasks_internal.leave_chat(operator, CASE WHEN operator <> 'owner' THEN old_chat END, NULL));
+    ELSIF new_chat IS NULL THEN
+        PERFORM tasks_internal.refuse('invalid', 'chat is missing', hint => 'Pass the chat''s id, or "off": true.');
+    ELSIF old_chat IS NULL THEN
+        INSERT INTO tasks_internal.subscriptions (profile, chat) VALUES (operator, new_chat) ON CONFLICT DO NOTHING;
+    ELSIF old_chat <> new_chat THEN
+        UPDATE tasks_internal.subscriptions SET chat = new_chat, chat_moved_to = NULL, last_error = NULL
+        WHERE operator IN ('owner', profile) AND chat = old_chat;
+        PERFORM tasks_internal.leave_chat(operator, old_chat, new_chat);
     END IF;
-    RETURN jsonb_build_object('dropped', dropped);
+    RETURN '{"dropped": 0}';
 END $$;
 
 -- A title as it may leave the store: only if the caller sees it, and with private details taken out.
@@ -51,60 +75,72 @@ $$;
 CREATE OR REPLACE FUNCTION tasks_internal.take_turn(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
-    operator constant text := tasks_internal.begin_operation(args, '{mute,chat,peek}');
-    muted constant text[] := ARRAY(SELECT tasks_internal.parse_status(word) FROM unnest(tasks_internal.list_arg(args, 'mute', 20)) word);
+    operator constant text := tasks_internal.begin_operation(args, '{chat,mute,peek}');
+    wanted constant text := tasks_internal.required_text_arg(args, 'chat', 100);
+    muted constant text[] := ARRAY(
+        SELECT tasks_internal.status_named(word) FROM unnest(tasks_internal.list_arg(args, 'mute', 20)) word);
     names constant text[] := CASE WHEN operator <> 'owner' THEN tasks_internal.caller_names() END;
-    state tasks_internal.sending_turn;
+    state tasks_internal.sending_turns;
     waiting bigint;
 BEGIN
-    DELETE FROM tasks_internal.outbox WHERE id IN (SELECT id FROM tasks_internal.waiting_for(operator) WHERE status = ANY (muted));
-    waiting := (SELECT count(*) FROM tasks_internal.waiting_for(operator));
-    IF waiting = 0 OR tasks_internal.flag_arg(args, 'peek') THEN
+    IF array_position(muted, NULL) IS NOT NULL THEN
+        PERFORM tasks_internal.refuse('invalid', 'TASKS_NOTIFY_MUTE has a word that is no status',
+            hint => 'List statuses with commas, such as in_progress,paused.');
+    END IF;
+    SELECT count(*) INTO waiting FROM tasks_internal.outbox o
+    WHERE tasks_internal.is_waiting_for(operator, wanted, o) AND status <> ALL (muted);
+    IF tasks_internal.flag_arg(args, 'peek') THEN
         RETURN jsonb_build_object('waiting', waiting);
+    END IF;
+    DELETE FROM tasks_internal.outbox o WHERE tasks_internal.is_waiting_for(operator, wanted, o) AND status = ANY (muted);
+    IF waiting = 0 THEN
+        RETURN '{"waiting": 0}';
     END IF;
 
     PERFORM tasks_internal.require_read_committed();
-    SELECT * INTO state FROM tasks_internal.sending_turn FOR UPDATE;
+    INSERT INTO tasks_internal.sending_turns (chat) VALUES (wanted) ON CONFLICT DO NOTHING;
+    SELECT * INTO state FROM tasks_internal.sending_turns WHERE chat = wanted FOR UPDATE;
     IF state.busy_until > tasks_internal.now() THEN
-        RETURN jsonb_build_object('waiting', waiting, 'wait', extract(epoch FROM state.busy_until - tasks_internal.now()),
-            'sending', state.turn IS NOT NULL);
+        RETURN jsonb_build_object('waiting', waiting, 'sending', state.turn IS NOT NULL,
+            'wait', greatest(extract(epoch FROM state.busy_until - tasks_internal.now()), 0));
     END IF;
-    UPDATE tasks_internal.sending_turn SET turn = gen_random_uuid(), busy_until = tasks_internal.now() + interval '1 minute'
-    RETURNING * INTO state;
+    UPDATE tasks_internal.sending_turns SET turn = gen_random_uuid(), busy_until = tasks_internal.now() + interval '1 minute'
+    WHERE chat = wanted RETURNING * INTO state;
 
     RETURN jsonb_build_object(
         'waiting', waiting,
         'turn', state.turn,
-        'chat', (SELECT chat_moved_to FROM tasks_internal.subscriptions WHERE profile = operator AND chat_moved_from = args ->> 'chat'),
+        'chat_moved_to', (SELECT chat_moved_to FROM tasks_internal.subscriptions WHERE profile = operator AND chat = wanted),
         'items', ARRAY(
-            SELECT jsonb_build_object('id', o.id, 'task_id', o.task_id, 'actor', o.actor, 'status', o.status,
-                'title', tasks_internal.outgoing_title(task, names), 'story', (
-                    SELECT tasks_internal.outgoing_title(story, names) FROM tasks_internal.all_tasks() story WHERE id = task.parent_id))
-            FROM (SELECT * FROM tasks_internal.waiting_for(operator) ORDER BY id LIMIT 2000) o
+            SELECT jsonb_build_object('id', event_id, 'task_id', task_id, 'actor', actor, 'status', o.status,
+                'title', tasks_internal.outgoing_title(task, names),
+                'story', (SELECT tasks_internal.outgoing_title(s, names) FROM tasks_internal.all_tasks() s WHERE id = task.parent_id))
+            FROM (SELECT * FROM tasks_internal.outbox o
+                  WHERE tasks_internal.is_waiting_for(operator, wanted, o) AND status <> ALL (muted)
+                  ORDER BY event_id LIMIT 2000) o
                 LEFT JOIN LATERAL (SELECT * FROM tasks_internal.all_tasks() WHERE id = o.task_id OFFSET 0) task ON true
-            ORDER BY o.id));
+            ORDER BY event_id));
 END $$;
 
 CREATE OR REPLACE FUNCTION tasks_internal.settle_turn(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
-    operator constant text := tasks_internal.begin_operation(args, '{turn,sent,refused,error,pause,chat_moved_from,chat_moved_to}');
+    operator constant text := tasks_internal.begin_operation(args, '{chat,turn,sent,refused,error,pause,chat_moved_to}');
+    wanted constant text := tasks_internal.required_text_arg(args, 'chat', 100);
     problem constant text := tasks_internal.text_arg(args, 'error', 1000);
     sent constant text[] := tasks_internal.list_arg(args, 'sent', 2000);
     pause constant interval := least(tasks_internal.parse_duration(coalesce(args ->> 'pause', '0'), 'pause'), '1 day');
 BEGIN
     -- What was sent counts even if the turn has lapsed meanwhile.
-    DELETE FROM tasks_internal.outbox WHERE id IN (SELECT id FROM tasks_internal.waiting_for(operator) WHERE id::text = ANY (sent));
-    UPDATE tasks_internal.outbox SET refused_at = tasks_internal.now(), refusal = problem
-    WHERE args ->> 'refused' IS NOT NULL
-        AND id IN (SELECT id FROM tasks_internal.waiting_for(operator) WHERE id::text = args ->> 'refused');
+    DELETE FROM tasks_internal.outbox o WHERE tasks_internal.is_waiting_for(operator, wanted, o) AND event_id::text = ANY (sent);
+    UPDATE tasks_internal.outbox o SET refused_at = tasks_internal.now(), refusal = problem
+    WHERE tasks_internal.is_waiting_for(operator, wanted, o) AND event_id::text = args ->> 'refused';
     UPDATE tasks_internal.subscriptions SET
-        last_sent_at = CASE sent WHEN '{}' THEN last_sent_at ELSE tasks_internal.now() END,
         last_error = CASE WHEN sent = '{}' AND args ->> 'refused' IS NULL THEN coalesce(problem, last_error) END,
-        chat_moved_from = coalesce(tasks_internal.text_arg(args, 'chat_moved_from', 64), chat_moved_from),
-        chat_moved_to = coalesce(tasks_internal.text_arg(args, 'chat_moved_to', 64), chat_moved_to)
-    WHERE profile = operator;
-    UPDATE tasks_internal.sending_turn SET turn = NULL, busy_until = tasks_internal.now() + pause WHERE turn::text = args ->> 'turn';
+        chat_moved_to = coalesce(tasks_internal.text_arg(args, 'chat_moved_to', 100), chat_moved_to)
+    WHERE profile = operator AND chat = wanted;
+    UPDATE tasks_internal.sending_turns SET turn = NULL, busy_until = tasks_internal.now() + pause
+    WHERE chat = wanted AND turn::text = args ->> 'turn';
     RETURN '{}';
 END $$;
 

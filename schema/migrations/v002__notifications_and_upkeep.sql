@@ -4,35 +4,35 @@
 ALTER TABLE tasks.tasks ADD COLUMN stale boolean NOT NULL DEFAULT false;
 ALTER TABLE tasks.task_archive ADD COLUMN stale boolean NOT NULL DEFAULT false;
 
--- Whose changes go to the outbox. The owner's row stands for everyone's.
+-- Whose changes go to which chat. The owner's row stands for everyone's.
 CREATE TABLE tasks_internal.subscriptions (
     profile text PRIMARY KEY,
-    last_sent_at timestamptz,
-    last_error text,
+    chat text NOT NULL,
     -- Telegram gives a group a new id when it becomes a supergroup.
-    chat_moved_from text,
-    chat_moved_to text
+    chat_moved_to text,
+    last_error text
 );
 
 -- A row stays until it is delivered. One that Telegram refused stays for a week, for the doctor.
 CREATE TABLE tasks_internal.outbox (
-    id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    chat text NOT NULL,
+    event_id bigint NOT NULL,
     task_id uuid NOT NULL,
     actor text NOT NULL,
     status text NOT NULL,
     created_at timestamptz NOT NULL,
     refused_at timestamptz,
-    refusal text
+    refusal text,
+    PRIMARY KEY (chat, event_id)
 );
 
--- One notifier sends at a time. A row, not a session lock, so that it works behind PgBouncer.
-CREATE TABLE tasks_internal.sending_turn (
-    only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
+-- One notifier sends to a chat at a time. A row, not a session lock, so that it works behind PgBouncer.
+CREATE TABLE tasks_internal.sending_turns (
+    chat text PRIMARY KEY,
     turn uuid,
     -- When the turn lapses; between turns, when the next message may go.
     busy_until timestamptz NOT NULL DEFAULT '-infinity'
 );
-INSERT INTO tasks_internal.sending_turn DEFAULT VALUES;
 
 CREATE TABLE tasks_internal.sweeps (
     profile text PRIMARY KEY,

@@ -47,6 +47,9 @@ def test_titles_are_scrubbed_and_otherwise_arrive_readable(deliver, telegram, ad
             "fix /home/ada/x.py, mail ada@example.com at 10.0.0.1",
             "fix [file path] mail [e-mail address] at [IP address]",
         ),
+        ("cat >/home/ada/key; cc -I/opt/inc", "cat >[file path] cc -I[file path]"),
+        ("ssh root@db1 or host_10.1.2.3", "ssh [address] or host_[IP address]"),
+        ("/Users/A B/Clients/Acme Corp/plan.docx", "[file path] [file path] [file path]"),
         ("see https://u:pw@example.com/a?key=secret now", "see example.com now"),
         ("one\n[bob] two\u202e", "one [bob] two\ufffd"),
         ("🙂" * 4000, "🙂" * 299 + "…"),
@@ -158,6 +161,7 @@ def test_one_undeliverable_message_doesnt_hold_up_the_rest(deliver, telegram, ad
         ada.add(title)
     assert deliver().json["refused"] == 1
     assert [line.split()[1].rstrip(":") for line in telegram.lines] == titles
+    assert sum("Telegram refused a message" in text for text in telegram.texts) == 1
 
 
 def test_a_group_that_became_a_supergroup_is_followed_and_remembered(deliver, telegram, ada, monkeypatch):
@@ -189,8 +193,8 @@ def test_two_notifiers_dont_send_twice(deliver, telegram, store, ada):
 
 def test_a_notifier_that_died_mid_turn_loses_nothing(deliver, telegram, store, ada):
     ada.add("task")
-    assert len(ada.call("notify_take")["items"]) == 1
-    assert "turn" not in ada.call("notify_take")
+    assert len(ada.call("notify_take", {"chat": CHAT})["items"]) == 1
+    assert "turn" not in ada.call("notify_take", {"chat": CHAT})
     store.move_clock("61 seconds")
     assert deliver().json["sent"] == 1
 
@@ -200,10 +204,11 @@ def test_an_agents_notifier_gets_and_drops_only_its_own(deliver, store, ada, bob
     story = ada.add("hidden story", kind="story")["id"]
     bob.start(ada.add("slice", parent_id=story, assignee="bob")["id"])
 
-    batch = bob.call("notify_take")
+    batch = bob.call("notify_take", {"chat": CHAT})
     assert [(item["title"], item["story"]) for item in batch["items"]] == [("slice", None)]
-    bob.call("notify_settle", {"turn": batch["turn"], "sent": [str(n) for n in range(10)], "chat_moved_to": "666"})
-    bob.call("notify_take", {"mute": ["pending"], "peek": True})
+    everything = [str(n) for n in range(10)]
+    bob.call("notify_settle", {"chat": CHAT, "turn": batch["turn"], "sent": everything, "chat_moved_to": "666"})
+    bob.call("notify_take", {"chat": CHAT, "mute": ["pending"]})
     bob.call("notify_subscribe", {"off": True})
     assert deliver().json["sent"] == 2
 
@@ -236,3 +241,35 @@ def test_a_bad_setting_stops_the_notifier_but_no_other_command(deliver, ada, mon
     assert ada.add("task")["changed"]
     assert deliver().error["code"] == "invalid"
     assert "secret_part" not in deliver().err
+
+
+def test_a_chat_that_refuses_everything_loses_nothing(deliver, telegram, ada):
+    ada.add("one")
+    ada.add("two")
+    telegram.intercept = lambda _: error(400, "Bad Request: CHAT_RESTRICTED")
+    assert "2 waiting" in deliver().error["hint"]
+    telegram.intercept = lambda _: None
+    assert deliver().json["sent"] == 2
+
+
+def test_an_agents_own_chat_takes_nothing_from_the_owners(deliver, telegram, bob, monkeypatch):
+    deliver()
+    with monkeypatch.context() as patch:
+        patch.setenv("TELEGRAM_CHAT_ID", "200")
+        bob.add("task")
+    batch = bob.call("notify_take", {"chat": "200"})
+    sent = [str(batch["items"][0]["id"])]
+    bob.call("notify_settle", {"chat": "200", "turn": batch["turn"], "sent": sent, "pause": "1h"})
+    assert deliver().json["sent"] == 1
+
+
+def test_messages_follow_a_corrected_chat_id_once(deliver, owner_cli, telegram, store, ada, bob, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setenv("TELEGRAM_CHAT_ID", "typo")
+        ada.add("one")
+        bob.add("two")
+        assert "chat not found" in deliver().error["message"]
+    ada.add("three")
+    deliver()
+    assert [line.split()[1] for line in telegram.lines] == ["one:", "two:", "three:"]
+    assert store.value("SELECT count(*) FROM tasks_internal.outbox") == 0

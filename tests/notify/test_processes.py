@@ -58,6 +58,19 @@ def test_a_burst_on_a_shared_server_outlasts_an_outage_with_no_service(cli, tele
     assert "Telegram answered 502" in Path(os.environ["TASKS_HOME"], "notifier.log").read_text()
 
 
+def test_a_background_notifier_makes_way_for_new_settings(cli, telegram, store, monkeypatch):
+    telegram.intercept = lambda _: error(502, "Bad Gateway")
+    program("add", "before")
+    wait_until(lambda: telegram.requests)
+
+    program("add", "after", TASKS_NOTIFY_MUTE="pending")
+
+    wait_for_the_notifier_to_leave()
+    wait_until(lambda: store.value("SELECT count(*) FROM tasks_internal.outbox") == 0)
+    monkeypatch.setenv("TASKS_NOTIFY_MUTE", "pending")
+    wait_for_the_notifier_to_leave()
+
+
 def test_the_daemon_sweeps_notifies_outlives_a_restart_and_stops_cleanly(home, telegram, monkeypatch):
     monkeypatch.setenv("TASKS_STALE_HOURS", "0.0001")
     with Client() as ada, running("daemon", "--interval", "0.2") as daemon:

@@ -146,8 +146,8 @@ def test_racing_restores_make_no_duplicates(store):
 
 def test_a_second_restore_never_picks_a_newer_namesake(ada):
     listed = todos(("Run tests ", "completed"))
-    first = ada.add("Run tests")["id"]
-    assert outcomes(ada.restore(listed)) == ["updated"]
+    first = task_in(ada, "completed", "Run tests")
+    assert outcomes(ada.restore(listed)) == ["unchanged"]
     ada.add("Run tests")
     assert outcomes(ada.restore(listed)) == ["unchanged"]
 
@@ -183,3 +183,19 @@ def test_restore_neither_resumes_a_story_nor_takes_a_task_from_its_holder(ada, b
     held = bob.start(ada.add("for bob", assignee="bob")["id"])
     elsewhere.restore(ada.pending())
     assert elsewhere.show(held["id"])["status"] == "pending"
+
+
+def test_a_list_closes_no_task_that_may_be_newer_than_it(ada):
+    ada.add("added by hand")
+    noted = ada.restore(todos(("noted", "pending")))["items"][0]["id"]
+    ada.note(noted, "more to do")
+    theirs = ada.add("theirs", assignee="bob")["id"]
+    listed = todos(("added by hand", "completed"), ("noted", "completed"))["todos"]
+    assert outcomes(ada.restore([*listed, {"id": theirs, "status": "cancelled"}])) == ["kept"] * 3
+
+
+def test_one_restore_finishes_a_prerequisite_and_starts_its_dependant(ada):
+    first = ada.add("first")["id"]
+    second = ada.add("second", depends_on=[first])["id"]
+    listed = [{"id": second[:8], "status": "in_progress"}, {"id": first, "status": "Done"}]
+    assert outcomes(ada.restore(listed)) == ["updated"] * 2

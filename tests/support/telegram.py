@@ -49,6 +49,9 @@ class FakeTelegram(ThreadingHTTPServer):
             return error(401, "Unauthorized")
         if method == "getMe":
             return 200, {"ok": True, "result": {"id": 123456, "is_bot": True, "username": "test_bot"}}
+        if method == "getChat":
+            known = str(message["chat_id"]) in self.chats
+            return (200, {"ok": True, "result": {}}) if known else error(400, "Bad Request: chat not found")
         if method != "sendMessage":
             return error(404, "Not Found")
         self.requests.append(time.monotonic())

@@ -78,6 +78,19 @@ def test_a_repair_doesnt_bless_what_it_cant_mend(problems, store):
     assert (level, "tasks_by_lane (missing)" in message) == ("fail", True)
 
 
+def test_a_loosened_constraint_fails(problems, store):
+    store.sql(
+        "ALTER TABLE tasks.tasks DROP CONSTRAINT tasks_priority_check, ADD CONSTRAINT tasks_priority_check CHECK (true)"
+    )
+    assert "tasks_priority_check on tasks.tasks (changed)" in problems()["schema_drift"][1]
+
+
+def test_the_doctor_drops_no_waiting_message(problems, telegram, store, ada, monkeypatch):
+    ada.add("task")
+    monkeypatch.setenv("TASKS_NOTIFY_MUTE", "pending in progress")
+    assert (problems(), store.value("SELECT count(*) FROM tasks_internal.outbox")) == ({}, 1)
+
+
 def test_a_table_that_swallows_writes_fails_the_probe(problems, store):
     store.sql(
         "CREATE FUNCTION public.swallow() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';"
@@ -138,7 +151,7 @@ def test_telegram_failures_and_a_backlog_warn(problems, cli, telegram, store, ad
     ada.add("task")
     telegram.script += [error(400, "Bad Request: no")] * 2
     cli("notify", "--once")
-    assert "given up on: 1" in problems()["telegram"][1]
+    assert "set aside: 1" in problems()["telegram"][1]
     store.move_clock("8 days")
     cli("sweep")
     assert problems() == {}
@@ -149,6 +162,7 @@ def test_telegram_failures_and_a_backlog_warn(problems, cli, telegram, store, ad
     [
         ("TELEGRAM_BOT_TOKEN", "1:wrong"),
         ("TELEGRAM_CHAT_ID", ""),
+        ("TELEGRAM_CHAT_ID", "7"),
         ("TASKS_NOTIFY_MUTE", "x"),
         ("TASKS_NOTIFY_QUIET", "x"),
     ],

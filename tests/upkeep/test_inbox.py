@@ -86,3 +86,12 @@ def test_one_document_is_read_in_any_of_its_forms(cli):
         assert program("inbox", "--json", stdin=text.encode()).json["created"] == 1
         assert program("inbox", "--json", stdin=text[:-8].encode()).error["code"] == "invalid"
     assert program("inbox", "--json", stdin=b"").json["items"] == []
+
+
+def test_damage_to_one_line_costs_only_that_line(cli, ada, tmp_path):
+    good = [json.dumps(message("EXEC", number) | {"extra": "\0"}).encode() + b"," for number in (1, 2)]
+    result = json.dumps(message("EXEC_RESULT", 1, body="x" * 200_000)).encode()
+    lines = [good[0], b'{"subject": "EXEC", "correlation_id": "caf\xe9"}', b"{", good[1], result]
+    (tmp_path / "bus.jsonl").write_bytes(b"\n".join(lines))
+    items = cli("inbox", "bus.jsonl", "--json").json["items"]
+    assert outcomes(items) == ["created", "skipped", "skipped", "created", "completed"]

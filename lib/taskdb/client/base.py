@@ -31,7 +31,7 @@ class Caller:
         database = self._database
         if not isinstance(database, Database) or args.get("no_notify") or not wakeup.is_configured(self.settings):
             return self.call(function, args)
-        result = database.call(function, args, subscribe=True)
+        result = database.call(function, args, chat=self.settings.get("TELEGRAM_CHAT_ID"))
         wakeup.ensure_notifier(self.settings)
         return result
 

@@ -2,10 +2,12 @@
 
 import os
 import sys
+from binascii import crc32
 from contextlib import suppress
 
 from taskdb.errors import TaskDBError
 from taskdb.settings import SHARED, Settings
+from taskdb.textfile import write_atomically
 
 _MAX_LOG_BYTES = 2**20
 
@@ -20,13 +22,11 @@ def claim(settings: Settings) -> int | None:
     There is one place for each combination of settings, so a notifier with old ones keeps no new one out.
     """
     import fcntl
-    from binascii import crc32
 
     from taskdb.db.private import home
 
-    digest = crc32(repr([settings.dsn, *(settings.get(name) for name in SHARED if name != "TASKS_DSN")]).encode())
     with home.usable(settings.home):
-        lock = os.open(os.path.join(settings.home, f"notifier-{digest:08x}.lock"), os.O_WRONLY | os.O_CREAT, 0o600)
+        lock = os.open(_path(settings, _digest(settings), "lock"), os.O_WRONLY | os.O_CREAT, 0o600)
     try:
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
@@ -35,14 +35,37 @@ def claim(settings: Settings) -> int | None:
     return lock
 
 
+def is_latest(settings: Settings) -> bool:
+    """Whether the latest change to this store on this machine was made with these settings."""
+    with suppress(OSError), open(_path(settings, _digest_of(settings.dsn), "latest"), encoding="ascii") as file:
+        return file.read() == _digest(settings)
+    return False
+
+
 def ensure_notifier(settings: Settings) -> None:
     # The change is stored and queued, so failing here must not fail the call. The doctor reports a backlog.
     with suppress(OSError, TaskDBError):
-        if (lock := claim(settings)) is not None:
-            try:
+        lock = claim(settings)
+        try:
+            if not is_latest(settings):
+                write_atomically(_path(settings, _digest_of(settings.dsn), "latest"), _digest(settings))
+            if lock is not None:
                 _spawn(settings, lock)
-            finally:
+        finally:
+            if lock is not None:
                 os.close(lock)
+
+
+def _digest(settings: Settings) -> str:
+    return _digest_of([settings.dsn, *(settings.get(name) for name in SHARED if name != "TASKS_DSN")])
+
+
+def _digest_of(value: object) -> str:
+    return f"{crc32(ascii(value).encode()):08x}"
+
+
+def _path(settings: Settings, digest: str, kind: str) -> str:
+    return os.path.join(settings.home, f"notifier-{digest}.{kind}")
 
 
 def _spawn(settings: Settings, lock: int) -> None:

@@ -34,14 +34,14 @@ def find_store(settings: Settings) -> Store:
 
 
 def statement_for(
-    function: str, args: Mapping[str, object], profile: str | None, subscribe: bool = False
+    function: str, args: Mapping[str, object], profile: str | None, chat: str | None = None
 ) -> tuple[str, list[str]]:
     """One statement, and so one transaction. What is in its FROM clause runs before the function itself."""
     if not (function.isascii() and function.isidentifier()):
         raise Invalid(f"{function!r} is not a function name", "See docs/sql-api.md for the functions.")
     first = {"whoami": {"expect": profile}} if profile else {}
-    if subscribe:
-        first["notify_subscribe"] = {}
+    if chat:
+        first["notify_subscribe"] = {"chat": chat}
     sources = ", ".join(f"tasks.{name}(%s::jsonb)" for name in first)
     return f"SELECT tasks.{function}(%s::jsonb){sources and ' FROM '}{sources}", [*map(encode, (args, *first.values()))]
 
@@ -59,8 +59,9 @@ class Database:
         self._wants_psql = transport == "psql"
         self._transport: Transport | None = None
 
-    def call(self, function: str, args: Mapping[str, object], subscribe: bool = False) -> Any:
-        statement = statement_for(function, args, self.profile, subscribe)
+    def call(self, function: str, args: Mapping[str, object], chat: str | None = None) -> Any:
+        """With `chat`, the caller subscribes to it first, so that this very change is queued."""
+        statement = statement_for(function, args, self.profile, chat)
         for _ in range(TRIES - 1):
             try:
                 return self._open().run(*statement)

@@ -18,7 +18,7 @@ def notifications(store: Admin, facts: dict[str, Any]) -> Iterator[Finding]:
     try:
         if store.settings.get("TELEGRAM_BOT_TOKEN") or store.settings.get("TELEGRAM_CHAT_ID"):
             config = NotifyConfig.load(store.settings)
-            store.call("notify_take", {"mute": config.mute, "peek": True})
+            store.call("notify_take", {"chat": config.chat, "mute": config.mute, "peek": True})
         yield _telegram(config, facts)
     except Invalid as error:
         yield Finding.from_error("telegram", "warn", error)
@@ -51,16 +51,16 @@ def sweep(facts: dict[str, Any]) -> Finding:
 
 
 def _telegram(config: NotifyConfig | None, facts: dict[str, Any]) -> Finding:
-    reply = Telegram(config).check_token() if config else None
+    reply = Telegram(config).check() if config else None
     if reply and reply.kind not in ("ok", "slow_down"):
-        return Finding("telegram", "warn", f"The token check failed: {reply.problem}. {reply.fix}")
+        return Finding("telegram", "warn", f"The check failed: {reply.problem}. {reply.fix}")
     if facts["send_error"] and facts["waiting"]:
         message = f"The last send failed: {facts['send_error']} Then run `task-db notify --once`."
         return Finding("telegram", "warn", message)
     if facts["refused"]:
-        message = f"Messages given up on: {facts['refused']}. {facts['refusal']}. `task-db events` has the changes."
+        message = f"Messages set aside: {facts['refused']}. {facts['refusal']}. `task-db events` has the changes."
         return Finding("telegram", "warn", f"{message} The sweep clears this after a week.")
-    return Finding("telegram", "ok", "The token works." if config else "Not set up here.")
+    return Finding("telegram", "ok", "The token works, and the bot knows the chat." if config else "Not set up here.")
 
 
 def _span(seconds: float) -> str:

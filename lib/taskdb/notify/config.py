@@ -63,6 +63,6 @@ class NotifyConfig:
             chat=chat,
             thread=int(thread) if thread else None,
             api_url=api_url.rstrip("/"),
-            mute=[word.strip() for word in re.split("[,;]", settings.get("TASKS_NOTIFY_MUTE") or "") if word.strip()],
+            mute=re.findall(r"(?i)in progress|[^\s,;]+", settings.get("TASKS_NOTIFY_MUTE") or ""),
             quiet=QuietHours.parse(quiet) if quiet else None,
         )

@@ -38,6 +38,10 @@ def compose(changes: Sequence[Change], brief: bool = False) -> tuple[str, Sequen
     return "\n".join([heading, *latest]), changes
 
 
+def refusal_notice(change: Change) -> str:
+    return f"Telegram refused a message about task {change['task_id'][:8]}, which is now {change['status']}."
+
+
 def _line(change: Change, length: int) -> str:
     story = f"{_shortened(change['story'], length // 2)} → " if change["story"] else ""
     title = _shortened(change["title"] or "a task that is gone", length)

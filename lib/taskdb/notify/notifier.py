@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 from taskdb.client import Admin
 from taskdb.notify.config import NotifyConfig
-from taskdb.notify.messages import Change, compose
-from taskdb.notify.telegram import Reply, Telegram
+from taskdb.notify.messages import Change, compose, refusal_notice
+from taskdb.notify.telegram import FIX_THE_CHAT, Reply, Telegram
 
 log = logging.getLogger("taskdb.notify")
 
@@ -37,14 +37,15 @@ class Notifier:
         self._telegram = Telegram(config)
         self._is_subscribed = False
         # The changes of a message that Telegram refused. They are halved until the one at fault is found.
-        self._suspects: list[int] = []
-        self._tried_shorter = False
+        self._suspects: set[int] = set()
+        # How often that one was refused: after once it goes shorter, and after twice as a mere notice.
+        self._refusals = 0
+        self._refusal = ""
 
     def subscribe(self) -> None:
         """From here on, changes are queued."""
-        if not self._is_subscribed:
-            self._store.call("notify_subscribe")
-            self._is_subscribed = True
+        self._call("notify_subscribe")
+        self._is_subscribed = True
 
     def waiting(self) -> int:
         return int(self._take(peek=True)["waiting"])
@@ -60,43 +61,51 @@ class Notifier:
             return Step("busy", wait=0.2 if batch["sending"] else batch["wait"], waiting=batch["waiting"])
         # Another notifier may have sent the last of them since they were counted.
         if not batch["items"]:
-            self._store.call("notify_settle", {"turn": batch["turn"]})
+            self._call("notify_settle", turn=batch["turn"])
             return Step("empty")
 
-        chat = batch["chat"] or self._config.chat
-        text, covered = compose(self._next_changes(batch["items"]), brief=self._tried_shorter)
-        reply = self._telegram.send(chat, text)
+        chat = batch["chat_moved_to"] or self._config.chat
+        changes = self._next_changes(batch["items"])
+        text, covered = compose(changes, brief=self._refusals > 0)
+        reply = self._telegram.send(chat, refusal_notice(changes[0]) if self._refusals > 1 else text)
+        # Not even a notice without the title gets through, so the fault is the chat's and not the message's.
+        if reply.kind == "refused" and self._refusals > 1:
+            reply, self._refusals = Reply("misconfigured", reply.problem, FIX_THE_CHAT), 0
         pause = max(reply.retry_after, GROUP_PACE_SECONDS if chat.startswith(("-", "@")) else CHAT_PACE_SECONDS)
-        outcome = self._outcome(reply, covered)
-        self._store.call("notify_settle", {"turn": batch["turn"], "pause": f"{pause:.3f}s", **outcome})
+        self._call("notify_settle", turn=batch["turn"], pause=f"{pause:.3f}s", **self._outcome(reply, covered))
         if reply.kind == "misconfigured" or reply.kind == "outage":
             return Step(reply.kind, waiting=batch["waiting"], reply=reply)
         return Step("busy", waiting=batch["waiting"])
 
+    def _call(self, function: str, **args: object) -> Any:
+        return self._store.call(function, {"chat": self._config.chat, **args})
+
     def _take(self, peek: bool) -> Any:
-        self.subscribe()
-        return self._store.call("notify_take", {"mute": self._config.mute, "chat": self._config.chat, "peek": peek})
+        if not self._is_subscribed:
+            self.subscribe()
+        return self._call("notify_take", mute=self._config.mute, peek=peek)
 
     def _next_changes(self, waiting: list[Change]) -> list[Change]:
-        suspects = set(self._suspects)
-        suspected = [change for change in waiting if change["id"] in suspects]
-        self._tried_shorter &= bool(suspected)
+        suspected = [change for change in waiting if change["id"] in self._suspects]
+        if not suspected:
+            self._refusals = 0
         return suspected[: (len(suspected) + 1) // 2] or waiting
 
     def _outcome(self, reply: Reply, covered: Sequence[Change]) -> dict[str, object]:
         if reply.kind == "ok":
             self.messages_sent += 1
+            if self._refusals > 1:
+                log.warning("Set aside the message for task %s. %s", covered[0]["task_id"][:8], self._refusal)
+                self.changes_refused += 1
+                return {"refused": str(covered[0]["id"]), "error": self._refusal}
             self.changes_sent += len(covered)
             return {"sent": [str(change["id"]) for change in covered]}
         if reply.kind == "moved":
             log.warning("The group has a new id. Set TELEGRAM_CHAT_ID=%s", reply.new_chat)
-            return {"chat_moved_from": self._config.chat, "chat_moved_to": reply.new_chat}
+            return {"chat_moved_to": reply.new_chat}
         if reply.kind == "refused":
-            if len(covered) > 1 or not self._tried_shorter:
-                self._suspects = [change["id"] for change in covered]
-                self._tried_shorter = len(covered) == 1
-                return {}
-            log.warning("Gave up on the message for task %s. %s", covered[0]["task_id"][:8], reply.problem)
-            self.changes_refused += 1
-            return {"refused": str(covered[0]["id"]), "error": reply.problem}
+            self._suspects = {change["id"] for change in covered}
+            self._refusals += len(covered) == 1
+            self._refusal = reply.problem
+            return {}
         return {} if reply.kind == "slow_down" else {"error": f"{reply.problem}. {reply.fix}"}

@@ -40,20 +40,20 @@ def run_forever(notifier: Notifier, stop: Event) -> None:
 
 
 def run_in_background(notifier: Notifier, settings: Settings, lock: int | None, stop: Event) -> None:
-    """Stay for as long as something is waiting, through quiet hours and outages."""
+    """Stay for as long as something is waiting, through quiet hours and outages, unless the settings change."""
     trouble = _Trouble()
     while lock is not None and not stop.is_set():
-        step = trouble.step(notifier)
-        patience = BACKGROUND_PATIENCE_SECONDS["telegram" if step.reply else "store"]
-        if step.state == "misconfigured" or trouble.seconds() > patience or not os.path.isdir(settings.home):
-            return
-        if step.state != "empty":
-            stop.wait(step.wait)
-        # Starting costs more than lingering, and one change is often followed by another.
-        elif not stop.wait(POLL_SECONDS) and not notifier.waiting():
-            # A command that queued a change just now saw the lock taken, and started nobody. So look again.
-            os.close(lock)
-            lock = wakeup.claim(settings) if notifier.waiting() else None
+        if wakeup.is_latest(settings):
+            step = trouble.step(notifier)
+            patience = BACKGROUND_PATIENCE_SECONDS["telegram" if step.reply else "store"]
+            if step.state == "misconfigured" or trouble.seconds() > patience:
+                return
+            # Starting costs more than lingering, and one change is often followed by another.
+            if stop.wait(POLL_SECONDS if step.state == "empty" else step.wait) or step.state != "empty":
+                continue
+        # A command that queued a change just now saw the lock taken, and started nobody. So look again.
+        os.close(lock)
+        lock = wakeup.claim(settings) if wakeup.is_latest(settings) and notifier.waiting() else None
 
 
 class _Trouble:

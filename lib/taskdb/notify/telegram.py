@@ -12,11 +12,12 @@ from taskdb.notify.config import NotifyConfig
 # Connecting, and waiting for the answer. Together they stay well within a notifier's turn of one minute.
 _TIMEOUTS = (5, 15)
 _ABOUT_THE_CHAT = re.compile(r"chat not found|chat_id|thread not found|topic|rights|peer_id|forbidden", re.IGNORECASE)
+FIX_THE_CHAT = "Check TELEGRAM_CHAT_ID and TELEGRAM_THREAD_ID, and that the bot may write there."
 _FIXES = {
     401: "Check TELEGRAM_BOT_TOKEN.",
     403: "Add the bot to the chat again, or open a chat with it and press Start.",
     404: "Check TELEGRAM_BOT_TOKEN and TELEGRAM_API_URL.",
-    400: "Check TELEGRAM_CHAT_ID and TELEGRAM_THREAD_ID, and that the bot may write there.",
+    400: FIX_THE_CHAT,
 }
 
 
@@ -43,8 +44,13 @@ class Telegram:
         thread = {"message_thread_id": self._config.thread} if self._config.thread else {}
         return self._post("sendMessage", message | thread)
 
-    def check_token(self) -> Reply:
-        return self._post("getMe", {})
+    def check(self) -> Reply:
+        """Whether the token works and the bot knows the chat. It sends nothing."""
+        token = self._post("getMe", {})
+        if token.kind != "ok":
+            return token
+        chat = self._post("getChat", {"chat_id": self._config.chat})
+        return chat if chat.fix in (_FIXES[400], _FIXES[403]) else token
 
     def _post(self, method: str, body: dict[str, Any]) -> Reply:
         url = f"{self._config.api_url}/bot{self._config.token}/{method}"

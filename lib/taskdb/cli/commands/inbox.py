@@ -30,7 +30,9 @@ def inbox(file: str | None, no_notify: bool, as_json: bool) -> None:
     """
     if file is None and sys.stdin.isatty():
         raise click.UsageError("Give a file, or pipe messages in.")
-    show(receive_text(client(), read_text(file or "-"), no_notify), as_json, _report)
+    # A stray byte then costs only the message that holds it.
+    text = read_text(file or "-", errors="surrogateescape")
+    show(receive_text(client(), text, no_notify), as_json, _report)
 
 
 def _report(result: dict[str, Any]) -> Iterator[str]:

@@ -120,4 +120,4 @@ def _notified(result: dict[str, Any]) -> Iterator[str]:
 
 def _turned_off(result: dict[str, Any]) -> Iterator[str]:
     yield f"Notifications are off, and {count(result['dropped'], 'change')} dropped."
-    yield "Unset TELEGRAM_BOT_TOKEN too, or the next change turns them on again."
+    yield "Unset TELEGRAM_BOT_TOKEN and restart any daemon, or they are turned on again."

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from taskdb.types import Pruned, Restored, SessionEnd
 
 _EXPLANATIONS = {
+    "updated": "Given the list's status",
     "kept": "Left as they are, because their status in the store wins (`update` changes it)",
     "untrusted": "Skipped as untrusted inbox tasks (--include-inbox takes them)",
     "gone": "Skipped, because they were pruned or are no longer yours",
