@@ -53,7 +53,8 @@ BEGIN
             format('%s has %s characters; the limit is %s', label, length(value), max_length),
             hint => 'Use a shorter name.');
     ELSIF value = '' OR ltrim(lower(value COLLATE "C"), 'abcdefghijklmnopqrstuvwxyz0123456789._-') <> '' THEN
-        PERFORM tasks_internal.refuse('invalid', format('%s %s is not a valid name', label, tasks_internal.quoted(value)),
+        PERFORM tasks_internal.refuse('invalid',
+            format('%s %s is not a valid name', label, tasks_internal.quoted(value)),
             hint => 'Use only letters, digits, dots, underscores and hyphens.');
     END IF;
     RETURN value;
@@ -111,5 +112,6 @@ END $$;
 CREATE OR REPLACE FUNCTION tasks_internal.names_arg(args jsonb, key text) RETURNS text[]
 LANGUAGE plpgsql AS $$
 BEGIN
-    RETURN ARRAY(SELECT tasks_internal.checked_name(name, 'tag') FROM unnest(tasks_internal.list_arg(args, key, 50)) name);
+    RETURN ARRAY(SELECT tasks_internal.checked_name(name, 'tag')
+        FROM unnest(tasks_internal.list_arg(args, key, 50)) name);
 END $$;

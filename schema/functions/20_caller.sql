@@ -10,7 +10,8 @@ LANGUAGE plpgsql STABLE SECURITY DEFINER AS $$
 DECLARE
     profile tasks_internal.profiles;
 BEGIN
-    SELECT * INTO profile FROM tasks_internal.profiles WHERE role_name = tasks_internal.caller_role() AND removed_at IS NULL;
+    SELECT * INTO profile FROM tasks_internal.profiles
+    WHERE role_name = tasks_internal.caller_role() AND removed_at IS NULL;
     RETURN profile;
 END $$;
 
@@ -32,7 +33,8 @@ DECLARE
 BEGIN
     IF profile.name IS NULL THEN
         PERFORM tasks_internal.refuse('forbidden',
-            format('the database role %s is not an agent of this store', tasks_internal.quoted(tasks_internal.caller_role())),
+            format('the database role %s is not an agent of this store',
+                tasks_internal.quoted(tasks_internal.caller_role())),
             hint => 'Run `task-db agent add NAME` as the administrator, and use the connection string it prints.');
     END IF;
     PERFORM tasks_internal.check_keys(args, known);

@@ -39,7 +39,8 @@ BEGIN
     IF cardinality(matches) = 0 THEN
         PERFORM tasks_internal.refuse_missing(reference);
     ELSIF cardinality(matches) > 1 THEN
-        PERFORM tasks_internal.refuse('conflict', format('several tasks have an id that starts with %s', btrim(reference)),
+        PERFORM tasks_internal.refuse('conflict',
+            format('several tasks have an id that starts with %s', btrim(reference)),
             hint => format('Give more of the id: %s.', (SELECT string_agg(id::text, ', ') FROM unnest(matches))));
     END IF;
     RETURN matches[1];
@@ -54,7 +55,8 @@ DECLARE
         ORDER BY archived_at IS NOT NULL FETCH FIRST 1 ROW WITH TIES);
 BEGIN
     IF cardinality(ids) = 0 THEN
-        PERFORM tasks_internal.refuse('not_found', format('no task has the correlation id %s', tasks_internal.quoted(correlation)),
+        PERFORM tasks_internal.refuse('not_found',
+            format('no task has the correlation id %s', tasks_internal.quoted(correlation)),
             hint => 'Check the correlation id, or name the task by its own id.');
     ELSIF cardinality(ids) > 1 THEN
         PERFORM tasks_internal.refuse('conflict',

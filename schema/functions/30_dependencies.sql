@@ -27,7 +27,8 @@ BEGIN
             AND blocked <> tasks_internal.has_unmet_dependency(id, parent_id)
         RETURNING id, blocked, viewers, created_at)
     SELECT ARRAY(
-        SELECT id FROM changed WHERE NOT blocked AND tasks_internal.is_visible(viewers, (SELECT tasks_internal.caller_names()))
+        SELECT id FROM changed
+        WHERE NOT blocked AND tasks_internal.is_visible(viewers, (SELECT tasks_internal.caller_names()))
         ORDER BY created_at)
     INTO unblocked;
     RETURN unblocked;
@@ -76,8 +77,9 @@ BEGIN
 END $$;
 
 -- The caller holds the graph's lock and the task's. Returns whether anything was added.
-CREATE OR REPLACE FUNCTION tasks_internal.add_dependencies(request tasks_internal.request, task tasks.tasks, wanted text[])
-RETURNS boolean LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION tasks_internal.add_dependencies(
+    request tasks_internal.request, task tasks.tasks, wanted text[]
+) RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
     reference text;
     prerequisite uuid;

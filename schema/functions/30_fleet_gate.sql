@@ -43,8 +43,9 @@ BEGIN
 END $$;
 
 -- `stored` is all NULL for a new task.
-CREATE OR REPLACE FUNCTION tasks_internal.check_fleet_task(request tasks_internal.request, stored tasks.tasks, task tasks.tasks)
-RETURNS void LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION tasks_internal.check_fleet_task(
+    request tasks_internal.request, stored tasks.tasks, task tasks.tasks
+) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     IF NOT request.is_orchestrator THEN
         PERFORM tasks_internal.refuse('forbidden', 'only an orchestrator may create fleet tasks',
@@ -54,7 +55,8 @@ BEGIN
         PERFORM tasks_internal.refuse('invalid', 'a fleet task can''t name a client''s project or repository',
             hint => 'Use --scope personal, or give another --project and --repo.');
     END IF;
-    PERFORM tasks_internal.check_fleet_text('content', task.content), tasks_internal.check_fleet_text('description', task.description),
+    PERFORM tasks_internal.check_fleet_text('content', task.content),
+        tasks_internal.check_fleet_text('description', task.description),
         tasks_internal.check_fleet_text('labels', tasks_internal.labels_of(task));
     IF stored.scope <> 'fleet' THEN
         PERFORM tasks_internal.check_fleet_history(stored);
@@ -94,7 +96,8 @@ END $$;
 -- The administrator's role is no profile and sees no rows, but fleet rows are no secret.
 CREATE OR REPLACE FUNCTION tasks_internal.count_fleet_tasks(project_name text) RETURNS bigint
 LANGUAGE sql STABLE SECURITY DEFINER AS $$
-    SELECT count(*) FROM tasks_internal.all_tasks() WHERE viewers = '*' AND project_name IN (lower(project), lower(repo))
+    SELECT count(*) FROM tasks_internal.all_tasks()
+    WHERE viewers = '*' AND project_name IN (lower(project), lower(repo))
 $$;
 
 CREATE OR REPLACE FUNCTION tasks.project_list(args jsonb DEFAULT '{}') RETURNS jsonb

@@ -49,7 +49,8 @@ END $$;
 
 CREATE OR REPLACE FUNCTION tasks_internal.refuse_held(task tasks.tasks) RETURNS void
 LANGUAGE sql AS $$
-    SELECT tasks_internal.refuse('conflict', format('%s is working on task %s', task.holder, tasks_internal.short_id(task.id)),
+    SELECT tasks_internal.refuse('conflict',
+        format('%s is working on task %s', task.holder, tasks_internal.short_id(task.id)),
         hint => format('Pick another task. An editor can take this one back: `task-db update %s --status pending`.',
             tasks_internal.short_id(task.id)))
 $$;
@@ -64,7 +65,8 @@ BEGIN
     SELECT * INTO move FROM tasks_internal.transitions WHERE from_status = task.status AND to_status = new_status;
 
     IF NOT FOUND OR NOT tasks_internal.gives_reason(request.reason, move.needs_reason) THEN
-        PERFORM tasks_internal.refuse('conflict', format('task %s is %s and can''t become %s', short, task.status, new_status),
+        PERFORM tasks_internal.refuse('conflict',
+            format('task %s is %s and can''t become %s', short, task.status, new_status),
             hint => CASE WHEN task.status = ANY (tasks_internal.end_statuses())
                 THEN format('To reopen it: `task-db update %s --status in_progress --reason reopen`.', short)
                 ELSE (SELECT format('From %s it can become: %s.', task.status, string_agg(to_status, ', '))
@@ -83,6 +85,7 @@ BEGIN
 
     IF new_status = 'in_progress' AND task.blocked THEN
         PERFORM tasks_internal.refuse('conflict', format('task %s waits for a task that is not completed', short),
-            hint => format('`task-db show %s` lists it. That comes first, unless an editor runs `task-db dep remove`.', short));
+            hint => format('`task-db show %s` lists it. That comes first, unless an editor runs `task-db dep remove`.',
+                short));
     END IF;
 END $$;

@@ -3,7 +3,8 @@
 -- Tuned to pass and/or, v1.2.3, 12:30:45, std::vector, /api/users and React/Next.js.
 CREATE OR REPLACE VIEW tasks_internal.private_patterns (kind, pattern) AS VALUES
     ('an e-mail address', '[\w.%+-]+@(?:[\w-]+\.)+(?!png\M|jpe?g\M|svg\M)[a-zA-Z]{2,}\M'),
-    ('an IP address', '(?<![[:alnum:].])(?:(?:25[0-5]|2[0-4]\d|[01]?\d?\d)\.){3}(?:25[0-5]|2[0-4]\d|[01]?\d?\d)(?!\w|\.\d)'),
+    ('an IP address',
+        '(?<![[:alnum:].])(?:(?:25[0-5]|2[0-4]\d|[01]?\d?\d)\.){3}(?:25[0-5]|2[0-4]\d|[01]?\d?\d)(?!\w|\.\d)'),
     ('an IP address', '(?<![\w:])(?:[\da-fA-F]{1,4}:){7}[\da-fA-F]{1,4}(?![\w:])'),
     ('an IP address', '(?<![\w:])(?<!\w\[)(?=[a-fA-F:]{0,39}\d)(?:[\da-fA-F]{1,4}(?::[\da-fA-F]{1,4}){0,6})?::'
         '(?:[\da-fA-F]{1,4}(?::[\da-fA-F]{1,4}){0,6})?(?![\w:])'),
@@ -12,7 +13,8 @@ CREATE OR REPLACE VIEW tasks_internal.private_patterns (kind, pattern) AS VALUES
     -- From a well-known folder, also after a redirect or a compiler's flag.
     ('a file path', '(?:(?<![\w/<.])|(?<=\W-[A-Z]))/(?:etc|home|root|tmp|var|usr|opt|srv|mnt|Users)\M\S*'),
     -- From the root: two levels, or a file name.
-    ('a file path', '(?<![\w/<*)\]}>.])(?<!GET |POST |PUT |PATCH |DELETE )/(?!api/|v\d+/)(?:[\w.-]+/[\w.-]|[\w-]*\.[a-z])\S*'),
+    ('a file path',
+        '(?<![\w/<*)\]}>.])(?<!GET |POST |PUT |PATCH |DELETE )/(?!api/|v\d+/)(?:[\w.-]+/[\w.-]|[\w-]*\.[a-z])\S*'),
     -- Relative, and ending in a file name.
     ('a file path', '(?:[\w.-]*\w[/\\])+(?!(?:Node|Next|Nest|Nuxt|Vue|React|Express|Three|Chart|D3)\.js\M)'
         '[\w.-]*\.(?!x\M)[a-z][a-z\d]{0,5}\M(?![/.]\w)');
@@ -22,7 +24,8 @@ CREATE OR REPLACE VIEW tasks_internal.private_patterns (kind, pattern) AS VALUES
 CREATE OR REPLACE FUNCTION tasks_internal.private_detail(value text) RETURNS text
 LANGUAGE sql STABLE AS $$
     SELECT format('%s (%s…)', kind, left(substring(examined FROM pattern), 4))
-    FROM regexp_replace(value, 'https?://([^\s/?#)>"]*)[^\s?)>"]*', ' \1 ', 'gi') without_links, tasks_internal.private_patterns,
+    FROM regexp_replace(value, 'https?://([^\s/?#)>"]*)[^\s?)>"]*', ' \1 ', 'gi') without_links,
+        tasks_internal.private_patterns,
         LATERAL (SELECT CASE kind WHEN 'an e-mail address' THEN value ELSE without_links END) chosen (examined)
     WHERE examined ~ pattern LIMIT 1
 $$;

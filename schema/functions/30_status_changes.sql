@@ -21,13 +21,15 @@ BEGIN
         finished_at = CASE WHEN is_finished THEN moment END,
         updated_at = moment
     WHERE id = task.id;
-    PERFORM tasks.task_log_event(request, task.id, 'status_changed', from_status => task.status, to_status => new_status);
+    PERFORM tasks.task_log_event(request, task.id, 'status_changed', from_status => task.status,
+        to_status => new_status);
 
     IF task.status = ANY (tasks_internal.end_statuses()) THEN
         PERFORM tasks_internal.recheck_prerequisites(task.id);
     END IF;
     -- The result is the tasks that this change unblocked.
-    RETURN CASE WHEN 'completed' IN (task.status, new_status) THEN tasks_internal.recheck_dependants(task.id) ELSE '{}' END;
+    RETURN CASE WHEN 'completed' IN (task.status, new_status) THEN tasks_internal.recheck_dependants(task.id)
+        ELSE '{}' END;
 END $$;
 
 -- A checked move of a locked task. Returns the tasks that it unblocked.
@@ -65,7 +67,8 @@ DECLARE
 BEGIN
     IF wanted.kind = 'story' THEN
         PERFORM tasks_internal.refuse('invalid', format('task %s is a story', tasks_internal.short_id(wanted.id)),
-            hint => format('Switch to one of its slices; `task-db show %s` lists them.', tasks_internal.short_id(wanted.id)));
+            hint => format('Switch to one of its slices; `task-db show %s` lists them.',
+                tasks_internal.short_id(wanted.id)));
     END IF;
 
     -- Of two racing switches, the second must pause what the first started.
@@ -80,7 +83,8 @@ BEGIN
         PERFORM tasks_internal.move_task(pause, current_task, 'paused');
         paused := tasks_internal.task_json(tasks_internal.lock_task(current_id));
     END IF;
-    RETURN tasks_internal.update_task(request, wanted.id, '{"status": "in_progress"}') || jsonb_build_object('paused', paused)
+    RETURN tasks_internal.update_task(request, wanted.id, '{"status": "in_progress"}')
+        || jsonb_build_object('paused', paused)
         -- Pausing one task is a change, even if the other was already in progress.
         || CASE WHEN paused IS NULL THEN '{}' ELSE '{"changed": true, "warnings": []}' END::jsonb;
 END $$;

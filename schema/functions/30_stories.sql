@@ -66,7 +66,8 @@ DECLARE
     story constant tasks.tasks := tasks_internal.lock_task(story_id);
 BEGIN
     IF story.status <> 'in_progress' THEN
-        request.reason := CASE WHEN story.status = ANY (tasks_internal.end_statuses()) THEN 'reopen' ELSE 'slice started' END;
+        request.reason := CASE WHEN story.status = ANY (tasks_internal.end_statuses()) THEN 'reopen'
+            ELSE 'slice started' END;
         -- The slice's own message already names the story.
         request.no_notify := true;
         PERFORM tasks_internal.set_status(request, story, 'in_progress');
@@ -90,7 +91,8 @@ BEGIN
             PERFORM tasks_internal.refuse('conflict',
                 format('story %s still has open slices (%s)',
                     tasks_internal.short_id(story_id), tasks_internal.count_slices(story_id) ->> 'open'),
-                hint => format('Finish or cancel them first; `task-db show %s` lists them.', tasks_internal.short_id(story_id)));
+                hint => format('Finish or cancel them first; `task-db show %s` lists them.',
+                    tasks_internal.short_id(story_id)));
         END IF;
         PERFORM tasks_internal.set_status(request, slice, 'cancelled');
     END LOOP;

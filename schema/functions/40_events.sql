@@ -15,7 +15,8 @@ END $$;
 CREATE OR REPLACE FUNCTION tasks_internal.refuse_rewrite() RETURNS trigger
 LANGUAGE plpgsql AS $$
 BEGIN
-    PERFORM tasks_internal.refuse('forbidden', format('%s is append-only', TG_TABLE_NAME), hint => 'Add a new row instead.');
+    PERFORM tasks_internal.refuse('forbidden', format('%s is append-only', TG_TABLE_NAME),
+        hint => 'Add a new row instead.');
 END $$;
 
 CREATE OR REPLACE TRIGGER append_only
@@ -37,7 +38,8 @@ BEGIN
         PERFORM tasks_internal.lock_named('feed');
         SELECT coalesce(max(position), 0) INTO head FROM tasks.task_events;
         UPDATE tasks.task_events e SET position = head + fresh.place
-        FROM (SELECT task_id, id, row_number() OVER (ORDER BY id) AS place FROM tasks.task_events WHERE position IS NULL) fresh
+        FROM (SELECT task_id, id, row_number() OVER (ORDER BY id) AS place FROM tasks.task_events
+            WHERE position IS NULL) fresh
         WHERE e.task_id = fresh.task_id AND e.id = fresh.id AND e.position IS NULL;
     END IF;
     RETURN (SELECT coalesce(max(position), 0) FROM tasks.task_events);
@@ -50,7 +52,8 @@ LANGUAGE plpgsql SECURITY DEFINER SET plan_cache_mode = force_custom_plan AS $$
 DECLARE
     request constant tasks_internal.request := tasks_internal.begin_request(args, '{id,order,limit,after,all,count}');
     task constant uuid := CASE WHEN args ->> 'id' IS NOT NULL THEN (tasks_internal.find_task(args ->> 'id')).id END;
-    newest_first constant boolean := coalesce(tasks_internal.choice_arg(args, 'order', '{oldest,newest}') = 'newest', task IS NULL);
+    newest_first constant boolean :=
+        coalesce(tasks_internal.choice_arg(args, 'order', '{oldest,newest}') = 'newest', task IS NULL);
     size constant bigint := tasks_internal.page_size(args);
     after constant bigint := tasks_internal.number_cursor(args);
     head constant bigint := tasks_internal.number_events();
@@ -64,11 +67,13 @@ BEGIN
         ORDER BY CASE WHEN newest_first THEN position END DESC, CASE WHEN NOT newest_first THEN position END
         LIMIT size + 1);
     -- A follower asks twice a second, and has no use for the total.
-    IF (after IS NULL AND cardinality(events) <= size) OR NOT tasks_internal.flag_arg('{"count": true}' || args, 'count') THEN
+    IF (after IS NULL AND cardinality(events) <= size)
+        OR NOT tasks_internal.flag_arg('{"count": true}' || args, 'count') THEN
         total := least(cardinality(events), size);
     ELSE
         SELECT count(*) INTO total FROM (
-            SELECT FROM tasks.task_events WHERE task IS NULL OR task_id = task LIMIT tasks_internal.count_cap() + 1) counted;
+            SELECT FROM tasks.task_events
+            WHERE task IS NULL OR task_id = task LIMIT tasks_internal.count_cap() + 1) counted;
     END IF;
     RETURN jsonb_build_object('head', head::text) || tasks_internal.page(
         (SELECT jsonb_agg(tasks_internal.event_json(e)) FROM unnest(events[:size]) e), total,

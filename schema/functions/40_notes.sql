@@ -9,9 +9,11 @@ BEGIN
     IF NOT tasks_internal.may_edit(request, task.scope, task.created_by)
         AND task.assignee IS DISTINCT FROM request.profile
         AND NOT EXISTS (
-            SELECT FROM tasks.task_events WHERE task_id = task.id AND actor = request.profile AND to_status = 'in_progress')
+            SELECT FROM tasks.task_events
+            WHERE task_id = task.id AND actor = request.profile AND to_status = 'in_progress')
     THEN
-        PERFORM tasks_internal.refuse('forbidden', format('task %s is not yours to add notes to', tasks_internal.short_id(task.id)),
+        PERFORM tasks_internal.refuse('forbidden',
+            format('task %s is not yours to add notes to', tasks_internal.short_id(task.id)),
             hint => format('Start it first: `task-db start %s`.', tasks_internal.short_id(task.id)));
     ELSIF task.scope = 'fleet' THEN
         PERFORM tasks_internal.check_fleet_text('notes', body);

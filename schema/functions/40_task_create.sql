@@ -1,7 +1,8 @@
 -- Adding a task. `default_repo` is the client's guess; a story's repository and `repo` both beat it.
 
-CREATE OR REPLACE FUNCTION tasks_internal.create_task(request tasks_internal.request, args jsonb, new_id uuid DEFAULT NULL)
-RETURNS jsonb LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION tasks_internal.create_task(
+    request tasks_internal.request, args jsonb, new_id uuid DEFAULT NULL
+) RETURNS jsonb LANGUAGE plpgsql AS $$
 DECLARE
     task tasks.tasks;
     story tasks.tasks;
@@ -36,7 +37,8 @@ BEGIN
         earlier := tasks_internal.same_message(task);
         IF earlier.id IS NOT NULL THEN
             RETURN '{"existed": true}' || tasks_internal.write_result(earlier, changed => false, warnings => ARRAY[
-                format('Task %s already existed for this correlation id; nothing was added.', tasks_internal.short_id(earlier.id))]);
+                format('Task %s already existed for this correlation id; nothing was added.',
+                    tasks_internal.short_id(earlier.id))]);
         END IF;
     END IF;
     IF task.scope = 'fleet' THEN
@@ -66,7 +68,8 @@ END $$;
 CREATE OR REPLACE FUNCTION tasks.task_upsert(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
-    request constant tasks_internal.request := tasks_internal.begin_request(args, tasks_internal.write_keys() || '{id,default_repo}');
+    request constant tasks_internal.request :=
+        tasks_internal.begin_request(args, tasks_internal.write_keys() || '{id,default_repo}');
 BEGIN
     IF args ->> 'id' IS NOT NULL THEN
         RETURN tasks_internal.update_tasks(request, ARRAY[(tasks_internal.find_task(args ->> 'id')).id], args) -> 0;

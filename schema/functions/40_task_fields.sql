@@ -33,7 +33,8 @@ BEGIN
     END IF;
 
     IF args ? 'parent_id' THEN
-        task.parent_id := CASE WHEN args ->> 'parent_id' <> '' THEN (tasks_internal.find_task(args ->> 'parent_id')).id END;
+        task.parent_id := CASE WHEN args ->> 'parent_id' <> ''
+            THEN (tasks_internal.find_task(args ->> 'parent_id')).id END;
         task.kind := CASE WHEN task.parent_id IS NOT NULL THEN coalesce(task.kind, 'slice')
             ELSE nullif(task.kind, 'slice') END;
     END IF;
@@ -45,19 +46,22 @@ BEGIN
     IF args ?| '{tags,add_tags,remove_tags}' THEN
         IF args ? 'tags' THEN task.tags := tasks_internal.names_arg(args, 'tags'); END IF;
         task.tags := ARRAY(
-            SELECT tag FROM unnest(task.tags || tasks_internal.names_arg(args, 'add_tags')) WITH ORDINALITY given (tag, place)
+            SELECT tag
+            FROM unnest(task.tags || tasks_internal.names_arg(args, 'add_tags')) WITH ORDINALITY given (tag, place)
             WHERE tag <> ALL (tasks_internal.names_arg(args, 'remove_tags'))
             GROUP BY tag ORDER BY min(place));
         IF cardinality(task.tags) > 50 THEN
-            PERFORM tasks_internal.refuse('too_large', 'a task has at most 50 tags', hint => 'Remove some with --untag.');
+            PERFORM tasks_internal.refuse('too_large', 'a task has at most 50 tags',
+                hint => 'Remove some with --untag.');
         END IF;
     END IF;
     RETURN task;
 END $$;
 
 -- `stored` is all NULL for a new task.
-CREATE OR REPLACE FUNCTION tasks_internal.check_task(request tasks_internal.request, stored tasks.tasks, task tasks.tasks)
-RETURNS void LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION tasks_internal.check_task(
+    request tasks_internal.request, stored tasks.tasks, task tasks.tasks
+) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     IF coalesce(task.kind, stored.kind) IS NOT NULL THEN
         PERFORM tasks_internal.check_hierarchy(stored, task);
@@ -92,5 +96,6 @@ $$;
 CREATE OR REPLACE FUNCTION tasks_internal.write_result(
     task tasks.tasks, changed boolean, warnings text[] DEFAULT '{}', unblocked uuid[] DEFAULT '{}'
 ) RETURNS jsonb LANGUAGE sql STABLE AS $$
-    SELECT tasks_internal.task_json(task) || jsonb_build_object('changed', changed, 'warnings', warnings, 'unblocked', unblocked)
+    SELECT tasks_internal.task_json(task)
+        || jsonb_build_object('changed', changed, 'warnings', warnings, 'unblocked', unblocked)
 $$;

@@ -1,7 +1,8 @@
 -- Changing stored tasks.
 
-CREATE OR REPLACE FUNCTION tasks_internal.check_edit(request tasks_internal.request, stored tasks.tasks, task tasks.tasks)
-RETURNS void LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION tasks_internal.check_edit(
+    request tasks_internal.request, stored tasks.tasks, task tasks.tasks
+) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     short constant text := tasks_internal.short_id(task.id);
 BEGIN
@@ -13,10 +14,12 @@ BEGIN
         PERFORM tasks_internal.refuse('forbidden', format('task %s came from the inbox and stays untrusted', short),
             hint => 'Add a new task in your own words instead.');
     ELSIF task.scope <> stored.scope AND request.profile NOT IN (stored.created_by, 'owner') THEN
-        PERFORM tasks_internal.refuse('forbidden', format('only %s may change the scope of task %s', stored.created_by, short),
+        PERFORM tasks_internal.refuse('forbidden',
+            format('only %s may change the scope of task %s', stored.created_by, short),
             hint => 'Ask them or the owner to.');
     ELSIF stored.status = 'in_progress' AND (task.kind IS NOT DISTINCT FROM 'story') <> (stored.holder IS NULL) THEN
-        PERFORM tasks_internal.refuse('conflict', format('task %s is in progress, so it can''t become or stop being a story', short),
+        PERFORM tasks_internal.refuse('conflict',
+            format('task %s is in progress, so it can''t become or stop being a story', short),
             hint => format('Pause it first: `task-db update %s --status paused`.', short));
     ELSIF (task.assignee, task.scope) IS DISTINCT FROM (stored.assignee, stored.scope)
         AND stored.holder NOT IN (request.profile, coalesce(task.assignee, ''))
@@ -29,7 +32,8 @@ BEGIN
         PERFORM tasks_internal.lock_story(request, task.parent_id);
     END IF;
     PERFORM tasks_internal.check_task(request, stored, task);
-    IF task.source = 'inbox' AND task.correlation_id IS NOT NULL AND (tasks_internal.same_message(task)).id IS NOT NULL THEN
+    IF task.source = 'inbox' AND task.correlation_id IS NOT NULL
+        AND (tasks_internal.same_message(task)).id IS NOT NULL THEN
         PERFORM tasks_internal.refuse('conflict', 'another inbox task already has this correlation id',
             hint => 'Use another correlation id.');
     END IF;
@@ -55,7 +59,8 @@ BEGIN
     WHERE id = task.id;
 
     SELECT jsonb_object_agg(key, jsonb_build_object('old', before -> key, 'new', after -> key)) INTO changes
-    FROM tasks_internal.task_json(stored) before, tasks_internal.task_json(task) after, unnest(tasks_internal.field_keys()) key
+    FROM tasks_internal.task_json(stored) before, tasks_internal.task_json(task) after,
+        unnest(tasks_internal.field_keys()) key
     WHERE before -> key <> after -> key;
     PERFORM tasks.task_log_event(request, task.id, 'edited', changes => changes);
 
@@ -78,7 +83,8 @@ DECLARE
     stored constant tasks.tasks := tasks_internal.lock_task(task_id);
     new_status constant text := CASE WHEN args ? 'status' THEN tasks_internal.parse_status(args ->> 'status') END;
     -- Edits come first, unless they have to wait for the task to be reopened or taken back.
-    moves_first constant boolean := new_status = ANY (tasks_internal.open_statuses()) AND stored.status NOT IN ('pending', 'paused');
+    moves_first constant boolean := new_status = ANY (tasks_internal.open_statuses())
+        AND stored.status NOT IN ('pending', 'paused');
     task tasks.tasks;
     changed boolean := coalesce(new_status <> stored.status, false);
     unblocked uuid[] := '{}';
@@ -129,7 +135,7 @@ BEGIN
     FOR place IN
         SELECT given.place FROM unnest(ids) WITH ORDINALITY given (id, place)
         ORDER BY EXISTS (SELECT FROM tasks_internal.all_tasks() WHERE id = given.id AND kind = 'story' OFFSET 0)
-            = (args ? 'status' AND tasks_internal.parse_status(coalesce(args ->> 'status', 'pending')) <> 'in_progress'),
+            = (tasks_internal.status_named(args ->> 'status') IS DISTINCT FROM 'in_progress'),
             given.place
     LOOP
         results[place] := tasks_internal.update_task(request, ids[place], args);
@@ -140,7 +146,8 @@ END $$;
 CREATE OR REPLACE FUNCTION tasks.task_update(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
-    request constant tasks_internal.request := tasks_internal.begin_request(args, tasks_internal.write_keys() || '{ids,by_correlation}');
+    request constant tasks_internal.request :=
+        tasks_internal.begin_request(args, tasks_internal.write_keys() || '{ids,by_correlation}');
     wanted constant text[] := tasks_internal.list_arg(args, 'ids', 1000);
     correlation constant text := tasks_internal.text_arg(args, 'by_correlation', 200);
     ids uuid[];
@@ -152,7 +159,8 @@ BEGIN
         ids := ARRAY[tasks_internal.find_by_correlation(correlation)];
     ELSE
         ids := ARRAY(
-            SELECT task.id FROM unnest(wanted) WITH ORDINALITY given (reference, place), tasks_internal.find_task(reference) task
+            SELECT task.id
+            FROM unnest(wanted) WITH ORDINALITY given (reference, place), tasks_internal.find_task(reference) task
             GROUP BY task.id ORDER BY min(place));
     END IF;
     RETURN tasks_internal.whole_list(tasks_internal.update_tasks(request, ids, args));

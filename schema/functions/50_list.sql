@@ -9,7 +9,8 @@ BEGIN
     -- The usual case, from the index alone.
     IF example IS NULL AND NOT archived THEN
         RETURN (SELECT count(*) FROM (
-            SELECT FROM tasks.tasks WHERE viewers = ANY (groups) AND status = ANY (statuses) LIMIT tasks_internal.count_cap() + 1) counted);
+            SELECT FROM tasks.tasks WHERE viewers = ANY (groups) AND status = ANY (statuses)
+            LIMIT tasks_internal.count_cap() + 1) counted);
     END IF;
     RETURN (SELECT count(*) FROM (
         SELECT FROM tasks_internal.tasks_like(example, among, archived) t
@@ -37,10 +38,12 @@ BEGIN
 
     found_tasks := ARRAY(
         SELECT probe.task
-        FROM unnest(statuses[coalesce(array_position(statuses, after.status), 1):]) WITH ORDINALITY stage (status, place),
+        FROM unnest(statuses[coalesce(array_position(statuses, after.status), 1):])
+                WITH ORDINALITY stage (status, place),
             unnest(groups) grp (viewers),
             LATERAL (
-                SELECT t AS task, t.urgency, t.created_at, t.arrival FROM tasks_internal.tasks_like(example, among, archived) t
+                SELECT t AS task, t.urgency, t.created_at, t.arrival
+                FROM tasks_internal.tasks_like(example, among, archived) t
                 WHERE t.viewers = grp.viewers AND t.status = stage.status
                     AND (t.urgency, t.created_at, t.arrival)
                         > (CASE stage.place WHEN 1 THEN after.urgency ELSE -1 END, after.created_at, after.arrival)

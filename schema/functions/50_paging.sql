@@ -25,10 +25,12 @@ BEGIN
     ELSIF args ->> 'limit' IS NULL THEN
         RETURN usual;
     ELSIF args ->> 'limit' !~ '^0*[1-9][0-9]*$' THEN
-        PERFORM tasks_internal.refuse('invalid', format('limit %s is not a positive number', tasks_internal.quoted(args ->> 'limit')),
+        PERFORM tasks_internal.refuse('invalid',
+            format('limit %s is not a positive number', tasks_internal.quoted(args ->> 'limit')),
             hint => 'Give a limit of 1 or more, or use --all.');
     ELSIF (args ->> 'limit')::numeric > tasks_internal.count_cap() THEN
-        PERFORM tasks_internal.refuse('too_large', 'a page holds at most 10,000 items', hint => 'Use a lower limit, or --all.');
+        PERFORM tasks_internal.refuse('too_large', 'a page holds at most 10,000 items',
+            hint => 'Use a lower limit, or --all.');
     END IF;
     RETURN args ->> 'limit';
 END $$;

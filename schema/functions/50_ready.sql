@@ -18,7 +18,8 @@ BEGIN
         LOOP
             -- "0" is the character after "/".
             SELECT t.lane INTO latest FROM tasks.tasks t
-            WHERE t.status IN ('pending', 'paused') AND t.lane > latest AND t.lane < taker || '0' ORDER BY t.lane LIMIT 1;
+            WHERE t.status IN ('pending', 'paused') AND t.lane > latest AND t.lane < taker || '0' ORDER BY t.lane
+            LIMIT 1;
             EXIT WHEN latest IS NULL;
             lanes := lanes || latest;
         END LOOP;
@@ -28,8 +29,9 @@ END $$;
 
 -- From the index alone. The caller sees every task in its own lanes; checking each row again would take
 -- five times as long.
-CREATE OR REPLACE FUNCTION tasks_internal.count_in_lanes(lanes text[], wanted text, blocked_flags boolean[], cap integer)
-RETURNS bigint LANGUAGE plpgsql STABLE SECURITY DEFINER SET plan_cache_mode = force_generic_plan AS $$
+CREATE OR REPLACE FUNCTION tasks_internal.count_in_lanes(
+    lanes text[], wanted text, blocked_flags boolean[], cap integer
+) RETURNS bigint LANGUAGE plpgsql STABLE SECURITY DEFINER SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
     RETURN (SELECT count(*) FROM (
         SELECT FROM unnest(lanes) mine (lane), unnest(blocked_flags) flag, LATERAL (
@@ -43,7 +45,8 @@ CREATE OR REPLACE FUNCTION tasks.task_ready(args jsonb DEFAULT '{}') RETURNS jso
 LANGUAGE plpgsql SECURITY DEFINER
 SET plan_cache_mode = force_custom_plan SET enable_bitmapscan = off AS $$
 DECLARE
-    request constant tasks_internal.request := tasks_internal.begin_request(args, tasks_internal.filter_keys() || '{limit,after,all}');
+    request constant tasks_internal.request :=
+        tasks_internal.begin_request(args, tasks_internal.filter_keys() || '{limit,after,all}');
     lanes constant text[] := tasks_internal.lanes_of(request.profile, tasks_internal.name_arg(args, 'repo'));
     example constant tasks.tasks := tasks_internal.parse_filter(args - 'repo');
     among constant uuid[] := tasks_internal.rarely_tagged(example.tags);
@@ -68,7 +71,8 @@ BEGIN
     ELSE
         SELECT count(*) INTO total FROM (
             SELECT FROM tasks_internal.tasks_like(example, among, false) t
-            WHERE t.lane = ANY (lanes) AND t.status = 'pending' AND NOT t.blocked LIMIT tasks_internal.count_cap() + 1) counted;
+            WHERE t.lane = ANY (lanes) AND t.status = 'pending' AND NOT t.blocked
+            LIMIT tasks_internal.count_cap() + 1) counted;
     END IF;
     RETURN tasks_internal.task_page(found_tasks, size, total);
 END $$;

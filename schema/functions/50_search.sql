@@ -1,8 +1,9 @@
 -- Full-text search over titles, descriptions, tags and notes, the archive included. Under row
 -- security `@@` can't use an index, so the look-up sees past it and applies visibility itself.
 
-CREATE OR REPLACE FUNCTION tasks_internal.index_text(task uuid, note bigint, title text, body text, tags text[] DEFAULT '{}')
-RETURNS void LANGUAGE plpgsql SECURITY DEFINER SET client_min_messages = warning AS $$
+CREATE OR REPLACE FUNCTION tasks_internal.index_text(
+    task uuid, note bigint, title text, body text, tags text[] DEFAULT '{}'
+) RETURNS void LANGUAGE plpgsql SECURITY DEFINER SET client_min_messages = warning AS $$
 BEGIN
     -- A tsvector ends at 1 MB, which only a long text of four-byte characters could reach.
     IF octet_length(body) > 300000 THEN
@@ -14,7 +15,8 @@ BEGIN
     ON CONFLICT (task_id, note_id) DO UPDATE SET document = excluded.document;
 END $$;
 
-CREATE OR REPLACE FUNCTION tasks_internal.search_matches(words text) RETURNS TABLE (id uuid, rank real, created_at timestamptz)
+CREATE OR REPLACE FUNCTION tasks_internal.search_matches(words text)
+RETURNS TABLE (id uuid, rank real, created_at timestamptz)
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET client_min_messages = warning SET plan_cache_mode = force_custom_plan AS $$
 DECLARE
     query constant tsquery := websearch_to_tsquery('english', words);
@@ -41,7 +43,8 @@ DECLARE
     words constant text := tasks_internal.required_text_arg(args, 'query', 1000);
     size constant integer := tasks_internal.page_size(args);
     skipped constant bigint := coalesce(tasks_internal.number_cursor(args), 0);
-    ids constant uuid[] := ARRAY(SELECT id FROM tasks_internal.search_matches(words) ORDER BY rank DESC, created_at DESC, id);
+    ids constant uuid[] :=
+        ARRAY(SELECT id FROM tasks_internal.search_matches(words) ORDER BY rank DESC, created_at DESC, id);
 BEGIN
     RETURN tasks_internal.page(
         (SELECT jsonb_agg((SELECT tasks_internal.task_json(t) FROM tasks_internal.all_tasks() t WHERE t.id = hit.id))

@@ -5,7 +5,8 @@ CREATE OR REPLACE FUNCTION tasks_internal.task_reference(task_id uuid) RETURNS j
 LANGUAGE plpgsql STABLE STRICT AS $$
 BEGIN
     RETURN coalesce(
-        (SELECT jsonb_build_object('id', id, 'content', content, 'status', status, 'untrusted', tasks_internal.is_untrusted(source))
+        (SELECT jsonb_build_object('id', id, 'content', content, 'status', status,
+            'untrusted', tasks_internal.is_untrusted(source))
          FROM tasks_internal.all_tasks() WHERE id = task_id),
         jsonb_build_object('id', task_id, 'content', NULL, 'status', NULL, 'untrusted', false));
 END $$;
@@ -31,7 +32,8 @@ BEGIN
             FILTER (WHERE depends_on <> task.id), '[]'),
         'blocks', coalesce(jsonb_agg(other) FILTER (WHERE depends_on = task.id), '[]'))
     INTO related
-    FROM tasks.task_dependencies, tasks_internal.task_reference(CASE depends_on WHEN task.id THEN task_id ELSE depends_on END) other
+    FROM tasks.task_dependencies,
+        tasks_internal.task_reference(CASE depends_on WHEN task.id THEN task_id ELSE depends_on END) other
     WHERE task_id IN (task.id, task.parent_id) OR depends_on = task.id;
 
     RETURN tasks_internal.task_json(task) || related || (

@@ -1,8 +1,9 @@
 -- Moving finished tasks to the archive, back from it, and out of it for good. Profiles' functions
 -- can't delete rows, so these see past row security and check the right to edit themselves.
 
-CREATE OR REPLACE FUNCTION tasks_internal.archive_finished(request tasks_internal.request, cutoff timestamptz, only_id uuid DEFAULT NULL)
-RETURNS bigint LANGUAGE plpgsql SECURITY DEFINER AS $$
+CREATE OR REPLACE FUNCTION tasks_internal.archive_finished(
+    request tasks_internal.request, cutoff timestamptz, only_id uuid DEFAULT NULL
+) RETURNS bigint LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     groups constant text[] := tasks_internal.visible_viewers(archived => false);
     moment constant timestamptz := tasks_internal.now();
@@ -32,15 +33,17 @@ END $$;
 
 -- Keeps what an open task depends on, and keeps a story and its slices together. Notes and events
 -- stay, visible to the owner alone.
-CREATE OR REPLACE FUNCTION tasks_internal.prune_archive(request tasks_internal.request, cutoff timestamptz, dry_run boolean)
-RETURNS jsonb LANGUAGE plpgsql SECURITY DEFINER AS $$
+CREATE OR REPLACE FUNCTION tasks_internal.prune_archive(
+    request tasks_internal.request, cutoff timestamptz, dry_run boolean
+) RETURNS jsonb LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     old_enough uuid[];
     pruned uuid[];
 BEGIN
     PERFORM tasks_internal.lock_named('dependencies');
     old_enough := ARRAY(
-        SELECT id FROM tasks.task_archive WHERE archived_at <= cutoff AND tasks_internal.may_edit(request, scope, created_by)
+        SELECT id FROM tasks.task_archive
+        WHERE archived_at <= cutoff AND tasks_internal.may_edit(request, scope, created_by)
         FOR UPDATE SKIP LOCKED);
 
     WITH unneeded AS (
@@ -71,7 +74,8 @@ DECLARE
     only_id constant uuid := CASE WHEN args ->> 'id' IS NOT NULL THEN (tasks_internal.find_task(args ->> 'id')).id END;
     age constant interval := tasks_internal.parse_duration(coalesce(args ->> 'older_than', '0'), 'older_than');
 BEGIN
-    RETURN jsonb_build_object('archived', tasks_internal.archive_finished(request, tasks_internal.now() - age, only_id));
+    RETURN jsonb_build_object('archived',
+        tasks_internal.archive_finished(request, tasks_internal.now() - age, only_id));
 END $$;
 
 CREATE OR REPLACE FUNCTION tasks.task_prune(args jsonb DEFAULT '{}') RETURNS jsonb

@@ -7,7 +7,8 @@ BEGIN
     IF tasks_internal.is_untrusted(task.source) THEN
         RETURN jsonb_build_object('id', task.id, 'untrusted', true);
     END IF;
-    RETURN jsonb_build_object('id', task.id, 'untrusted', false, 'content', tasks_internal.clip(task.content, title_length),
+    RETURN jsonb_build_object('id', task.id, 'untrusted', false,
+        'content', tasks_internal.clip(task.content, title_length),
         'priority', task.priority, 'blocked', task.blocked, 'stale', task.stale, 'due', tasks_internal.due_json(task));
 END $$;
 
@@ -23,7 +24,8 @@ BEGIN
     IF note_count > 0 AND NOT tasks_internal.is_untrusted(task.source) THEN
         item := item || jsonb_build_object('notes', ARRAY(
             SELECT tasks_internal.clip(text, 280)
-            FROM (SELECT id, text FROM tasks.task_notes WHERE task_id = task.id ORDER BY id DESC LIMIT note_count) latest
+            FROM (SELECT id, text FROM tasks.task_notes
+                WHERE task_id = task.id ORDER BY id DESC LIMIT note_count) latest
             ORDER BY id));
     END IF;
     RETURN item;
@@ -55,7 +57,8 @@ LANGUAGE sql IMMUTABLE AS $$ SELECT 1000 $$;
 CREATE OR REPLACE FUNCTION tasks_internal.brief_page(items jsonb, total bigint) RETURNS jsonb
 LANGUAGE sql STABLE AS $$
     SELECT jsonb_build_object('items', coalesce(items, '[]'),
-        'total', least(total, tasks_internal.brief_count_cap()), 'total_capped', total > tasks_internal.brief_count_cap())
+        'total', least(total, tasks_internal.brief_count_cap()),
+        'total_capped', total > tasks_internal.brief_count_cap())
 $$;
 
 CREATE OR REPLACE FUNCTION tasks.session_brief(args jsonb DEFAULT '{}') RETURNS jsonb
@@ -69,7 +72,8 @@ DECLARE
     active_elsewhere bigint;
 BEGIN
     -- The latest task gets its last four notes, the next two, and each of the others one.
-    SELECT jsonb_agg(tasks_internal.brief_active_item(task, CASE place WHEN 1 THEN 4 WHEN 2 THEN 2 ELSE 1 END)) INTO active
+    SELECT jsonb_agg(tasks_internal.brief_active_item(task, CASE place WHEN 1 THEN 4 WHEN 2 THEN 2 ELSE 1 END))
+    INTO active
     FROM (SELECT t AS task, row_number() OVER (ORDER BY started_at DESC) AS place FROM tasks.tasks t
           WHERE holder = request.profile AND coalesce(repo = here, true) ORDER BY started_at DESC LIMIT 7) latest;
     SELECT count(*) FILTER (WHERE coalesce(repo = here, true)), count(*) FILTER (WHERE repo <> here)

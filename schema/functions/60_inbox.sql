@@ -4,12 +4,15 @@
 CREATE OR REPLACE FUNCTION tasks_internal.subject_class(subject text) RETURNS text
 LANGUAGE sql IMMUTABLE AS $$
     SELECT CASE WHEN subject ~* '^\s*task\s*:' THEN 'TASK_REQUEST' ELSE (
-        SELECT word FROM unnest('{EXEC,UPDATE_REQUEST,TASK_REQUEST,PROPOSAL,ISSUES,IMPROVEMENTS,EXEC_RESULT,UPDATE_RESULT}'::text[]) word
-        WHERE word = upper(substring(subject FROM '^\s*(\w+)\s*(?::|$)')) OR word = substring(subject FROM '^\s*(\w+)\s')) END
+        SELECT word FROM unnest('{EXEC,UPDATE_REQUEST,TASK_REQUEST,PROPOSAL,ISSUES,IMPROVEMENTS,
+            EXEC_RESULT,UPDATE_RESULT}'::text[]) word
+        WHERE word = upper(substring(subject FROM '^\s*(\w+)\s*(?::|$)'))
+            OR word = substring(subject FROM '^\s*(\w+)\s')) END
 $$;
 
-CREATE OR REPLACE FUNCTION tasks_internal.complete_from_result(request tasks_internal.request, correlation text, body text)
-RETURNS jsonb LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION tasks_internal.complete_from_result(
+    request tasks_internal.request, correlation text, body text
+) RETURNS jsonb LANGUAGE plpgsql AS $$
 DECLARE
     task tasks.tasks;
 BEGIN
@@ -21,7 +24,8 @@ BEGIN
     END IF;
     task := tasks_internal.lock_task(task.id);
     IF task.status = ANY (tasks_internal.end_statuses()) THEN
-        RETURN jsonb_build_object('outcome', 'skipped', 'id', task.id, 'reason', format('its task is already %s', task.status));
+        RETURN jsonb_build_object('outcome', 'skipped', 'id', task.id,
+            'reason', format('its task is already %s', task.status));
     END IF;
     IF body IS NOT NULL THEN
         PERFORM tasks_internal.add_note(request, task, body);
@@ -60,7 +64,8 @@ BEGIN
     task := tasks_internal.create_task(request,
         jsonb_build_object('content', subject, 'description', body, 'source', 'inbox', 'correlation_id', correlation));
     RETURN jsonb_build_object('id', task -> 'id') || CASE task -> 'existed'
-        WHEN 'true' THEN '{"outcome": "existed", "reason": "its task already existed"}' ELSE '{"outcome": "created"}' END::jsonb;
+        WHEN 'true' THEN '{"outcome": "existed", "reason": "its task already existed"}'
+            ELSE '{"outcome": "created"}' END::jsonb;
 END $$;
 
 -- One bad message doesn't cost the others: each gets its own outcome, in the order given.

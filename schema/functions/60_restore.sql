@@ -3,8 +3,9 @@
 -- The store wins. A task that it already has keeps its fields, and takes the list's status only
 -- if that is a step forward and nothing else has moved the task since.
 
-CREATE OR REPLACE FUNCTION tasks_internal.may_advance(request tasks_internal.request, task tasks.tasks, entry jsonb, wanted text)
-RETURNS boolean LANGUAGE sql STABLE AS $$
+CREATE OR REPLACE FUNCTION tasks_internal.may_advance(
+    request tasks_internal.request, task tasks.tasks, entry jsonb, wanted text
+) RETURNS boolean LANGUAGE sql STABLE AS $$
     SELECT (task.status, wanted) IN (('pending', 'in_progress'), ('pending', 'completed'), ('pending', 'cancelled'),
             ('in_progress', 'completed'), ('in_progress', 'cancelled'))
         AND tasks_internal.may_edit(request, task.scope, task.created_by)
@@ -36,7 +37,8 @@ DECLARE
 BEGIN
     -- An earlier entry of this very list may have added it.
     SELECT * INTO stored FROM tasks_internal.all_tasks() WHERE id = coalesce(task_id, own_id);
-    IF (flagged OR tasks_internal.is_untrusted(stored.source)) AND NOT tasks_internal.flag_arg(options, 'include_inbox') THEN
+    IF (flagged OR tasks_internal.is_untrusted(stored.source))
+        AND NOT tasks_internal.flag_arg(options, 'include_inbox') THEN
         outcome := 'untrusted';
     ELSIF stored.id IS NOT NULL THEN
         task_id := stored.id;
@@ -46,7 +48,8 @@ BEGIN
     ELSIF tasks_internal.is_another_agents(request, entry) THEN
         outcome := 'foreign';
     ELSIF NOT entry ? 'content' THEN
-        PERFORM tasks_internal.refuse('invalid', 'it has no "content"', hint => 'Put each task''s title under the key "content".');
+        PERFORM tasks_internal.refuse('invalid', 'it has no "content"',
+            hint => 'Put each task''s title under the key "content".');
     ELSE
         SELECT jsonb_object_agg(field, value) INTO fields FROM jsonb_each(entry) given (field, value)
         WHERE field = ANY (tasks_internal.field_keys());
@@ -62,13 +65,15 @@ BEGIN
 END $$;
 
 -- Gives a task its entry's status, where that is allowed. Returns the outcome.
-CREATE OR REPLACE FUNCTION tasks_internal.restore_status(request tasks_internal.request, entry jsonb, task_id uuid, outcome text)
-RETURNS text LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION tasks_internal.restore_status(
+    request tasks_internal.request, entry jsonb, task_id uuid, outcome text
+) RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
     wanted constant text := tasks_internal.parse_status(coalesce(nullif(entry ->> 'status', ''), 'pending'));
     task tasks.tasks;
 BEGIN
-    IF outcome NOT IN ('created', 'unchanged') OR wanted = (SELECT status FROM tasks_internal.all_tasks() WHERE id = task_id) THEN
+    IF outcome NOT IN ('created', 'unchanged')
+        OR wanted = (SELECT status FROM tasks_internal.all_tasks() WHERE id = task_id) THEN
         RETURN outcome;
     END IF;
     task := tasks_internal.lock_task(task_id);
@@ -104,8 +109,9 @@ END $$;
 
 -- Points an entry at its story in this store. `ids` maps the list's ids to ours, and `parents` maps them to
 -- their parents'. Deeper levels are flattened, and a slice whose story can't take it stands alone.
-CREATE OR REPLACE FUNCTION tasks_internal.with_story(request tasks_internal.request, entry jsonb, ids jsonb, parents jsonb)
-RETURNS jsonb LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION tasks_internal.with_story(
+    request tasks_internal.request, entry jsonb, ids jsonb, parents jsonb
+) RETURNS jsonb LANGUAGE plpgsql AS $$
 DECLARE
     root text := tasks_internal.parent_of(entry);
     story uuid;
@@ -164,10 +170,12 @@ BEGIN
     SELECT coalesce(array_agg(entry ORDER BY e.place), '{}'), array_agg(key ORDER BY e.place),
         array_agg(task_id ORDER BY e.place),
         jsonb_object_agg(entry ->> 'id', tasks_internal.parent_of(entry)) FILTER (WHERE entry ->> 'id' IS NOT NULL),
-        jsonb_object_agg(tasks_internal.parent_of(entry), true) FILTER (WHERE tasks_internal.parent_of(entry) IS NOT NULL),
+        jsonb_object_agg(tasks_internal.parent_of(entry), true)
+            FILTER (WHERE tasks_internal.parent_of(entry) IS NOT NULL),
         bool_or(task_id IS NULL AND entry ->> 'depends_on' <> '[]')
     INTO entries, keys, task_ids, parents, has_children, links_tasks
-    FROM tasks_internal.match_entries(request.profile, tasks_internal.entries_of(args -> 'tasks'), tasks_internal.name_arg(args, 'default_repo')) e;
+    FROM tasks_internal.match_entries(request.profile, tasks_internal.entries_of(args -> 'tasks'),
+        tasks_internal.name_arg(args, 'default_repo')) e;
     outcomes := array_fill(NULL::text, ARRAY[cardinality(entries)]);
     IF links_tasks THEN
         PERFORM tasks_internal.lock_named('dependencies');
@@ -177,7 +185,8 @@ BEGIN
         -- Stories are added before their slices, and take their status after them.
         FOR place IN
             SELECT n FROM generate_subscripts(entries, 1) n
-            ORDER BY has_children ? (entries[n] ->> 'id') IS NOT TRUE OR tasks_internal.parent_of(entries[n]) IS NOT NULL, n
+            ORDER BY has_children ? (entries[n] ->> 'id') IS NOT TRUE
+                OR tasks_internal.parent_of(entries[n]) IS NOT NULL, n
         LOOP
             IF has_children ? (entries[place] ->> 'id') THEN
                 entries[place] := entries[place] || '{"kind": "story"}';
@@ -189,7 +198,8 @@ BEGIN
             IF has_children ? (entries[place] ->> 'id') THEN
                 ids := ids || jsonb_build_object(entries[place] ->> 'id', restored.task_id);
             END IF;
-            IF restored.outcome = 'created' AND tasks_internal.parent_of(entries[place]) IS NOT NULL AND placed ->> 'parent_id' IS NULL THEN
+            IF restored.outcome = 'created' AND tasks_internal.parent_of(entries[place]) IS NOT NULL
+                AND placed ->> 'parent_id' IS NULL THEN
                 orphans := orphans + 1;
             END IF;
         END LOOP;
@@ -199,7 +209,8 @@ BEGIN
         -- What ends goes first, because it may unblock what starts.
         FOR place IN
             SELECT n FROM generate_subscripts(entries, 1) n
-            ORDER BY tasks_internal.status_named(entries[n] ->> 'status') = ANY (tasks_internal.end_statuses()) IS NOT TRUE,
+            ORDER BY tasks_internal.status_named(entries[n] ->> 'status')
+                    = ANY (tasks_internal.end_statuses()) IS NOT TRUE,
                 entries[n] -> 'kind' = '"story"' IS TRUE, n
         LOOP
             outcomes[place] := tasks_internal.restore_status(request, entries[place], task_ids[place], outcomes[place]);
@@ -207,11 +218,13 @@ BEGIN
 
         -- Last, because a task that was started before it became blocked must come back started.
         FOR place IN
-            SELECT n FROM generate_subscripts(entries, 1) n WHERE outcomes[n] = 'created' AND entries[n] ->> 'depends_on' <> '[]'
+            SELECT n FROM generate_subscripts(entries, 1) n
+            WHERE outcomes[n] = 'created' AND entries[n] ->> 'depends_on' <> '[]'
         LOOP
             PERFORM tasks_internal.add_dependencies(request, tasks_internal.lock_task(task_ids[place]), ARRAY(
                 SELECT t.id::text FROM unnest(tasks_internal.list_arg(entries[place], 'depends_on', 1000)) listed
-                JOIN tasks_internal.all_tasks() t ON t.id = coalesce((ids ->> listed)::uuid, tasks_internal.task_named_by(listed))));
+                JOIN tasks_internal.all_tasks() t
+                    ON t.id = coalesce((ids ->> listed)::uuid, tasks_internal.task_named_by(listed))));
         END LOOP;
     EXCEPTION WHEN SQLSTATE 'TD000' THEN
         GET STACKED DIAGNOSTICS hint = PG_EXCEPTION_HINT;

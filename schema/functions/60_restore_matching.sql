@@ -16,7 +16,8 @@ BEGIN
         RETURN NULL;
     END IF;
     bounds := tasks_internal.id_range(reference);
-    RETURN (SELECT (array_agg(id))[1] FROM tasks_internal.all_tasks() WHERE id BETWEEN bounds.low AND bounds.high HAVING count(*) = 1);
+    RETURN (SELECT (array_agg(id))[1] FROM tasks_internal.all_tasks()
+        WHERE id BETWEEN bounds.low AND bounds.high HAVING count(*) = 1);
 END $$;
 
 -- `key` is what the match is remembered by. `task_id` is NULL for an entry that is new here.
@@ -24,7 +25,8 @@ CREATE OR REPLACE FUNCTION tasks_internal.match_entries(caller text, entries jso
 RETURNS TABLE (place bigint, entry jsonb, key uuid, task_id uuid) LANGUAGE sql STABLE AS $$
     WITH listed AS MATERIALIZED (
         SELECT place, entry, btrim(entry ->> 'content', E' \t\r\n') AS title,
-            tasks_internal.uuid_or_null(entry ->> 'id') AS full_id, tasks_internal.task_named_by(entry ->> 'id') AS named
+            tasks_internal.uuid_or_null(entry ->> 'id') AS full_id,
+                tasks_internal.task_named_by(entry ->> 'id') AS named
         FROM jsonb_array_elements(entries) WITH ORDINALITY given (entry, place)),
     -- A host's ids ("1", "2") mean nothing in its next session, so those entries go by their text.
     worded AS (
@@ -33,7 +35,8 @@ RETURNS TABLE (place bigint, entry jsonb, key uuid, task_id uuid) LANGUAGE sql S
     -- An untrusted namesake counts from any repository, or its text would come back as a trusted task.
     namesakes AS MATERIALIZED (
         SELECT id, title, tasks_internal.is_untrusted(source) AS untrusted, row_number() OVER (
-            PARTITION BY title ORDER BY NOT tasks_internal.is_untrusted(source), finished_at IS NOT NULL, created_at) AS nth
+            PARTITION BY title
+                ORDER BY NOT tasks_internal.is_untrusted(source), finished_at IS NOT NULL, created_at) AS nth
         FROM tasks_internal.all_tasks(), btrim(content, E' \t\r\n') title
         WHERE EXISTS (SELECT FROM worded) AND title IN (SELECT title FROM worded)
             AND (coalesce(repo = here, true) OR tasks_internal.is_untrusted(source))),
@@ -42,9 +45,11 @@ RETURNS TABLE (place bigint, entry jsonb, key uuid, task_id uuid) LANGUAGE sql S
         FROM worded LEFT JOIN namesakes same USING (title, nth)
             LEFT JOIN namesakes tainted ON tainted.title = worded.title AND tainted.nth = 1 AND tainted.untrusted)
     SELECT place, entry, key, coalesce(
-        named, (SELECT task_id FROM tasks_internal.restored_entries WHERE profile = caller AND entry_key = key), by_text.id)
+        named, (SELECT task_id FROM tasks_internal.restored_entries WHERE profile = caller AND entry_key = key),
+            by_text.id)
     FROM listed LEFT JOIN by_text USING (place),
-        LATERAL (SELECT coalesce(named, full_id, left(encode(sha256(convert_to(phrase, 'UTF8')), 'hex'), 32)::uuid)) keyed (key)
+        LATERAL (SELECT coalesce(named, full_id,
+            left(encode(sha256(convert_to(phrase, 'UTF8')), 'hex'), 32)::uuid)) keyed (key)
 $$;
 
 -- Events outlive their task. This answers only for the caller's own tasks, so it reveals no hidden one.

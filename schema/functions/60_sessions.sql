@@ -26,5 +26,6 @@ BEGIN
         SELECT jsonb_build_object(
             'archived', archived, 'remaining', sum(tally), 'remaining_by_status', jsonb_object_agg(open_status, tally))
         FROM unnest(tasks_internal.open_statuses()) open_status,
-            LATERAL (SELECT count(*) AS tally FROM tasks.tasks WHERE viewers = ANY (groups) AND status = open_status) counted);
+            LATERAL (SELECT count(*) AS tally FROM tasks.tasks
+                WHERE viewers = ANY (groups) AND status = open_status) counted);
 END $$;

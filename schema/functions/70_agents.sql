@@ -15,7 +15,8 @@ BEGIN
         PERFORM tasks_internal.refuse('forbidden', 'only the owner manages agents',
             hint => 'Set TASKS_DSN to the connection string of the owner, or of the role that applied the schema.');
     END IF;
-    PERFORM tasks_internal.check_keys(args, known), tasks_internal.required_text_arg(args, 'name', 40), tasks_internal.lock_named('agents');
+    PERFORM tasks_internal.check_keys(args, known), tasks_internal.required_text_arg(args, 'name', 40),
+        tasks_internal.lock_named('agents');
     RETURN tasks_internal.profile_arg(args, 'name');
 END $$;
 
@@ -48,7 +49,8 @@ END $$;
 CREATE OR REPLACE FUNCTION tasks_internal.add_agent(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
-    wanted constant text := tasks_internal.begin_agent_change(args, '{name,orchestrator,password_verifier,first_use,first_leads}');
+    wanted constant text :=
+        tasks_internal.begin_agent_change(args, '{name,orchestrator,password_verifier,first_use,first_leads}');
     prefix constant text := (SELECT role_prefix FROM tasks_internal.store);
     profile tasks_internal.profiles;
 BEGIN
@@ -70,7 +72,8 @@ BEGIN
 
     INSERT INTO tasks_internal.profiles (name, role_name, is_orchestrator)
     VALUES (wanted, prefix || 'p_' || wanted, tasks_internal.flag_arg(args, 'orchestrator')
-        OR (tasks_internal.flag_arg(args, 'first_leads') AND NOT EXISTS (SELECT FROM tasks_internal.profiles WHERE name <> 'owner')))
+        OR (tasks_internal.flag_arg(args, 'first_leads')
+            AND NOT EXISTS (SELECT FROM tasks_internal.profiles WHERE name <> 'owner')))
     ON CONFLICT (name) DO UPDATE SET is_orchestrator = excluded.is_orchestrator, removed_at = NULL
     RETURNING * INTO profile;
     IF EXISTS (SELECT FROM pg_roles WHERE rolname = profile.role_name) THEN
@@ -90,7 +93,8 @@ DECLARE
         tasks_internal.find_agent(tasks_internal.begin_agent_change(args, '{name,orchestrator,password_verifier}'));
 BEGIN
     IF args ->> 'orchestrator' IS NOT NULL THEN
-        UPDATE tasks_internal.profiles SET is_orchestrator = tasks_internal.flag_arg(args, 'orchestrator') OR name = 'owner'
+        UPDATE tasks_internal.profiles
+        SET is_orchestrator = tasks_internal.flag_arg(args, 'orchestrator') OR name = 'owner'
         WHERE name = profile.name RETURNING * INTO profile;
     END IF;
     PERFORM tasks_internal.set_password(profile.role_name, args ->> 'password_verifier');
@@ -101,7 +105,8 @@ END $$;
 CREATE OR REPLACE FUNCTION tasks_internal.remove_agent(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
-    removed constant tasks_internal.profiles := tasks_internal.find_agent(tasks_internal.begin_agent_change(args, '{name}'));
+    removed constant tasks_internal.profiles :=
+        tasks_internal.find_agent(tasks_internal.begin_agent_change(args, '{name}'));
     request constant tasks_internal.request := ROW('owner', true, NULL, 'agent removed', true);
     task tasks.tasks;
     released integer := 0;

@@ -15,7 +15,8 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     columns AS (SELECT * FROM pg_attribute WHERE attnum > 0 AND NOT attisdropped
         AND attrelid IN (SELECT oid FROM relations WHERE relkind = 'r'))
 
-    SELECT 'structure', format('column %s.%s', attrelid::regclass, attname), concat(atttypid::regtype, attnotnull, attidentity, atthasdef) FROM columns
+    SELECT 'structure', format('column %s.%s', attrelid::regclass, attname),
+        concat(atttypid::regtype, attnotnull, attidentity, atthasdef) FROM columns
     UNION ALL
     SELECT 'structure', format('index %s', indexrelid::regclass), concat(indisvalid, pg_get_indexdef(indexrelid))
     FROM pg_index WHERE indrelid IN (SELECT oid FROM relations)
@@ -23,7 +24,8 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT 'structure', format('constraint %s on %s', conname, conrelid::regclass), pg_get_constraintdef(oid)
     FROM pg_constraint WHERE contype = 'c' AND conrelid IN (SELECT oid FROM relations)
     UNION ALL
-    SELECT 'code', format('function %s', oid::regprocedure), encode(sha256(convert_to(pg_get_functiondef(oid), 'UTF8')), 'hex')
+    SELECT 'code', format('function %s', oid::regprocedure),
+        encode(sha256(convert_to(pg_get_functiondef(oid), 'UTF8')), 'hex')
     FROM routines WHERE prokind = 'f'
     UNION ALL
     SELECT 'code', format('view %s', oid::regclass), pg_get_viewdef(oid) FROM relations WHERE relkind = 'v'
@@ -35,7 +37,8 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         polroles::regrole[], pg_get_expr(polqual, polrelid), '/', pg_get_expr(polwithcheck, polrelid))
     FROM pg_policy WHERE polrelid IN (SELECT oid FROM relations)
     UNION ALL
-    SELECT 'access', format('row security on %s', oid::regclass), relrowsecurity::text FROM relations WHERE relkind = 'r'
+    SELECT 'access', format('row security on %s', oid::regclass), relrowsecurity::text FROM relations
+    WHERE relkind = 'r'
     UNION ALL
     SELECT 'access', format('grants on %s', oid::regclass), concat(tasks_internal.grants_in(relacl, relowner),
         (SELECT string_agg(attname, ',') FROM columns WHERE attrelid = relations.oid AND cardinality(attacl) > 0))
@@ -55,7 +58,8 @@ CREATE OR REPLACE FUNCTION tasks_internal.record_catalogue(upgraded boolean) RET
 LANGUAGE plpgsql AS $$
 BEGIN
     IF upgraded OR NOT EXISTS (
-        SELECT FROM tasks_internal.recorded_catalogue NATURAL JOIN tasks_internal.catalogue() WHERE object = 'PostgreSQL major version'
+        SELECT FROM tasks_internal.recorded_catalogue NATURAL JOIN tasks_internal.catalogue()
+        WHERE object = 'PostgreSQL major version'
     ) THEN
         DELETE FROM tasks_internal.recorded_catalogue;
         INSERT INTO tasks_internal.recorded_catalogue SELECT * FROM tasks_internal.catalogue();
@@ -70,8 +74,10 @@ LANGUAGE sql STABLE AS $$
     SELECT jsonb_build_object(
         'drift', ARRAY(
             SELECT jsonb_build_object('kind', kind, 'object', object, 'how', CASE
-                WHEN actual.definition IS NULL THEN 'missing' WHEN recorded.definition IS NULL THEN 'extra' ELSE 'changed' END)
-            FROM tasks_internal.recorded_catalogue recorded FULL JOIN tasks_internal.catalogue() actual USING (kind, object)
+                WHEN actual.definition IS NULL THEN 'missing' WHEN recorded.definition IS NULL THEN 'extra'
+                    ELSE 'changed' END)
+            FROM tasks_internal.recorded_catalogue recorded
+                FULL JOIN tasks_internal.catalogue() actual USING (kind, object)
             WHERE recorded.definition IS DISTINCT FROM actual.definition ORDER BY object),
         'forgers', ARRAY(
             SELECT rolname FROM agents

@@ -21,7 +21,8 @@ BEGIN
     ) || jsonb_build_object(
         'send_error', (SELECT max(last_error) FROM tasks_internal.subscriptions WHERE profile = operator),
         'seconds_since_sweep', (
-            SELECT extract(epoch FROM tasks_internal.now() - max(ran_at)) FROM tasks_internal.sweeps WHERE profile IN ('owner', operator)));
+            SELECT extract(epoch FROM tasks_internal.now() - max(ran_at)) FROM tasks_internal.sweeps
+            WHERE profile IN ('owner', operator)));
 END $$;
 
 CREATE OR REPLACE FUNCTION tasks.store_health(args jsonb DEFAULT '{}') RETURNS jsonb

@@ -69,7 +69,8 @@ END $$;
 -- A title as it may leave the store: only if the caller sees it, and with private details taken out.
 CREATE OR REPLACE FUNCTION tasks_internal.outgoing_title(task tasks.tasks, names text[]) RETURNS text
 LANGUAGE sql STABLE AS $$
-    SELECT tasks_internal.clip(tasks_internal.redacted(task.content), 300) WHERE names IS NULL OR tasks_internal.is_visible(task.viewers, names)
+    SELECT tasks_internal.clip(tasks_internal.redacted(task.content), 300)
+    WHERE names IS NULL OR tasks_internal.is_visible(task.viewers, names)
 $$;
 
 CREATE OR REPLACE FUNCTION tasks_internal.take_turn(args jsonb) RETURNS jsonb
@@ -92,7 +93,8 @@ BEGIN
     IF tasks_internal.flag_arg(args, 'peek') THEN
         RETURN jsonb_build_object('waiting', waiting);
     END IF;
-    DELETE FROM tasks_internal.outbox o WHERE tasks_internal.is_waiting_for(operator, wanted, o) AND status = ANY (muted);
+    DELETE FROM tasks_internal.outbox o
+    WHERE tasks_internal.is_waiting_for(operator, wanted, o) AND status = ANY (muted);
     IF waiting = 0 THEN
         RETURN '{"waiting": 0}';
     END IF;
@@ -104,17 +106,20 @@ BEGIN
         RETURN jsonb_build_object('waiting', waiting, 'sending', state.turn IS NOT NULL,
             'wait', greatest(extract(epoch FROM state.busy_until - tasks_internal.now()), 0));
     END IF;
-    UPDATE tasks_internal.sending_turns SET turn = gen_random_uuid(), busy_until = tasks_internal.now() + interval '1 minute'
+    UPDATE tasks_internal.sending_turns
+    SET turn = gen_random_uuid(), busy_until = tasks_internal.now() + interval '1 minute'
     WHERE chat = wanted RETURNING * INTO state;
 
     RETURN jsonb_build_object(
         'waiting', waiting,
         'turn', state.turn,
-        'chat_moved_to', (SELECT chat_moved_to FROM tasks_internal.subscriptions WHERE profile = operator AND chat = wanted),
+        'chat_moved_to',
+            (SELECT chat_moved_to FROM tasks_internal.subscriptions WHERE profile = operator AND chat = wanted),
         'items', ARRAY(
             SELECT jsonb_build_object('id', event_id, 'task_id', task_id, 'actor', actor, 'status', o.status,
                 'title', tasks_internal.outgoing_title(task, names),
-                'story', (SELECT tasks_internal.outgoing_title(s, names) FROM tasks_internal.all_tasks() s WHERE id = task.parent_id))
+                'story', (SELECT tasks_internal.outgoing_title(s, names) FROM tasks_internal.all_tasks() s
+                    WHERE id = task.parent_id))
             FROM (SELECT * FROM tasks_internal.outbox o
                   WHERE tasks_internal.is_waiting_for(operator, wanted, o) AND status <> ALL (muted)
                   ORDER BY event_id LIMIT 2000) o
@@ -125,14 +130,16 @@ END $$;
 CREATE OR REPLACE FUNCTION tasks_internal.settle_turn(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
-    operator constant text := tasks_internal.begin_operation(args, '{chat,turn,sent,refused,error,pause,chat_moved_to}');
+    operator constant text :=
+        tasks_internal.begin_operation(args, '{chat,turn,sent,refused,error,pause,chat_moved_to}');
     wanted constant text := tasks_internal.required_text_arg(args, 'chat', 100);
     problem constant text := tasks_internal.text_arg(args, 'error', 1000);
     sent constant text[] := tasks_internal.list_arg(args, 'sent', 2000);
     pause constant interval := least(tasks_internal.parse_duration(coalesce(args ->> 'pause', '0'), 'pause'), '1 day');
 BEGIN
     -- What was sent counts even if the turn has lapsed meanwhile.
-    DELETE FROM tasks_internal.outbox o WHERE tasks_internal.is_waiting_for(operator, wanted, o) AND event_id::text = ANY (sent);
+    DELETE FROM tasks_internal.outbox o
+    WHERE tasks_internal.is_waiting_for(operator, wanted, o) AND event_id::text = ANY (sent);
     UPDATE tasks_internal.outbox o SET refused_at = tasks_internal.now(), refusal = problem
     WHERE tasks_internal.is_waiting_for(operator, wanted, o) AND event_id::text = args ->> 'refused';
     UPDATE tasks_internal.subscriptions SET

@@ -15,14 +15,16 @@ END $$;
 CREATE OR REPLACE FUNCTION tasks_internal.is_in_care_of(operator text, task tasks.tasks) RETURNS boolean
 LANGUAGE sql STABLE AS $$
     SELECT operator IN ('owner', task.holder)
-        OR tasks_internal.may_edit(ROW(operator, (tasks_internal.caller()).is_orchestrator, NULL, NULL, NULL), task.scope, task.created_by)
+        OR tasks_internal.may_edit(ROW(operator, (tasks_internal.caller()).is_orchestrator, NULL, NULL, NULL),
+            task.scope, task.created_by)
 $$;
 
 CREATE OR REPLACE FUNCTION tasks_internal.run_sweep(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     operator constant text := tasks_internal.begin_operation(args, '{stale_hours}');
-    request constant tasks_internal.request := ROW(CASE operator WHEN 'owner' THEN 'system' ELSE operator END, false, NULL, 'stale', false);
+    request constant tasks_internal.request :=
+        ROW(CASE operator WHEN 'owner' THEN 'system' ELSE operator END, false, NULL, 'stale', false);
     inbox_cutoff constant timestamptz := tasks_internal.now() - tasks_internal.stale_after(args);
     other_cutoff constant timestamptz := tasks_internal.now() - interval '1 day';
     task tasks.tasks;
@@ -47,7 +49,8 @@ BEGIN
     END LOOP;
 
     IF pg_try_advisory_xact_lock(hashtextextended('task-db sweep ' || operator, 0)) THEN
-        DELETE FROM tasks_internal.outbox WHERE refused_at < tasks_internal.now() - interval '7 days' AND operator IN ('owner', actor);
+        DELETE FROM tasks_internal.outbox
+        WHERE refused_at < tasks_internal.now() - interval '7 days' AND operator IN ('owner', actor);
         INSERT INTO tasks_internal.sweeps VALUES (operator, tasks_internal.now())
         ON CONFLICT (profile) DO UPDATE SET ran_at = excluded.ran_at;
     END IF;

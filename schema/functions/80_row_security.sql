@@ -22,7 +22,8 @@ CREATE OR REPLACE FUNCTION tasks_internal.caller_sees(task_id uuid, caller_names
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
     RETURN 'owner' = ANY (caller_names)
-        OR EXISTS (SELECT FROM tasks_internal.all_tasks() WHERE id = task_id AND tasks_internal.is_visible(viewers, caller_names));
+        OR EXISTS (SELECT FROM tasks_internal.all_tasks()
+            WHERE id = task_id AND tasks_internal.is_visible(viewers, caller_names));
 END $$;
 
 CREATE POLICY visible ON tasks.tasks FOR SELECT
@@ -30,7 +31,8 @@ CREATE POLICY visible ON tasks.tasks FOR SELECT
 CREATE POLICY changeable ON tasks.tasks FOR UPDATE
     USING (tasks_internal.is_visible(viewers, (SELECT tasks_internal.caller_names())));
 CREATE POLICY creatable ON tasks.tasks FOR INSERT
-    WITH CHECK (created_by = (tasks_internal.caller()).name AND (scope <> 'fleet' OR (tasks_internal.caller()).is_orchestrator));
+    WITH CHECK (created_by = (tasks_internal.caller()).name
+        AND (scope <> 'fleet' OR (tasks_internal.caller()).is_orchestrator));
 
 CREATE POLICY visible ON tasks.task_archive FOR SELECT
     USING (tasks_internal.is_visible(viewers, (SELECT tasks_internal.caller_names())));

@@ -48,12 +48,14 @@ BEGIN
     EXECUTE 'GRANT USAGE ON SCHEMA tasks TO ' || agent;
     EXECUTE 'GRANT SELECT ON ALL TABLES IN SCHEMA tasks TO ' || agent;
     -- Row security runs these in a profile's own queries. Without USAGE on their schema it can't name them.
-    EXECUTE 'GRANT EXECUTE ON FUNCTION tasks_internal.caller_names, tasks_internal.is_visible, tasks_internal.caller_sees TO ' || agent;
+    EXECUTE 'GRANT EXECUTE ON FUNCTION tasks_internal.caller_names, tasks_internal.is_visible, '
+        'tasks_internal.caller_sees TO ' || agent;
 
     EXECUTE 'GRANT USAGE ON SCHEMA tasks, tasks_internal TO ' || api;
     EXECUTE 'GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA tasks, tasks_internal TO ' || api;
     EXECUTE 'GRANT SELECT ON ALL TABLES IN SCHEMA tasks TO ' || api;
-    EXECUTE 'GRANT SELECT ON tasks_internal.transitions, tasks_internal.private_patterns, tasks_internal.client_projects TO ' || api;
+    EXECUTE 'GRANT SELECT ON tasks_internal.transitions, tasks_internal.private_patterns, '
+        'tasks_internal.client_projects TO ' || api;
     EXECUTE 'GRANT INSERT ON tasks.tasks, tasks.task_notes, tasks.task_events TO ' || api;
     EXECUTE 'GRANT SELECT, INSERT ON tasks_internal.restored_entries TO ' || api;
     EXECUTE 'GRANT USAGE ON SEQUENCE tasks_internal.arrivals TO ' || api;
