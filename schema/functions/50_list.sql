@@ -4,7 +4,7 @@
 -- `groups` holds only viewers that the caller sees; checking each row again would take five times as long.
 CREATE OR REPLACE FUNCTION tasks_internal.count_listed(
     example tasks.tasks, among uuid[], archived boolean, groups text[], statuses text[]
-) RETURNS bigint LANGUAGE plpgsql STABLE SECURITY DEFINER AS $$
+) RETURNS bigint LANGUAGE plpgsql STABLE SECURITY DEFINER SET plan_cache_mode = force_custom_plan AS $$
 BEGIN
     -- The usual case, from the index alone.
     IF example IS NULL AND NOT archived THEN
@@ -17,15 +17,52 @@ BEGIN
         WHERE t.viewers = ANY (groups) AND t.status = ANY (statuses) LIMIT tasks_internal.count_cap() + 1) counted);
 END $$;
 
+-- The usual case, with no filter. Its plan is cached, which the one with filters below can't be.
+CREATE OR REPLACE FUNCTION tasks_internal.first_listed(groups text[], stages text[], after tasks.tasks, size integer)
+RETURNS tasks.tasks[] LANGUAGE plpgsql STABLE SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+    stage text;
+    found_tasks tasks.tasks[] := '{}';
+BEGIN
+    FOREACH stage IN ARRAY stages LOOP
+        found_tasks := found_tasks || ARRAY(
+            SELECT probe.task FROM unnest(groups) grp (viewers), LATERAL (
+                SELECT t AS task, urgency, created_at, arrival FROM tasks.tasks t
+                WHERE t.viewers = grp.viewers AND status = stage
+                    AND (urgency, created_at, arrival) > (after.urgency, after.created_at, after.arrival)
+                ORDER BY urgency, created_at, arrival LIMIT size) probe
+            ORDER BY urgency, created_at, arrival LIMIT size - cardinality(found_tasks));
+        EXIT WHEN cardinality(found_tasks) = size;
+        -- The cursor belongs to the first status; the others start from their beginning.
+        after.urgency := -1;
+    END LOOP;
+    RETURN found_tasks;
+END $$;
+
+CREATE OR REPLACE FUNCTION tasks_internal.first_matching(
+    example tasks.tasks, among uuid[], archived boolean, groups text[], stages text[], after tasks.tasks, size integer
+) RETURNS tasks.tasks[] LANGUAGE plpgsql STABLE SET plan_cache_mode = force_custom_plan AS $$
+BEGIN
+    RETURN ARRAY(
+        SELECT probe.task FROM unnest(stages) WITH ORDINALITY stage (status, place), unnest(groups) grp (viewers),
+            LATERAL (
+                SELECT t AS task, urgency, created_at, arrival
+                FROM tasks_internal.tasks_like(example, among, archived) t
+                WHERE t.viewers = grp.viewers AND t.status = stage.status AND (urgency, created_at, arrival)
+                    > (CASE place WHEN 1 THEN after.urgency ELSE -1 END, after.created_at, after.arrival)
+                ORDER BY urgency, created_at, arrival LIMIT size) probe
+        ORDER BY place, urgency, created_at, arrival LIMIT size);
+END $$;
+
 CREATE OR REPLACE FUNCTION tasks_internal.list_tasks(args jsonb, statuses text[], size integer) RETURNS jsonb
-LANGUAGE plpgsql
-SET plan_cache_mode = force_custom_plan SET enable_bitmapscan = off AS $$
+LANGUAGE plpgsql SET enable_bitmapscan = off AS $$
 DECLARE
     archived constant boolean := tasks_internal.flag_arg(args, 'archived');
     example tasks.tasks := tasks_internal.parse_filter(args);
     among constant uuid[] := CASE WHEN NOT archived THEN tasks_internal.rarely_tagged(example.tags) END;
     groups constant text[] := tasks_internal.visible_viewers(archived);
     after constant tasks.tasks := tasks_internal.parse_task_cursor(args);
+    stages constant text[] := statuses[coalesce(array_position(statuses, after.status), 1):];
     found_tasks tasks.tasks[];
     total bigint;
 BEGIN
@@ -34,21 +71,11 @@ BEGIN
     END IF;
     IF after.status <> ALL (statuses) THEN
         PERFORM tasks_internal.refuse_cursor();
+    ELSIF example IS NULL AND NOT archived THEN
+        found_tasks := tasks_internal.first_listed(groups, stages, after, size + 1);
+    ELSE
+        found_tasks := tasks_internal.first_matching(example, among, archived, groups, stages, after, size + 1);
     END IF;
-
-    found_tasks := ARRAY(
-        SELECT probe.task
-        FROM unnest(statuses[coalesce(array_position(statuses, after.status), 1):])
-                WITH ORDINALITY stage (status, place),
-            unnest(groups) grp (viewers),
-            LATERAL (
-                SELECT t AS task, t.urgency, t.created_at, t.arrival
-                FROM tasks_internal.tasks_like(example, among, archived) t
-                WHERE t.viewers = grp.viewers AND t.status = stage.status
-                    AND (t.urgency, t.created_at, t.arrival)
-                        > (CASE stage.place WHEN 1 THEN after.urgency ELSE -1 END, after.created_at, after.arrival)
-                ORDER BY t.urgency, t.created_at, t.arrival LIMIT size + 1) probe
-        ORDER BY stage.place, probe.urgency, probe.created_at, probe.arrival LIMIT size + 1);
 
     total := cardinality(found_tasks);
     IF after.status IS NOT NULL OR total > size THEN

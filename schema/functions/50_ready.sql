@@ -32,47 +32,76 @@ END $$;
 CREATE OR REPLACE FUNCTION tasks_internal.count_in_lanes(
     lanes text[], wanted text, blocked_flags boolean[], cap integer
 ) RETURNS bigint LANGUAGE plpgsql STABLE SECURITY DEFINER SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+    mine text;
+    flag boolean;
+    total bigint := 0;
 BEGIN
-    RETURN (SELECT count(*) FROM (
-        SELECT FROM unnest(lanes) mine (lane), unnest(blocked_flags) flag, LATERAL (
-            SELECT FROM tasks.tasks t
-            WHERE t.lane = mine.lane AND status = wanted AND status IN ('pending', 'paused') AND blocked = flag
-            ORDER BY urgency OFFSET 0) probe
-        LIMIT cap + 1) counted);
+    FOREACH mine IN ARRAY lanes LOOP
+        FOREACH flag IN ARRAY blocked_flags LOOP
+            total := total + (SELECT count(*) FROM (
+                SELECT FROM tasks.tasks
+                WHERE lane = mine AND status = wanted AND status IN ('pending', 'paused') AND blocked = flag
+                LIMIT cap + 1 - total) counted);
+        END LOOP;
+    END LOOP;
+    RETURN total;
 END $$;
 
-CREATE OR REPLACE FUNCTION tasks.task_ready(args jsonb DEFAULT '{}') RETURNS jsonb
-LANGUAGE plpgsql SECURITY DEFINER
-SET plan_cache_mode = force_custom_plan SET enable_bitmapscan = off AS $$
+-- The first tasks after a cursor. Its plan is cached, which the one with filters below can't be.
+CREATE OR REPLACE FUNCTION tasks_internal.best_in_lanes(
+    lanes text[], wanted text, blocked_flags boolean[], after tasks.tasks, size integer
+) RETURNS tasks.tasks[] LANGUAGE plpgsql STABLE
+SET plan_cache_mode = force_generic_plan SET enable_bitmapscan = off AS $$
+BEGIN
+    RETURN ARRAY(
+        SELECT probe.task FROM unnest(lanes) mine (lane), unnest(blocked_flags) flag, LATERAL (
+            SELECT t AS task, urgency, created_at, arrival FROM tasks.tasks t
+            WHERE t.lane = mine.lane AND status = wanted AND status IN ('pending', 'paused') AND blocked = flag
+                AND (urgency, created_at, arrival) > (after.urgency, after.created_at, after.arrival)
+            ORDER BY urgency, created_at, arrival LIMIT size) probe
+        ORDER BY urgency, created_at, arrival LIMIT size);
+END $$;
+
+CREATE OR REPLACE FUNCTION tasks_internal.filtered_ready(
+    lanes text[], example tasks.tasks, after tasks.tasks, size integer
+) RETURNS jsonb LANGUAGE plpgsql SET plan_cache_mode = force_custom_plan SET enable_bitmapscan = off AS $$
 DECLARE
-    request constant tasks_internal.request :=
-        tasks_internal.begin_request(args, tasks_internal.filter_keys() || '{limit,after,all}');
-    lanes constant text[] := tasks_internal.lanes_of(request.profile, tasks_internal.name_arg(args, 'repo'));
-    example constant tasks.tasks := tasks_internal.parse_filter(args - 'repo');
     among constant uuid[] := tasks_internal.rarely_tagged(example.tags);
-    after constant tasks.tasks := tasks_internal.parse_task_cursor(args);
-    size constant integer := tasks_internal.page_size(args);
     found_tasks tasks.tasks[];
     total bigint;
 BEGIN
     found_tasks := ARRAY(
         SELECT probe.task FROM unnest(lanes) mine (lane), LATERAL (
-            SELECT t AS task, t.urgency, t.created_at, t.arrival FROM tasks_internal.tasks_like(example, among, false) t
-            WHERE t.lane = mine.lane AND t.status = 'pending' AND NOT t.blocked
-                AND (t.urgency, t.created_at, t.arrival) > (after.urgency, after.created_at, after.arrival)
-            ORDER BY t.urgency, t.created_at, t.arrival LIMIT size + 1) probe
-        ORDER BY probe.urgency, probe.created_at, probe.arrival LIMIT size + 1);
-
+            SELECT t AS task, urgency, created_at, arrival FROM tasks_internal.tasks_like(example, among, false) t
+            WHERE t.lane = mine.lane AND status = 'pending' AND NOT blocked
+                AND (urgency, created_at, arrival) > (after.urgency, after.created_at, after.arrival)
+            ORDER BY urgency, created_at, arrival LIMIT size + 1) probe
+        ORDER BY urgency, created_at, arrival LIMIT size + 1);
     total := cardinality(found_tasks);
-    IF after.status IS NULL AND total <= size THEN
-        RETURN tasks_internal.task_page(found_tasks, size, total);
-    ELSIF example IS NULL THEN
-        total := tasks_internal.count_in_lanes(lanes, 'pending', '{false}', tasks_internal.count_cap());
-    ELSE
+    IF after.status IS NOT NULL OR total > size THEN
         SELECT count(*) INTO total FROM (
-            SELECT FROM tasks_internal.tasks_like(example, among, false) t
-            WHERE t.lane = ANY (lanes) AND t.status = 'pending' AND NOT t.blocked
+            SELECT FROM tasks_internal.tasks_like(example, among, false)
+            WHERE lane = ANY (lanes) AND status = 'pending' AND NOT blocked
             LIMIT tasks_internal.count_cap() + 1) counted;
     END IF;
     RETURN tasks_internal.task_page(found_tasks, size, total);
+END $$;
+
+CREATE OR REPLACE FUNCTION tasks.task_ready(args jsonb DEFAULT '{}') RETURNS jsonb
+LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    request constant tasks_internal.request :=
+        tasks_internal.begin_request(args, tasks_internal.filter_keys() || '{limit,after,all}');
+    lanes constant text[] := tasks_internal.lanes_of(request.profile, tasks_internal.name_arg(args, 'repo'));
+    example constant tasks.tasks := tasks_internal.parse_filter(args - 'repo');
+    after constant tasks.tasks := tasks_internal.parse_task_cursor(args);
+    size constant integer := tasks_internal.page_size(args);
+BEGIN
+    IF NOT (example IS NULL) THEN
+        RETURN tasks_internal.filtered_ready(lanes, example, after, size);
+    END IF;
+    RETURN tasks_internal.task_page(
+        tasks_internal.best_in_lanes(lanes, 'pending', '{false}', after, size + 1), size,
+        tasks_internal.count_in_lanes(lanes, 'pending', '{false}', tasks_internal.count_cap()));
 END $$;

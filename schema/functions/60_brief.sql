@@ -33,21 +33,14 @@ END $$;
 
 -- The best few of the caller's tasks in one status, and how many there are.
 CREATE OR REPLACE FUNCTION tasks_internal.brief_section(lanes text[], wanted text, flags boolean[], size integer)
-RETURNS jsonb LANGUAGE plpgsql STABLE SET plan_cache_mode = force_generic_plan AS $$
+RETURNS jsonb LANGUAGE plpgsql AS $$
 DECLARE
-    items jsonb;
-    total bigint;
+    best constant tasks.tasks[] :=
+        tasks_internal.best_in_lanes(lanes, wanted, flags, tasks_internal.parse_task_cursor('{}'), size);
 BEGIN
-    SELECT jsonb_agg(tasks_internal.brief_item(task, 100)), count(*) INTO items, total FROM (
-        SELECT probe.task FROM unnest(lanes) mine (lane), unnest(flags) flag, LATERAL (
-            SELECT t AS task, urgency, created_at FROM tasks.tasks t
-            WHERE t.lane = mine.lane AND status = wanted AND status IN ('pending', 'paused') AND blocked = flag
-            ORDER BY urgency, created_at LIMIT size) probe
-        ORDER BY urgency, created_at LIMIT size) best;
-    IF total = size THEN
-        total := tasks_internal.count_in_lanes(lanes, wanted, flags, tasks_internal.brief_count_cap());
-    END IF;
-    RETURN tasks_internal.brief_page(items, total);
+    RETURN tasks_internal.brief_page(
+        (SELECT jsonb_agg(tasks_internal.brief_item(task, 100)) FROM unnest(best) task),
+        tasks_internal.count_in_lanes(lanes, wanted, flags, tasks_internal.brief_count_cap()));
 END $$;
 
 -- Lower than a list's cap: a brief counts four things, and "1,000+" says enough.

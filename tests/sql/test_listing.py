@@ -1,3 +1,5 @@
+from functools import partial
+
 import pytest
 
 from taskdb import Invalid, TooLarge
@@ -21,12 +23,13 @@ def test_list_puts_open_tasks_first_then_priority_then_age(ada):
     task_in(ada, "in_progress", "active")
     expected = ["active", "paused", "urgent", "old", "new", "done"]
     assert contents(ada.list()) == expected
-    assert [title for page in walk(ada.list, limit=1) for title in contents(page)] == expected
+    for filters in ({}, {"source": "manual"}):
+        assert [title for page in walk(ada.list, limit=1, **filters) for title in contents(page)] == expected
 
 
 def test_233_tasks_give_the_true_total_and_every_page(store, ada):
     insert_tasks(store, 233, created_at="now()")
-    for read in (ada.list, ada.ready):
+    for read in (ada.list, ada.ready, partial(ada.list, source="manual"), partial(ada.ready, source="manual")):
         pages = walk(read)
         assert [(len(page["items"]), page["total"]) for page in pages] == [(50, 233)] * 4 + [(33, 233)]
         assert [title for page in pages for title in contents(page)] == contents(read(all=True))
