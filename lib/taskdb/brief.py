@@ -55,6 +55,8 @@ def _describe(item: BriefItem) -> str:
         PRIORITY_NAMES[item["priority"]] if item["priority"] > 1 else None,
         "blocked" if item["blocked"] else None,
         "stale" if item["stale"] else None,
+        "typed" if item["typed"] else None,
+        f"claimed, attempt {item['attempt']}" if "attempt" in item else None,
         item["due"] and f"due {local_time(item['due'])[:10]}",
         item.get("story") and f"story: {item['story']}",
     )

@@ -1,10 +1,13 @@
 """The shapes of arguments and results. Results are plain dicts, as the database returns them."""
 
-from collections.abc import Sequence
-from datetime import date
+from collections.abc import Mapping, Sequence
+from datetime import date, timedelta
 from typing import Any, Generic, Literal, NotRequired, TypedDict, TypeVar
 
 Status = Literal["pending", "in_progress", "paused", "review", "completed", "failed", "cancelled", "expired"]
+AttemptStatus = Literal["claimed", "running", "completed", "failed", "released", "timed_out", "cancelled"]
+# A number of seconds, or a duration such as "5min".
+Seconds = float | str | timedelta
 Item = TypeVar("Item")
 
 
@@ -29,6 +32,7 @@ class Labels(TypedDict, total=False):
     repo: str | None
     target: str | None
     scope: str | None
+    team: str | None
     source: str | None
     kind: str | None
     parent_id: str | None
@@ -39,6 +43,7 @@ class Labels(TypedDict, total=False):
 
 class Filters(Labels, Paging, total=False):
     created_by: str | None
+    type: str | None
 
 
 class Fields(Labels, total=False):
@@ -46,6 +51,7 @@ class Fields(Labels, total=False):
 
     description: str | None
     due: str | date | None
+    allowed_profiles: Sequence[str] | None
     add_tags: Sequence[str]
     remove_tags: Sequence[str]
     depends_on: Sequence[str]
@@ -54,8 +60,23 @@ class Fields(Labels, total=False):
     no_notify: bool
 
 
+class NewFields(Fields, total=False):
+    """These are fixed once the task is added."""
+
+    type: str | None
+    input: Any
+    max_attempts: int | None
+    dispatch_timeout: Seconds | None
+    running_timeout: Seconds | None
+    claim_within: Seconds | None
+    claim_condition: Mapping[str, Any] | None
+    references: Sequence[Mapping[str, Any]] | None
+    idempotency_key: str | None
+
+
 class Changes(Fields, total=False):
     content: str
+    attempt: int | None
 
 
 class SliceCounts(TypedDict):
@@ -75,6 +96,7 @@ class Task(TypedDict):
     repo: str | None
     target: str | None
     scope: str
+    team: str | None
     source: str
     untrusted: bool
     kind: Literal["story", "slice"] | None
@@ -82,12 +104,20 @@ class Task(TypedDict):
     slices: SliceCounts | None
     correlation_id: str | None
     assignee: str | None
+    allowed_profiles: list[str]
     tags: list[str]
     due: str | None
     blocked: bool
     stale: bool
     created_by: str
     holder: str | None
+    type: str | None
+    type_version: int | None
+    input_cid: str | None
+    attempt: int | None
+    accepted_attempt: int | None
+    max_attempts: int | None
+    expires_at: str | None
     created_at: str
     updated_at: str
     started_at: str | None
@@ -145,6 +175,8 @@ class Event(TypedDict):
     to_status: Status | None
     changes: dict[str, Change] | None
     reason: str | None
+    attempt: int | None
+    detail: dict[str, Any] | None
     created_at: str
 
 
@@ -152,7 +184,43 @@ class EventPage(Page[Event]):
     head: str
 
 
-class TaskDetail(Task):
+class Spec(TypedDict):
+    input: Any
+    references: list[dict[str, Any]]
+    claim_condition: dict[str, Any] | None
+    workspace: Literal["none", "shared_mount", "dedicated_worktree"] | None
+    dispatch_timeout: int | None
+    running_timeout: int | None
+
+
+class Attempt(TypedDict):
+    task_id: str
+    attempt: int
+    accepted: bool
+    profile: str
+    session: str | None
+    status: AttemptStatus
+    lease_seconds: int | None
+    lease_ends_at: str | None
+    running_ends_at: str | None
+    claimed_at: str
+    started_at: str | None
+    ended_at: str | None
+    progress: float | None
+    progress_message: str | None
+    summary: str | None
+    output: NotRequired[Any]
+    output_cid: str | None
+    usage: dict[str, Any] | None
+    error_code: str | None
+    reason: str | None
+    retryable: bool | None
+    runtime: dict[str, Any] | None
+
+
+class TaskDetail(Task, Spec):
+    blocked_by: list[str]
+    latest_attempt: Attempt | None
     parent: Reference | None
     children: list[Task]
     depends_on: list[Reference]
@@ -181,6 +249,8 @@ class BriefItem(TypedDict):
     blocked: NotRequired[bool]
     stale: NotRequired[bool]
     due: NotRequired[str | None]
+    typed: NotRequired[bool]
+    attempt: NotRequired[int]
     story: NotRequired[str | None]
     notes: NotRequired[list[str]]
 
@@ -203,7 +273,7 @@ class Brief(TypedDict):
 
 class RestoredEntry(TypedDict):
     id: str | None
-    outcome: Literal["created", "updated", "unchanged", "kept", "untrusted", "gone", "foreign"]
+    outcome: Literal["created", "updated", "unchanged", "kept", "untrusted", "gone", "foreign", "typed"]
 
 
 class Restored(TypedDict):
@@ -262,3 +332,6 @@ class Received(TypedDict):
 class Swept(TypedDict):
     paused: list[str]
     flagged: list[str]
+    timed_out: list[str]
+    expired: list[str]
+    blobs_removed: int

@@ -115,3 +115,46 @@ BEGIN
     RETURN ARRAY(SELECT tasks_internal.checked_name(name, 'tag')
         FROM unnest(tasks_internal.list_arg(args, key, 50)) name);
 END $$;
+
+-- Sorted and without repeats, or NULL for none.
+CREATE OR REPLACE FUNCTION tasks_internal.profiles_arg(args jsonb, key text) RETURNS text[]
+LANGUAGE sql AS $$
+    SELECT nullif(ARRAY(
+        SELECT DISTINCT lower(tasks_internal.checked_name(name, 'agent', 40)) COLLATE "C"
+        FROM unnest(tasks_internal.list_arg(args, key, 20)) name WHERE name <> '' ORDER BY 1), '{}')
+$$;
+
+-- A small object that is stored as it is.
+CREATE OR REPLACE FUNCTION tasks_internal.object_arg(args jsonb, key text) RETURNS jsonb
+LANGUAGE plpgsql AS $$
+DECLARE
+    value constant jsonb := nullif(args -> key, 'null');
+BEGIN
+    IF jsonb_typeof(value) <> 'object' THEN
+        PERFORM tasks_internal.refuse('invalid', format('%s must be a JSON object', key),
+            hint => 'Write it as {"key": …}.');
+    ELSIF length(value::text) > 100000 THEN
+        PERFORM tasks_internal.refuse('too_large', format('%s is over the limit of 100,000 characters', key),
+            hint => 'Store the bulk as an artifact.');
+    ELSIF value IS NOT NULL THEN
+        PERFORM tasks_internal.check_json_depth(value, key);
+    END IF;
+    RETURN value;
+END $$;
+
+-- A list of objects; one object alone counts as a list of one.
+CREATE OR REPLACE FUNCTION tasks_internal.objects_arg(args jsonb, key text, max_items integer) RETURNS jsonb[]
+LANGUAGE plpgsql AS $$
+DECLARE
+    value constant jsonb := '[]' || coalesce(nullif(args -> key, 'null'), '[]');
+BEGIN
+    IF value @? 'strict $[*] ? (@.type() != "object")' THEN
+        PERFORM tasks_internal.refuse('invalid', format('%s must be a list of JSON objects', key),
+            hint => 'Write it as [{…}, {…}].');
+    ELSIF jsonb_array_length(value) > max_items THEN
+        PERFORM tasks_internal.refuse('too_large',
+            format('%s has %s items; the limit is %s', key, jsonb_array_length(value), max_items),
+            hint => 'Pass fewer.');
+    END IF;
+    RETURN ARRAY(SELECT jsonb_array_elements(value));
+END $$;

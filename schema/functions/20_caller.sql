@@ -29,7 +29,7 @@ CREATE OR REPLACE FUNCTION tasks_internal.begin_request(args jsonb, known text[]
 LANGUAGE plpgsql AS $$
 DECLARE
     profile constant tasks_internal.profiles := tasks_internal.caller();
-    request tasks_internal.request := ROW(profile.name, profile.is_orchestrator, NULL, NULL, false);
+    request tasks_internal.request := ROW(profile.name, profile.is_orchestrator, NULL, NULL, false, NULL);
 BEGIN
     IF profile.name IS NULL THEN
         PERFORM tasks_internal.refuse('forbidden',
@@ -38,7 +38,7 @@ BEGIN
             hint => 'Run `task-db agent add NAME` as the administrator, and use the connection string it prints.');
     END IF;
     PERFORM tasks_internal.check_keys(args, known);
-    IF args ?| '{session,reason,no_notify}' THEN
+    IF args ?| '{session,reason,no_notify,attempt}' THEN
         request.session := tasks_internal.text_arg(args, 'session', 200);
         -- Whoever sees a task sees its events, so a session that looks like a path or an address is hashed.
         IF translate(request.session, '/\@.', '') <> request.session THEN
@@ -46,9 +46,14 @@ BEGIN
         END IF;
         request.reason := tasks_internal.text_arg(args, 'reason', 4000);
         request.no_notify := tasks_internal.flag_arg(args, 'no_notify');
+        request.attempt := tasks_internal.integer_arg(args, 'attempt', 1, 1000000000);
     END IF;
     RETURN request;
 END $$;
+
+-- For a change that the store makes by itself, or on the administrator's word.
+CREATE OR REPLACE FUNCTION tasks_internal.request_by(actor text, reason text) RETURNS tasks_internal.request
+LANGUAGE sql IMMUTABLE AS $$ SELECT ROW(actor, actor = 'owner', NULL, reason, false, NULL)::tasks_internal.request $$;
 
 -- The same for upkeep, which the administrator may run too. Returns whose work it covers: an agent's
 -- own, or with "owner" everyone's.

@@ -1,38 +1,46 @@
 -- Who sees a task, who may take it, and who may edit it.
 
--- viewers: the names that see the task, or * for everyone. All rows with one value are visible
---          to the same profiles, so a listing probes one index range for each value.
--- lane:    who may take the task, and in which repository. Nobody takes a story.
+-- viewers: the names that see the task: profiles, #team, or * for everyone. All rows with one value
+--          are visible to the same profiles, so a listing probes one index range for each value.
+-- lane:    takers/repository/type/untrusted. The takers are one profile, "+" and several, a team, a team
+--          and some of its members, or everyone. Nobody takes a story.
 -- urgency: the priority reversed, so that one ascending row comparison continues a page.
 -- arrival: breaks ties in age. With the id in its place, a plan made on a tiny table would look tasks
 --          up by scanning a listing's whole index.
 CREATE OR REPLACE FUNCTION tasks_internal.derive_keys() RETURNS trigger
 LANGUAGE plpgsql AS $$
+DECLARE
+    named constant text := coalesce(NEW.assignee, array_to_string(NEW.allowed_profiles, ' '));
 BEGIN
-    NEW.viewers := CASE NEW.scope WHEN 'fleet' THEN '*'
-        ELSE concat_ws(' ', NEW.created_by, nullif(NEW.assignee, NEW.created_by)) END;
-    NEW.lane := CASE WHEN NEW.kind IS DISTINCT FROM 'story'
-        THEN coalesce(NEW.assignee, NEW.viewers) || '/' || coalesce(NEW.repo, '') END;
+    NEW.viewers := CASE NEW.scope WHEN 'fleet' THEN '*' WHEN 'team' THEN '#' || NEW.team
+        ELSE concat_ws(' ', NEW.created_by, nullif(named, NEW.created_by)) END;
+    NEW.lane := CASE WHEN NEW.kind IS DISTINCT FROM 'story' THEN concat(
+        CASE WHEN named IS NULL THEN NEW.viewers WHEN NEW.scope = 'team' THEN NEW.viewers || ' ' || named
+            WHEN strpos(named, ' ') > 0 THEN '+' || named ELSE named END,
+        '/', NEW.repo, '/', NEW.type, '/', CASE WHEN tasks_internal.is_untrusted(NEW.source) THEN 'untrusted' END) END;
     NEW.urgency := 3 - NEW.priority;
     NEW.arrival := coalesce(NEW.arrival, nextval('tasks_internal.arrivals'));
     RETURN NEW;
 END $$;
 
 CREATE OR REPLACE TRIGGER derive_keys
-BEFORE INSERT OR UPDATE OF scope, created_by, assignee, kind, repo, priority ON tasks.tasks
+BEFORE INSERT OR UPDATE OF scope, team, created_by, assignee, allowed_profiles, kind, repo, source, priority
+ON tasks.tasks
 FOR EACH ROW EXECUTE FUNCTION tasks_internal.derive_keys();
 
--- The names in `viewers` that stand for the caller. The owner stands for every profile, and a
+-- The names in `viewers` that stand for the caller. The owner stands for every profile and team, and a
 -- role that is no profile for none.
 CREATE OR REPLACE FUNCTION tasks_internal.caller_names() RETURNS text[]
 LANGUAGE plpgsql STABLE SECURITY DEFINER AS $$
 DECLARE
-    profile constant text := (tasks_internal.caller()).name;
+    me constant text := (tasks_internal.caller()).name;
 BEGIN
-    IF profile = 'owner' THEN
-        RETURN ARRAY(SELECT name FROM tasks_internal.profiles) || '*'::text;
+    IF me = 'owner' THEN
+        RETURN ARRAY(SELECT name FROM tasks_internal.profiles UNION ALL SELECT '#' || name FROM tasks_internal.teams)
+            || '*'::text;
     END IF;
-    RETURN CASE WHEN profile IS NULL THEN '{}' ELSE ARRAY[profile, '*'] END;
+    RETURN CASE WHEN me IS NULL THEN '{}'
+        ELSE ARRAY[me, '*'] || ARRAY(SELECT '#' || team FROM tasks_internal.team_members WHERE profile = me) END;
 END $$;
 
 -- The body is parsed here, not by the caller, because row security runs it in profiles' own queries.
@@ -40,15 +48,17 @@ CREATE OR REPLACE FUNCTION tasks_internal.is_visible(viewers text, caller_names 
 LANGUAGE sql IMMUTABLE
 RETURN string_to_array(viewers, ' ') && caller_names;
 
-CREATE OR REPLACE FUNCTION tasks_internal.may_edit(request tasks_internal.request, scope text, created_by text)
-RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
-    SELECT CASE scope WHEN 'fleet' THEN request.is_orchestrator ELSE request.profile IN (created_by, 'owner') END
+CREATE OR REPLACE FUNCTION tasks_internal.may_edit(request tasks_internal.request, task tasks.tasks)
+RETURNS boolean LANGUAGE sql STABLE AS $$
+    SELECT CASE task.scope WHEN 'fleet' THEN request.is_orchestrator
+        WHEN 'team' THEN '#' || task.team = ANY (tasks_internal.caller_names())
+        ELSE request.profile IN (task.created_by, 'owner') END
 $$;
 
 CREATE OR REPLACE FUNCTION tasks_internal.require_editor(request tasks_internal.request, task tasks.tasks, action text)
 RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-    IF NOT tasks_internal.may_edit(request, task.scope, task.created_by) THEN
+    IF NOT tasks_internal.may_edit(request, task) THEN
         PERFORM tasks_internal.refuse('forbidden',
             format('only %s may %s task %s',
                 CASE task.scope WHEN 'fleet' THEN 'an orchestrator' ELSE task.created_by END,

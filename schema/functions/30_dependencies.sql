@@ -1,14 +1,17 @@
--- A task is blocked while it, or its story, depends on a task that is not completed. The flag is
--- stored, so that `ready` never reads blocked rows. A chain may pass through hidden tasks, so the
--- functions that follow one see past row security.
+-- A task is blocked while it, or its story, depends on a task that is not completed; while its claim
+-- condition is unmet; and behind an earlier extend of its branch. The flag is stored, so that `ready`
+-- never reads blocked rows. A chain may pass through hidden tasks, so the functions that follow one
+-- see past row security.
 
-CREATE OR REPLACE FUNCTION tasks_internal.has_unmet_dependency(task uuid, story uuid) RETURNS boolean
+CREATE OR REPLACE FUNCTION tasks_internal.must_wait(task uuid, story uuid) RETURNS boolean
 LANGUAGE plpgsql STABLE SECURITY DEFINER AS $$
 BEGIN
     RETURN EXISTS (
-        SELECT FROM tasks.task_dependencies d
-        WHERE d.task_id IN (task, story)
-            AND (SELECT status FROM tasks_internal.all_tasks() WHERE id = d.depends_on) <> 'completed');
+            SELECT FROM tasks.task_dependencies d
+            WHERE d.task_id IN (task, story)
+                AND (SELECT status FROM tasks_internal.all_tasks() WHERE id = d.depends_on) <> 'completed')
+        OR (SELECT tasks_internal.condition_is_met(claim_condition) FROM tasks.task_specs WHERE task_id = task) IS FALSE
+        OR tasks_internal.tasks_ahead(task) <> '{}';
 END $$;
 
 -- Recomputes the flag of these tasks and their slices. Returns those it cleared that the caller sees.
@@ -24,21 +27,25 @@ BEGIN
     WITH changed AS (
         UPDATE tasks.tasks SET blocked = NOT blocked
         WHERE id = ANY (ids) AND finished_at IS NULL
-            AND blocked <> tasks_internal.has_unmet_dependency(id, parent_id)
+            AND blocked <> tasks_internal.must_wait(id, parent_id)
         RETURNING id, blocked, viewers, created_at)
     SELECT ARRAY(
         SELECT id FROM changed
         WHERE NOT blocked AND tasks_internal.is_visible(viewers, (SELECT tasks_internal.caller_names()))
         ORDER BY created_at)
     INTO unblocked;
+    PERFORM tasks_internal.wake_waiters();
     RETURN unblocked;
 END $$;
 
--- After a task has become completed, or has stopped being so.
-CREATE OR REPLACE FUNCTION tasks_internal.recheck_dependants(prerequisite uuid) RETURNS uuid[]
-LANGUAGE plpgsql SECURITY DEFINER AS $$
+-- After these tasks have changed status. Dependants care only about "completed".
+CREATE OR REPLACE FUNCTION tasks_internal.recheck_dependants(changed uuid[], completion_changed boolean) RETURNS uuid[]
+LANGUAGE plpgsql SECURITY DEFINER SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
-    dependants constant uuid[] := ARRAY(SELECT task_id FROM tasks.task_dependencies WHERE depends_on = prerequisite);
+    dependants constant uuid[] := ARRAY(
+        SELECT task_id FROM tasks.task_dependencies WHERE completion_changed AND depends_on = ANY (changed)
+        UNION ALL
+        SELECT watcher FROM tasks_internal.watches WHERE watched = ANY (changed));
 BEGIN
     RETURN CASE WHEN dependants = '{}' THEN dependants ELSE tasks_internal.recheck_blocked(dependants) END;
 END $$;
@@ -48,8 +55,12 @@ END $$;
 CREATE OR REPLACE FUNCTION tasks_internal.recheck_prerequisites(task uuid) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 BEGIN
-    PERFORM tasks_internal.lock_task(depends_on) FROM tasks.task_dependencies
-    WHERE task_id IN (task, (SELECT parent_id FROM tasks.tasks WHERE id = task)) ORDER BY depends_on;
+    PERFORM tasks_internal.lock_task(id) FROM (
+        SELECT depends_on FROM tasks.task_dependencies
+        WHERE task_id IN (task, (SELECT parent_id FROM tasks.tasks WHERE id = task))
+        UNION
+        SELECT watched FROM tasks_internal.watches WHERE watcher = task
+        ORDER BY 1) awaited (id);
     PERFORM tasks_internal.recheck_blocked(ARRAY[task]);
 END $$;
 

@@ -13,20 +13,43 @@ BEGIN
     END IF;
 END $$;
 
+-- Each key and string of a JSON value, one to a line.
+CREATE OR REPLACE FUNCTION tasks_internal.texts_in(value jsonb) RETURNS text
+LANGUAGE sql IMMUTABLE STRICT AS $$
+    SELECT string_agg(text #>> '{}', E'\n') FROM (
+        SELECT jsonb_path_query(value, 'strict $.** ? (@.type() == "string")')
+        UNION ALL
+        SELECT jsonb_path_query(value, 'strict $.** ? (@.type() == "object").keyvalue().key')) found (text)
+$$;
+
+CREATE OR REPLACE FUNCTION tasks_internal.check_fleet_json(label text, value jsonb) RETURNS void
+LANGUAGE sql AS $$ SELECT tasks_internal.check_fleet_text(label, tasks_internal.texts_in(value)) $$;
+
+-- A program's output and errors can't be reworded, so on a fleet task they are redacted, not refused.
+CREATE OR REPLACE FUNCTION tasks_internal.shareable(task tasks.tasks, value text) RETURNS text
+LANGUAGE sql STABLE AS $$ SELECT CASE task.scope WHEN 'fleet' THEN tasks_internal.redacted(value) ELSE value END $$;
+
 CREATE OR REPLACE FUNCTION tasks_internal.labels_of(task tasks.tasks) RETURNS text
 LANGUAGE sql STABLE AS $$
     SELECT concat_ws(' ', task.project, task.repo, task.target, task.source, task.correlation_id, task.assignee,
         array_to_string(task.tags, ' '))
 $$;
 
--- Notes and old values become visible along with a task that joins the fleet.
+-- Notes, results and old values become visible along with a task that joins the fleet.
 CREATE OR REPLACE FUNCTION tasks_internal.check_fleet_history(stored tasks.tasks) RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM tasks_internal.check_fleet_text('history', value) FROM (
         SELECT text FROM tasks.task_notes WHERE task_id = stored.id
         UNION ALL
-        SELECT reason FROM tasks.task_events WHERE task_id = stored.id
+        SELECT concat_ws(' ', reason, tasks_internal.texts_in(detail)) FROM tasks.task_events WHERE task_id = stored.id
+        UNION ALL
+        SELECT tasks_internal.texts_in(input) FROM tasks.task_specs WHERE task_id = stored.id
+        UNION ALL
+        SELECT tasks_internal.texts_in(jsonb_build_array(summary, output, usage, runtime - 'branch'))
+        FROM tasks.task_attempts WHERE task_id = stored.id
+        UNION ALL
+        SELECT tasks_internal.texts_in(payload) FROM tasks.task_messages WHERE task_id = stored.id
         UNION ALL
         SELECT old #>> '{}' FROM tasks.task_events, jsonb_path_query(changes, '$.*.old') old WHERE task_id = stored.id
         UNION ALL

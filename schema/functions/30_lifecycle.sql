@@ -10,25 +10,37 @@ LANGUAGE sql IMMUTABLE AS $$ SELECT '{completed,failed,cancelled,expired}'::text
 CREATE OR REPLACE FUNCTION tasks_internal.all_statuses() RETURNS text[]
 LANGUAGE sql IMMUTABLE AS $$ SELECT tasks_internal.open_statuses() || tasks_internal.end_statuses() $$;
 
--- An editor is the creator of a personal task, or an orchestrator for a fleet task. A taker is an
--- editor, the assignee, or anyone if a fleet task has no assignee. The holder is who started it.
-CREATE OR REPLACE VIEW tasks_internal.transitions (from_status, to_status, mover, needs_reason) AS VALUES
-    ('pending',     'in_progress', 'taker',            NULL),
-    ('pending',     'completed',   'editor',           NULL),
-    ('pending',     'cancelled',   'editor',           NULL),
-    ('in_progress', 'completed',   'holder',           NULL),
-    ('in_progress', 'failed',      'holder',           NULL),
-    ('in_progress', 'paused',      'holder or editor', NULL),
-    ('in_progress', 'pending',     'holder or editor', NULL),
-    ('in_progress', 'cancelled',   'editor',           NULL),
-    ('paused',      'in_progress', 'taker',            NULL),
-    ('paused',      'pending',     'taker',            NULL),
-    ('paused',      'completed',   'editor',           NULL),
-    ('paused',      'cancelled',   'editor',           NULL),
-    ('completed',   'in_progress', 'editor',           'reopen'),
-    ('failed',      'in_progress', 'editor',           'reopen'),
-    ('cancelled',   'in_progress', 'editor',           'reopen'),
-    ('expired',     'in_progress', 'editor',           'reopen');
+-- The moves that callers make; 30_timeouts.sql has those that time makes. An editor is the creator of a
+-- personal task, a member for a team's, or an orchestrator for the fleet's. A taker is an editor, the
+-- assignee, or anyone who sees a task that has none. The holder is who started or claimed it. A move by
+-- the "queue" is made with claim, submit, fail or release, never by setting the status.
+CREATE OR REPLACE VIEW tasks_internal.transitions (from_status, to_status, mover, needs_reason, lifecycle) AS VALUES
+    ('pending',     'in_progress', 'taker',            NULL,     'plain'),
+    ('pending',     'completed',   'editor',           NULL,     'plain'),
+    ('pending',     'cancelled',   'editor',           NULL,     'plain'),
+    ('in_progress', 'completed',   'holder',           NULL,     'plain'),
+    ('in_progress', 'failed',      'holder',           NULL,     'plain'),
+    ('in_progress', 'paused',      'holder or editor', NULL,     'plain'),
+    ('in_progress', 'pending',     'holder or editor', NULL,     'plain'),
+    ('in_progress', 'cancelled',   'editor',           NULL,     'plain'),
+    ('paused',      'in_progress', 'taker',            NULL,     'plain'),
+    ('paused',      'pending',     'taker',            NULL,     'plain'),
+    ('paused',      'completed',   'editor',           NULL,     'plain'),
+    ('paused',      'cancelled',   'editor',           NULL,     'plain'),
+    ('completed',   'in_progress', 'editor',           'reopen', 'plain'),
+    ('failed',      'in_progress', 'editor',           'reopen', 'plain'),
+    ('cancelled',   'in_progress', 'editor',           'reopen', 'plain'),
+    ('expired',     'in_progress', 'editor',           'reopen', 'plain'),
+
+    ('pending',     'in_progress', 'queue',            NULL,     'typed'),
+    ('pending',     'cancelled',   'editor',           NULL,     'typed'),
+    ('in_progress', 'completed',   'queue',            NULL,     'typed'),
+    ('in_progress', 'failed',      'queue',            NULL,     'typed'),
+    ('in_progress', 'pending',     'queue',            NULL,     'typed'),
+    ('in_progress', 'cancelled',   'editor',           NULL,     'typed');
+
+CREATE OR REPLACE FUNCTION tasks_internal.lifecycle_of(task tasks.tasks) RETURNS text
+LANGUAGE sql IMMUTABLE AS $$ SELECT CASE WHEN task.type IS NULL THEN 'plain' ELSE 'typed' END $$;
 
 -- "reopen" and "Reopen: the bug is back" both give the reason "reopen".
 CREATE OR REPLACE FUNCTION tasks_internal.gives_reason(given text, needed text) RETURNS boolean
@@ -37,13 +49,14 @@ LANGUAGE sql IMMUTABLE AS $$ SELECT needed IS NULL OR coalesce(given ~* ('^\s*' 
 CREATE OR REPLACE FUNCTION tasks.transition_allowed(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
-    request constant tasks_internal.request := tasks_internal.begin_request(args, '{from,to,reason}');
+    request constant tasks_internal.request := tasks_internal.begin_request(args, '{from,to,reason,lifecycle}');
     old_status constant text := tasks_internal.parse_status(args ->> 'from');
     new_status constant text := tasks_internal.parse_status(args ->> 'to');
 BEGIN
     RETURN to_jsonb(EXISTS (
         SELECT FROM tasks_internal.transitions
         WHERE from_status = old_status AND to_status = new_status
+            AND lifecycle = coalesce(tasks_internal.choice_arg(args, 'lifecycle', '{plain,typed}'), 'plain')
             AND tasks_internal.gives_reason(request.reason, needs_reason)));
 END $$;
 
@@ -55,22 +68,50 @@ LANGUAGE sql AS $$
             tasks_internal.short_id(task.id)))
 $$;
 
+-- What `start` and `claim` both need.
+CREATE OR REPLACE FUNCTION tasks_internal.require_startable(request tasks_internal.request, task tasks.tasks)
+RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+    short constant text := tasks_internal.short_id(task.id);
+BEGIN
+    IF request.profile <> ALL (task.allowed_profiles) THEN
+        PERFORM tasks_internal.refuse('forbidden',
+            format('only %s may take task %s', array_to_string(task.allowed_profiles, ', '), short),
+            hint => 'Pick one from `task-db ready`.');
+    ELSIF task.blocked THEN
+        PERFORM tasks_internal.refuse('conflict',
+            format('task %s waits for another: %s', short,
+                tasks_internal.clip((tasks_internal.blocked_by(task))[1], 300)),
+            hint => format('`task-db show %s` lists all that it waits for. An editor can drop a dependency with '
+                '`task-db dep remove`.', short));
+    END IF;
+END $$;
+
 CREATE OR REPLACE FUNCTION tasks_internal.check_move(request tasks_internal.request, task tasks.tasks, new_status text)
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     short constant text := tasks_internal.short_id(task.id);
-    is_editor constant boolean := tasks_internal.may_edit(request, task.scope, task.created_by);
+    is_editor constant boolean := tasks_internal.may_edit(request, task);
     move tasks_internal.transitions;
 BEGIN
-    SELECT * INTO move FROM tasks_internal.transitions WHERE from_status = task.status AND to_status = new_status;
+    SELECT * INTO move FROM tasks_internal.transitions
+    WHERE from_status = task.status AND to_status = new_status AND lifecycle = tasks_internal.lifecycle_of(task);
 
-    IF NOT FOUND OR NOT tasks_internal.gives_reason(request.reason, move.needs_reason) THEN
+    IF tasks_internal.lifecycle_of(task) <> 'plain' AND move.mover IS DISTINCT FROM 'editor' THEN
+        PERFORM tasks_internal.refuse('conflict',
+            format('task %s is %s and %s, so its status can''t be set to %s',
+                short, tasks_internal.lifecycle_of(task), task.status, new_status),
+            hint => CASE task.status WHEN 'pending' THEN format('Take it with `task-db claim %s`, or cancel it.', short)
+                WHEN 'in_progress' THEN 'Its holder ends it with submit, fail or release. An editor may cancel it.'
+                ELSE 'Add a new task instead.' END);
+    ELSIF NOT FOUND OR NOT tasks_internal.gives_reason(request.reason, move.needs_reason) THEN
         PERFORM tasks_internal.refuse('conflict',
             format('task %s is %s and can''t become %s', short, task.status, new_status),
             hint => CASE WHEN task.status = ANY (tasks_internal.end_statuses())
                 THEN format('To reopen it: `task-db update %s --status in_progress --reason reopen`.', short)
                 ELSE (SELECT format('From %s it can become: %s.', task.status, string_agg(to_status, ', '))
-                      FROM tasks_internal.transitions WHERE from_status = task.status) END);
+                      FROM tasks_internal.transitions WHERE from_status = task.status AND lifecycle = 'plain') END);
     ELSIF move.mover = 'editor' OR task.kind = 'story' THEN
         PERFORM tasks_internal.require_editor(request, task, CASE new_status WHEN 'cancelled' THEN 'cancel'
             WHEN 'completed' THEN 'complete the unstarted' ELSE 'change the status of' END);
@@ -83,9 +124,7 @@ BEGIN
         PERFORM tasks_internal.refuse_held(task);
     END IF;
 
-    IF new_status = 'in_progress' AND task.blocked THEN
-        PERFORM tasks_internal.refuse('conflict', format('task %s waits for a task that is not completed', short),
-            hint => format('`task-db show %s` lists it. That comes first, unless an editor runs `task-db dep remove`.',
-                short));
+    IF new_status = 'in_progress' THEN
+        PERFORM tasks_internal.require_startable(request, task);
     END IF;
 END $$;

@@ -1,35 +1,66 @@
 -- Changing a task's status, and all that follows from it.
 
--- The bare change and its event. The caller holds the row's lock and has checked the move.
+-- The bare change and its events, for one task or a batch in one status. The caller holds the rows' locks, has
+-- checked the move, and sees to the attempts.
+CREATE OR REPLACE FUNCTION tasks_internal.set_statuses(
+    request tasks_internal.request, before tasks.tasks[], new_status text, detail jsonb,
+    OUT changed tasks.tasks[], OUT unblocked uuid[]
+) LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+    moment constant timestamptz := tasks_internal.now();
+    first constant tasks.tasks := before[1];
+    is_held constant boolean := new_status = 'in_progress' AND first.kind IS DISTINCT FROM 'story';
+    is_finished constant boolean := new_status = ANY (tasks_internal.end_statuses());
+    ids constant uuid[] := ARRAY(SELECT id FROM unnest(before));
+BEGIN
+    WITH moved AS (
+        UPDATE tasks.tasks t SET
+            status = new_status,
+            holder = CASE WHEN is_held THEN request.profile END,
+            session = CASE WHEN is_held THEN request.session END,
+            attempt = CASE WHEN is_held THEN coalesce(attempt, 0) + 1 ELSE attempt END,
+            accepted_attempt = CASE WHEN new_status = 'completed' AND holder IS NOT NULL THEN attempt END,
+            expires_at = CASE WHEN finished_at IS NULL THEN expires_at END,
+            blocked = blocked AND NOT is_finished,
+            stale = false,
+            started_at = CASE new_status WHEN 'in_progress' THEN moment ELSE started_at END,
+            finished_at = CASE WHEN is_finished THEN moment END,
+            updated_at = moment
+        WHERE id = ANY (ids) RETURNING t AS task, id, attempt),
+    logged AS (
+        INSERT INTO tasks.task_events
+            (task_id, kind, actor, session, from_status, to_status, reason, no_notify, created_at, attempt, detail)
+        SELECT id, 'status_changed', request.profile, request.session, first.status, new_status, request.reason,
+            request.no_notify, moment, CASE WHEN is_held OR first.holder IS NOT NULL THEN attempt END, detail
+        FROM moved)
+    SELECT array_agg(task ORDER BY array_position(ids, id)) INTO changed FROM moved;
+
+    IF first.finished_at IS NOT NULL THEN
+        PERFORM tasks_internal.recheck_prerequisites(first.id);
+    ELSIF new_status = 'pending' THEN
+        PERFORM tasks_internal.wake_waiters();
+    END IF;
+    unblocked := tasks_internal.recheck_dependants(ids, 'completed' IN (first.status, new_status));
+END $$;
+
+-- The same for one task, with the attempt that it ends or begins. Returns the tasks that it unblocked.
 CREATE OR REPLACE FUNCTION tasks_internal.set_status(request tasks_internal.request, task tasks.tasks, new_status text)
 RETURNS uuid[] LANGUAGE plpgsql AS $$
 DECLARE
-    moment constant timestamptz := tasks_internal.now();
-    is_held constant boolean := new_status = 'in_progress' AND task.kind IS DISTINCT FROM 'story';
-    is_finished constant boolean := new_status = ANY (tasks_internal.end_statuses());
+    detail jsonb;
+    moved record;
 BEGIN
     IF task.archived_at IS NOT NULL THEN
         PERFORM tasks_internal.unarchive(task.id);
+    ELSIF task.holder IS NOT NULL THEN
+        detail := tasks_internal.end_attempt(request, task,
+            CASE WHEN new_status IN ('completed', 'failed', 'cancelled') THEN new_status ELSE 'released' END);
     END IF;
-    UPDATE tasks.tasks SET
-        status = new_status,
-        holder = CASE WHEN is_held THEN request.profile END,
-        session = CASE WHEN is_held THEN request.session END,
-        blocked = blocked AND NOT is_finished,
-        stale = false,
-        started_at = CASE new_status WHEN 'in_progress' THEN moment ELSE started_at END,
-        finished_at = CASE WHEN is_finished THEN moment END,
-        updated_at = moment
-    WHERE id = task.id;
-    PERFORM tasks.task_log_event(request, task.id, 'status_changed', from_status => task.status,
-        to_status => new_status);
-
-    IF task.status = ANY (tasks_internal.end_statuses()) THEN
-        PERFORM tasks_internal.recheck_prerequisites(task.id);
+    moved := tasks_internal.set_statuses(request, ARRAY[task], new_status, detail);
+    IF new_status = 'in_progress' AND task.kind IS DISTINCT FROM 'story' THEN
+        PERFORM tasks_internal.open_attempts(request, moved.changed, leased => false, lease => NULL, start => true);
     END IF;
-    -- The result is the tasks that this change unblocked.
-    RETURN CASE WHEN 'completed' IN (task.status, new_status) THEN tasks_internal.recheck_dependants(task.id)
-        ELSE '{}' END;
+    RETURN moved.unblocked;
 END $$;
 
 -- A checked move of a locked task. Returns the tasks that it unblocked.
@@ -40,9 +71,15 @@ BEGIN
         IF task.holder <> request.profile THEN
             PERFORM tasks_internal.refuse_held(task);
         END IF;
-        -- A new session that starts its profile's task takes it over, so `switch` pauses the right one.
-        UPDATE tasks.tasks SET session = request.session
-        WHERE id = task.id AND holder IS NOT NULL AND request.session IS NOT NULL;
+        IF task.holder IS NULL OR request.session IS NULL OR task.session = request.session THEN
+            RETURN '{}';
+        ELSIF (tasks_internal.attempt_of(task.id, task.attempt)).lease_seconds IS NULL THEN
+            -- A new session that starts its profile's task takes it over, so `switch` pauses the right one.
+            UPDATE tasks.tasks SET session = request.session WHERE id = task.id;
+            UPDATE tasks.task_attempts SET session = request.session WHERE task_id = task.id AND number = task.attempt;
+        ELSIF task.session IS NOT NULL THEN
+            PERFORM tasks_internal.check_claim(request, task, '{}');
+        END IF;
         RETURN '{}';
     END IF;
 
@@ -73,7 +110,11 @@ BEGIN
 
     -- Of two racing switches, the second must pause what the first started.
     PERFORM tasks_internal.lock_named('profile ' || request.profile);
-    SELECT id INTO current_id FROM tasks.tasks WHERE holder = request.profile
+    SELECT id INTO current_id FROM tasks.tasks t
+    WHERE holder = request.profile AND tasks_internal.lifecycle_of(t) = 'plain'
+        -- Another session's claim is not this one's to pause.
+        AND (session IS NOT DISTINCT FROM request.session
+            OR (tasks_internal.attempt_of(id, attempt)).lease_seconds IS NULL)
     ORDER BY coalesce(session = request.session, false) DESC, started_at DESC LIMIT 1;
     PERFORM tasks_internal.lock_with_stories(ARRAY[wanted.id, current_id]);
 

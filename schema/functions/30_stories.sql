@@ -44,13 +44,19 @@ BEGIN
         PERFORM tasks_internal.refuse('invalid', 'only a slice has a parent, and stories don''t nest',
             hint => 'Leave out --kind, or clear the parent with --parent "".');
     ELSIF task.parent_id IS NOT NULL THEN
-        IF task.scope <> (SELECT scope FROM tasks_internal.all_tasks() WHERE id = task.parent_id) THEN
+        IF EXISTS (SELECT FROM tasks_internal.all_tasks()
+            WHERE id = task.parent_id AND (scope, team) IS DISTINCT FROM (task.scope, task.team)) THEN
             PERFORM tasks_internal.refuse('invalid', 'a slice has the same scope as its story',
                 hint => 'Leave out --scope, or clear the parent with --parent "".');
         END IF;
     END IF;
 
-    IF stored.kind = 'story' AND (task.kind IS DISTINCT FROM 'story' OR task.scope <> stored.scope) THEN
+    IF task.kind = 'story' AND stored.id IS NOT NULL
+        AND EXISTS (SELECT FROM tasks.task_specs WHERE task_id = task.id) THEN
+        PERFORM tasks_internal.refuse('invalid', 'a task with a type, limits or references can''t become a story',
+            hint => 'Add a story, and make this task one of its slices.');
+    ELSIF stored.kind = 'story'
+        AND (task.kind, task.scope, task.team) IS DISTINCT FROM (stored.kind, stored.scope, stored.team) THEN
         IF tasks_internal.count_slices(task.id) ->> 'total' <> '0' THEN
             PERFORM tasks_internal.refuse('conflict',
                 format('story %s has slices, so its kind and scope are fixed', tasks_internal.short_id(task.id)),

@@ -3,13 +3,14 @@
 -- Not SECURITY DEFINER, and so not public: no profile can call it.
 CREATE OR REPLACE FUNCTION tasks.task_log_event(
     request tasks_internal.request, task_id uuid, kind text,
-    from_status text DEFAULT NULL, to_status text DEFAULT NULL, changes jsonb DEFAULT NULL
+    from_status text DEFAULT NULL, to_status text DEFAULT NULL, changes jsonb DEFAULT NULL,
+    attempt integer DEFAULT NULL, detail jsonb DEFAULT NULL
 ) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     INSERT INTO tasks.task_events
-        (task_id, kind, actor, session, from_status, to_status, changes, reason, no_notify, created_at)
+        (task_id, kind, actor, session, from_status, to_status, changes, reason, no_notify, created_at, attempt, detail)
     VALUES (task_id, kind, request.profile, request.session, from_status, to_status, changes,
-        request.reason, request.no_notify, tasks_internal.now());
+        request.reason, request.no_notify, tasks_internal.now(), attempt, detail);
 END $$;
 
 CREATE OR REPLACE FUNCTION tasks_internal.refuse_rewrite() RETURNS trigger
@@ -21,7 +22,8 @@ END $$;
 
 CREATE OR REPLACE TRIGGER append_only
 BEFORE DELETE OR TRUNCATE
-    OR UPDATE OF task_id, id, kind, actor, session, from_status, to_status, changes, reason, no_notify, created_at
+    OR UPDATE OF task_id, id, kind, actor, session, from_status, to_status, changes, reason, no_notify, created_at,
+        attempt, detail
 ON tasks.task_events FOR EACH STATEMENT EXECUTE FUNCTION tasks_internal.refuse_rewrite();
 
 CREATE OR REPLACE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE

@@ -6,7 +6,7 @@ DECLARE
     note tasks.task_notes;
 BEGIN
     -- Whoever has worked on a task may still add to it after pausing or finishing it.
-    IF NOT tasks_internal.may_edit(request, task.scope, task.created_by)
+    IF NOT tasks_internal.may_edit(request, task)
         AND task.assignee IS DISTINCT FROM request.profile
         AND NOT EXISTS (
             SELECT FROM tasks.task_events
@@ -26,13 +26,28 @@ BEGIN
     RETURN note;
 END $$;
 
+CREATE OR REPLACE FUNCTION tasks_internal.latest_notes(task uuid, size integer) RETURNS jsonb
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN (
+        SELECT jsonb_build_object('notes', coalesce(jsonb_agg(tasks_internal.note_json(note) ORDER BY id), '[]'),
+            'notes_total', coalesce(max(total), 0))
+        FROM (SELECT n AS note, id, count(*) OVER () AS total FROM tasks.task_notes n
+              WHERE task_id = task ORDER BY id DESC LIMIT size) latest);
+END $$;
+
 CREATE OR REPLACE FUNCTION tasks.task_note(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
-    request constant tasks_internal.request := tasks_internal.begin_request(args, '{id,text,session}');
+    request constant tasks_internal.request := tasks_internal.begin_request(args, '{id,text,attempt,session}');
     body constant text := tasks_internal.required_text_arg(args, 'text', 100000);
     -- Locked, so that the task can't join the fleet between the gate and the insert.
-    task constant tasks.tasks := tasks_internal.lock_task((tasks_internal.find_task(args ->> 'id')).id);
+    task constant tasks.tasks := tasks_internal.lock_named_task(args);
 BEGIN
+    -- A note overwrites nothing, so it is fenced only if it asks to be.
+    IF request.attempt IS NOT NULL THEN
+        PERFORM tasks_internal.require_last_word(task, tasks_internal.own_attempt(request, task));
+    END IF;
+    PERFORM tasks_internal.renew_by_writing(request, task);
     RETURN tasks_internal.note_json(tasks_internal.add_note(request, task, body));
 END $$;

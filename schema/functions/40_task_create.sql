@@ -1,5 +1,12 @@
 -- Adding a task. `default_repo` is the client's guess; a story's repository and `repo` both beat it.
 
+CREATE OR REPLACE FUNCTION tasks_internal.existing_task(task tasks.tasks, known_by text) RETURNS jsonb
+LANGUAGE sql AS $$
+    SELECT '{"existed": true}' || tasks_internal.spec_json(task) || tasks_internal.write_result(task, changed => false,
+        warnings => ARRAY[format('Task %s already existed for this %s; nothing was added.',
+            tasks_internal.short_id(task.id), known_by)])
+$$;
+
 CREATE OR REPLACE FUNCTION tasks_internal.create_task(
     request tasks_internal.request, args jsonb, new_id uuid DEFAULT NULL
 ) RETURNS jsonb LANGUAGE plpgsql AS $$
@@ -7,6 +14,8 @@ DECLARE
     task tasks.tasks;
     story tasks.tasks;
     earlier tasks.tasks;
+    has_spec constant boolean := args ?| tasks_internal.spec_keys()
+        AND EXISTS (SELECT FROM unnest(tasks_internal.spec_keys()) key WHERE args -> key NOT IN ('null', '[]'));
     warnings text[] := '{}';
 BEGIN
     task.id := coalesce(new_id, tasks_internal.id_for(request.profile, gen_random_uuid()));
@@ -23,29 +32,41 @@ BEGIN
     task.updated_at := task.created_at;
     task.repo := tasks_internal.name_arg(args, 'default_repo');
 
+    IF args ->> 'idempotency_key' IS NOT NULL THEN
+        earlier.id := tasks_internal.earlier_with_key(request, args, task.id);
+        IF earlier.id IS NOT NULL THEN
+            RETURN tasks_internal.existing_task(tasks_internal.find_task(earlier.id::text), 'idempotency key');
+        END IF;
+    END IF;
+    IF has_spec THEN
+        task := tasks_internal.with_limits(task, args);
+        IF task.type IS NOT NULL AND args ->> 'content' IS NULL THEN
+            args := args || jsonb_build_object('content', tasks_internal.title_from(task.type, args -> 'input'));
+        END IF;
+    END IF;
     IF args ->> 'parent_id' <> '' THEN
         story := tasks_internal.lock_story(request, (tasks_internal.find_task(args ->> 'parent_id')).id);
         task.scope := story.scope;
+        task.team := story.team;
         task.project := story.project;
         task.repo := story.repo;
         task.blocked := story.blocked;
     END IF;
-    task := tasks_internal.with_fields(task, '{"content": null}' || args);
+    task := tasks_internal.with_team(tasks_internal.with_fields(task, '{"content": null}' || args));
     PERFORM tasks_internal.check_task(request, NULL, task);
 
     IF task.source = 'inbox' AND task.correlation_id IS NOT NULL THEN
         earlier := tasks_internal.same_message(task);
         IF earlier.id IS NOT NULL THEN
-            RETURN '{"existed": true}' || tasks_internal.write_result(earlier, changed => false, warnings => ARRAY[
-                format('Task %s already existed for this correlation id; nothing was added.',
-                    tasks_internal.short_id(earlier.id))]);
+            DELETE FROM tasks_internal.idempotency_keys WHERE task_id = task.id;
+            RETURN tasks_internal.existing_task(earlier, 'correlation id');
         END IF;
     END IF;
     IF task.scope = 'fleet' THEN
         PERFORM tasks_internal.check_fleet_text('reason', request.reason);
     END IF;
 
-    INSERT INTO tasks.tasks VALUES (task.*);
+    INSERT INTO tasks.tasks VALUES (task.*) RETURNING viewers INTO task.viewers;
     PERFORM tasks_internal.index_text(task.id, 0, task.content, task.description, task.tags);
     PERFORM tasks.task_log_event(request, task.id, 'created', to_status => 'pending');
 
@@ -53,14 +74,20 @@ BEGIN
         PERFORM tasks_internal.add_dependencies(request, task, tasks_internal.list_arg(args, 'depends_on', 1000));
         task := tasks_internal.lock_task(task.id);
     END IF;
+    IF has_spec THEN
+        warnings := tasks_internal.add_spec(request, task, args);
+        task := tasks_internal.lock_task(task.id);
+    END IF;
     IF args ->> 'status' IS NOT NULL THEN
         PERFORM tasks_internal.move_task(request, task, tasks_internal.parse_status(args ->> 'status'));
         task := tasks_internal.lock_task(task.id);
     END IF;
-    IF task.assignee IS NOT NULL THEN
-        warnings := tasks_internal.assignee_warnings(task.assignee);
+    IF task.assignee IS NOT NULL OR task.allowed_profiles IS NOT NULL THEN
+        warnings := warnings || tasks_internal.taker_warnings(task);
     END IF;
-    RETURN '{"existed": false}' || tasks_internal.write_result(task, changed => true, warnings => warnings);
+    PERFORM tasks_internal.wake_waiters();
+    RETURN '{"existed": false}' || tasks_internal.write_result(task, changed => true, warnings => warnings)
+        || CASE WHEN has_spec THEN tasks_internal.spec_json(task) ELSE '{}' END;
 END $$;
 
 -- Adds a task, or with `id` updates one. An id that matches nothing is refused, not created:
@@ -69,7 +96,8 @@ CREATE OR REPLACE FUNCTION tasks.task_upsert(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     request constant tasks_internal.request :=
-        tasks_internal.begin_request(args, tasks_internal.write_keys() || '{id,default_repo}');
+        tasks_internal.begin_request(args, tasks_internal.write_keys() || '{id,default_repo}'
+        || CASE WHEN args ->> 'id' IS NULL THEN tasks_internal.spec_keys() || '{idempotency_key}' END);
 BEGIN
     IF args ->> 'id' IS NOT NULL THEN
         RETURN tasks_internal.update_tasks(request, ARRAY[(tasks_internal.find_task(args ->> 'id')).id], args) -> 0;

@@ -3,12 +3,13 @@
 CREATE OR REPLACE FUNCTION tasks_internal.field_keys() RETURNS text[]
 LANGUAGE sql IMMUTABLE AS $$
     SELECT '{content,description,priority,project,repo,target,scope,source,kind,parent_id,correlation_id,
-        assignee,tags,due}'::text[]
+        assignee,tags,due,team,allowed_profiles}'::text[]
 $$;
 
 CREATE OR REPLACE FUNCTION tasks_internal.write_keys() RETURNS text[]
 LANGUAGE sql IMMUTABLE AS $$
-    SELECT tasks_internal.field_keys() || '{add_tags,remove_tags,depends_on,status,reason,session,no_notify}'::text[]
+    SELECT tasks_internal.field_keys()
+        || '{add_tags,remove_tags,depends_on,status,reason,attempt,session,no_notify}'::text[]
 $$;
 
 -- An absent key keeps the value; null or "" clears it, or restores its default.
@@ -24,8 +25,19 @@ BEGIN
     IF args ? 'assignee' THEN task.assignee := tasks_internal.profile_arg(args, 'assignee'); END IF;
     IF args ? 'source' THEN task.source := coalesce(lower(tasks_internal.name_arg(args, 'source')), 'manual'); END IF;
     IF args ? 'correlation_id' THEN task.correlation_id := tasks_internal.text_arg(args, 'correlation_id', 200); END IF;
+    IF args ? 'allowed_profiles' THEN
+        task.allowed_profiles := tasks_internal.profiles_arg(args, 'allowed_profiles');
+    END IF;
     IF args ? 'scope' THEN
-        task.scope := coalesce(tasks_internal.choice_arg(args, 'scope', '{personal,fleet}'), 'personal');
+        task.scope := coalesce(tasks_internal.choice_arg(args, 'scope', '{personal,team,fleet}'), 'personal');
+        task.team := CASE task.scope WHEN 'team' THEN task.team END;
+    END IF;
+    IF args ? 'team' THEN
+        task.team := lower(tasks_internal.name_arg(args, 'team'));
+        IF NOT args ? 'scope' THEN
+            task.scope := CASE WHEN task.team IS NOT NULL THEN 'team' WHEN task.scope = 'team' THEN 'personal'
+                ELSE task.scope END;
+        END IF;
     END IF;
     IF args ? 'due' THEN
         task.due := tasks_internal.parse_time(tasks_internal.text_arg(args, 'due', 64), 'due');
@@ -69,6 +81,27 @@ BEGIN
     IF task.scope = 'fleet' THEN
         PERFORM tasks_internal.check_fleet_task(request, stored, task);
     END IF;
+    IF task.team IS NOT NULL AND task.scope <> 'team' THEN
+        PERFORM tasks_internal.refuse('invalid', format('a %s task has no team', task.scope),
+            hint => 'Leave out --scope or --team.');
+    ELSIF task.team IS NOT NULL THEN
+        PERFORM tasks_internal.require_member(task.team);
+    END IF;
+    IF task.assignee <> ALL (task.allowed_profiles) THEN
+        PERFORM tasks_internal.refuse('invalid',
+            format('the assignee %s is not among the allowed profiles', task.assignee),
+            hint => 'Leave out --assignee or --allow-profile.');
+    END IF;
+END $$;
+
+-- A team task that names no team belongs to the caller's only one.
+CREATE OR REPLACE FUNCTION tasks_internal.with_team(task tasks.tasks) RETURNS tasks.tasks
+LANGUAGE plpgsql AS $$
+BEGIN
+    IF task.scope = 'team' AND task.team IS NULL THEN
+        task.team := tasks_internal.only_team();
+    END IF;
+    RETURN task;
 END $$;
 
 -- The other task that this creator has already made from the same inbox message, if any.
@@ -91,6 +124,18 @@ LANGUAGE sql STABLE SECURITY DEFINER AS $$
     SELECT ARRAY(
         SELECT format('No agent is called %s yet. `task-db agent list` shows who is.', assignee)
         WHERE NOT EXISTS (SELECT FROM tasks_internal.profiles WHERE name = assignee AND removed_at IS NULL))
+$$;
+
+-- For a task that names who may take it.
+CREATE OR REPLACE FUNCTION tasks_internal.taker_warnings(task tasks.tasks) RETURNS text[]
+LANGUAGE sql STABLE SECURITY DEFINER AS $$
+    SELECT ARRAY(
+        SELECT warning FROM unnest(coalesce(task.allowed_profiles, ARRAY[task.assignee])) taker, unnest(CASE
+            WHEN task.team IS NULL OR taker = 'owner'
+                OR EXISTS (SELECT FROM tasks_internal.team_members WHERE profile = taker AND team = task.team)
+            THEN tasks_internal.assignee_warnings(taker)
+            ELSE ARRAY[format('%s is not in the team %s, and so can''t see this task.', taker, task.team)] END) warning
+        WHERE taker IS NOT NULL)
 $$;
 
 CREATE OR REPLACE FUNCTION tasks_internal.write_result(

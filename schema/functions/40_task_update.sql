@@ -13,7 +13,8 @@ BEGIN
     ELSIF tasks_internal.is_untrusted(stored.source) AND NOT tasks_internal.is_untrusted(task.source) THEN
         PERFORM tasks_internal.refuse('forbidden', format('task %s came from the inbox and stays untrusted', short),
             hint => 'Add a new task in your own words instead.');
-    ELSIF task.scope <> stored.scope AND request.profile NOT IN (stored.created_by, 'owner') THEN
+    ELSIF (task.scope, task.team) IS DISTINCT FROM (stored.scope, stored.team)
+        AND request.profile NOT IN (stored.created_by, 'owner') THEN
         PERFORM tasks_internal.refuse('forbidden',
             format('only %s may change the scope of task %s', stored.created_by, short),
             hint => 'Ask them or the owner to.');
@@ -21,8 +22,9 @@ BEGIN
         PERFORM tasks_internal.refuse('conflict',
             format('task %s is in progress, so it can''t become or stop being a story', short),
             hint => format('Pause it first: `task-db update %s --status paused`.', short));
-    ELSIF (task.assignee, task.scope) IS DISTINCT FROM (stored.assignee, stored.scope)
-        AND stored.holder NOT IN (request.profile, coalesce(task.assignee, ''))
+    ELSIF (task.assignee, task.allowed_profiles, task.scope, task.team)
+            IS DISTINCT FROM (stored.assignee, stored.allowed_profiles, stored.scope, stored.team)
+        AND stored.holder NOT IN (request.profile, coalesce(CASE WHEN task.team IS NULL THEN task.assignee END, ''))
     THEN
         -- The holder would be left holding a task that it can't see.
         PERFORM tasks_internal.refuse_held(stored);
@@ -43,7 +45,7 @@ END $$;
 CREATE OR REPLACE FUNCTION tasks_internal.edit_task(request tasks_internal.request, stored tasks.tasks, args jsonb)
 RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
-    task constant tasks.tasks := tasks_internal.with_fields(stored, args);
+    task constant tasks.tasks := tasks_internal.with_team(tasks_internal.with_fields(stored, args));
     changes jsonb;
 BEGIN
     IF task IS NOT DISTINCT FROM stored THEN
@@ -55,14 +57,15 @@ BEGIN
         content = task.content, description = task.description, priority = task.priority, project = task.project,
         repo = task.repo, target = task.target, scope = task.scope, source = task.source, kind = task.kind,
         parent_id = task.parent_id, correlation_id = task.correlation_id, assignee = task.assignee,
-        tags = task.tags, due = task.due, due_is_day = task.due_is_day, updated_at = tasks_internal.now()
+        tags = task.tags, due = task.due, due_is_day = task.due_is_day, team = task.team,
+        allowed_profiles = task.allowed_profiles, updated_at = tasks_internal.now()
     WHERE id = task.id;
 
     SELECT jsonb_object_agg(key, jsonb_build_object('old', before -> key, 'new', after -> key)) INTO changes
     FROM tasks_internal.task_json(stored) before, tasks_internal.task_json(task) after,
         unnest(tasks_internal.field_keys()) key
     WHERE before -> key <> after -> key;
-    PERFORM tasks.task_log_event(request, task.id, 'edited', changes => changes);
+    PERFORM tasks.task_log_event(request, task.id, 'edited', changes => changes), tasks_internal.wake_waiters();
 
     IF changes ?| '{content,description,tags}' THEN
         PERFORM tasks_internal.index_text(task.id, 0, task.content, task.description, task.tags);
@@ -80,7 +83,7 @@ END $$;
 CREATE OR REPLACE FUNCTION tasks_internal.update_task(request tasks_internal.request, task_id uuid, args jsonb)
 RETURNS jsonb LANGUAGE plpgsql AS $$
 DECLARE
-    stored constant tasks.tasks := tasks_internal.lock_task(task_id);
+    stored constant tasks.tasks := tasks_internal.after_timeout(tasks_internal.lock_task(task_id));
     new_status constant text := CASE WHEN args ? 'status' THEN tasks_internal.parse_status(args ->> 'status') END;
     -- Edits come first, unless they have to wait for the task to be reopened or taken back.
     moves_first constant boolean := new_status = ANY (tasks_internal.open_statuses())
@@ -92,6 +95,11 @@ DECLARE
 BEGIN
     IF request.reason IS NOT NULL AND (stored.scope = 'fleet' OR lower(btrim(args ->> 'scope')) = 'fleet') THEN
         PERFORM tasks_internal.check_fleet_text('reason', request.reason);
+    END IF;
+
+    PERFORM tasks_internal.fence_update(request, stored, new_status);
+    IF coalesce(new_status, 'in_progress') = 'in_progress' THEN
+        PERFORM tasks_internal.renew_by_writing(request, stored);
     END IF;
 
     IF moves_first THEN
@@ -114,8 +122,9 @@ BEGIN
         warnings := ARRAY[format('Nothing changed: task %s is already %s.%s', tasks_internal.short_id(task_id),
             coalesce(new_status, 'as you asked'),
             CASE WHEN btrim(request.reason) <> '' THEN ' The reason is kept as a note.' END)];
-    ELSIF task.assignee IS DISTINCT FROM stored.assignee AND task.assignee IS NOT NULL THEN
-        warnings := tasks_internal.assignee_warnings(task.assignee);
+    ELSIF (task.assignee, task.allowed_profiles, task.team)
+        IS DISTINCT FROM (stored.assignee, stored.allowed_profiles, stored.team) THEN
+        warnings := tasks_internal.taker_warnings(task);
     END IF;
     RETURN tasks_internal.write_result(task, changed, warnings, unblocked);
 END $$;

@@ -2,7 +2,8 @@
 
 CREATE OR REPLACE FUNCTION tasks_internal.filter_keys() RETURNS text[]
 LANGUAGE sql IMMUTABLE AS $$
-    SELECT '{project,repo,target,scope,source,kind,parent_id,correlation_id,assignee,created_by,priority,tags}'::text[]
+    SELECT '{project,repo,target,scope,team,source,kind,parent_id,correlation_id,assignee,created_by,priority,tags,
+        type}'::text[]
 $$;
 
 -- A task row whose non-null fields are the values to match.
@@ -15,6 +16,7 @@ BEGIN
         example := tasks_internal.with_fields(example,
             (SELECT jsonb_object_agg(key, value) FROM jsonb_each(args) WHERE value NOT IN ('null', '""', '[]')));
         example.created_by := tasks_internal.profile_arg(args, 'created_by');
+        example.type := CASE WHEN args ->> 'type' <> '' THEN (tasks_internal.find_type(args ->> 'type', NULL)).name END;
     END IF;
     RETURN example;
 END $$;
@@ -27,18 +29,16 @@ LANGUAGE sql STABLE STRICT SECURITY DEFINER SET enable_bitmapscan = on AS $$
     FROM (SELECT id FROM tasks.tasks WHERE tags @> wanted AND tags <> '{}' LIMIT 501) tagged
 $$;
 
--- Inlined into custom plans, where each filter that was not given folds away.
-CREATE OR REPLACE FUNCTION tasks_internal.tasks_like(example tasks.tasks, among uuid[], archived boolean)
-RETURNS SETOF tasks.tasks LANGUAGE sql STABLE AS $$
-    SELECT * FROM tasks_internal.all_tasks() t
-    WHERE CASE WHEN archived THEN t.archived_at IS NOT NULL ELSE t.archived_at IS NULL END
-        AND (among IS NULL OR t.id = ANY (among))
-        AND (example.project IS NULL OR t.project = example.project)
+CREATE OR REPLACE FUNCTION tasks_internal.is_like(t tasks.tasks, example tasks.tasks) RETURNS boolean
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT (example.project IS NULL OR t.project = example.project)
         AND (example.repo IS NULL OR t.repo = example.repo)
         AND (example.target IS NULL OR t.target = example.target)
         AND (example.scope IS NULL OR t.scope = example.scope)
+        AND (example.team IS NULL OR t.team = example.team)
         AND (example.source IS NULL OR t.source = example.source)
         AND (example.kind IS NULL OR t.kind = example.kind)
+        AND (example.type IS NULL OR t.type = example.type)
         AND (example.parent_id IS NULL OR t.parent_id = example.parent_id)
         AND (example.correlation_id IS NULL OR t.correlation_id = example.correlation_id)
         AND (example.assignee IS NULL OR t.assignee = example.assignee)
@@ -46,4 +46,12 @@ RETURNS SETOF tasks.tasks LANGUAGE sql STABLE AS $$
         AND (example.priority IS NULL OR t.priority = example.priority)
         AND (example.blocked IS NULL OR t.blocked = example.blocked)
         AND (example.tags IS NULL OR t.tags @> example.tags)
+$$;
+
+-- Inlined into custom plans, where each filter that was not given folds away.
+CREATE OR REPLACE FUNCTION tasks_internal.tasks_like(example tasks.tasks, among uuid[], archived boolean)
+RETURNS SETOF tasks.tasks LANGUAGE sql STABLE AS $$
+    SELECT * FROM tasks_internal.all_tasks() t
+    WHERE CASE WHEN archived THEN t.archived_at IS NOT NULL ELSE t.archived_at IS NULL END
+        AND (among IS NULL OR t.id = ANY (among)) AND tasks_internal.is_like(t, example)
 $$;

@@ -1,27 +1,37 @@
 -- What the caller can start now: pending, unblocked and theirs to take; by priority, then age.
 
--- The caller's lanes for one repository and for untagged tasks; with no repository, all of them.
-CREATE OR REPLACE FUNCTION tasks_internal.lanes_of(profile text, repo text) RETURNS text[]
-LANGUAGE plpgsql STABLE SET plan_cache_mode = force_generic_plan AS $$
+-- The caller's lanes that have waiting tasks: for one repository and for untagged tasks, or with no
+-- repository all of them. It skips through the index, one probe for each lane.
+CREATE OR REPLACE FUNCTION tasks_internal.own_lanes(here text) RETURNS text[]
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET plan_cache_mode = force_generic_plan SET enable_sort = off AS $$
 DECLARE
-    taker text;
+    me constant text := (tasks_internal.caller()).name;
+    prefixes text[] := '{+}';
+    prefix text;
+    takers text;
     latest text;
     lanes text[] := '{}';
 BEGIN
-    FOREACH taker IN ARRAY ARRAY[profile, '*'] LOOP
-        latest := taker || '/';
-        lanes := lanes || latest;
-        IF repo IS NOT NULL THEN
-            lanes := lanes || (latest || repo);
-            CONTINUE;
-        END IF;
+    FOREACH takers IN ARRAY tasks_internal.caller_names() LOOP
+        -- The owner sees everyone's tasks, but takes only its own.
+        CONTINUE WHEN takers NOT IN (me, '*') AND left(takers, 1) <> '#';
+        prefixes := prefixes
+            || CASE WHEN here IS NULL THEN ARRAY[takers || '/']
+                ELSE ARRAY[takers || '//', takers || '/' || here || '/'] END
+            || CASE WHEN left(takers, 1) = '#' THEN ARRAY[takers || ' '] END;
+    END LOOP;
+    FOREACH prefix IN ARRAY prefixes LOOP
+        latest := prefix;
         LOOP
-            -- "0" is the character after "/".
+            -- "~" sorts after every character of a lane.
             SELECT t.lane INTO latest FROM tasks.tasks t
-            WHERE t.status IN ('pending', 'paused') AND t.lane > latest AND t.lane < taker || '0' ORDER BY t.lane
+            WHERE t.status IN ('pending', 'paused') AND t.lane > latest AND t.lane < prefix || '~' ORDER BY t.lane
             LIMIT 1;
             EXIT WHEN latest IS NULL;
-            lanes := lanes || latest;
+            IF right(prefix, 1) = '/' OR (coalesce(split_part(latest, '/', 2) IN ('', here), true)
+                AND me = ANY (string_to_array(ltrim(split_part(latest, '/', 1), '+'), ' '))) THEN
+                lanes := lanes || latest;
+            END IF;
         END LOOP;
     END LOOP;
     RETURN lanes;
@@ -63,21 +73,28 @@ BEGIN
         ORDER BY urgency, created_at, arrival LIMIT size);
 END $$;
 
+CREATE OR REPLACE FUNCTION tasks_internal.best_matching(
+    lanes text[], example tasks.tasks, among uuid[], after tasks.tasks, size integer
+) RETURNS tasks.tasks[] LANGUAGE plpgsql STABLE
+SET plan_cache_mode = force_custom_plan SET enable_bitmapscan = off AS $$
+BEGIN
+    RETURN ARRAY(
+        SELECT probe.task FROM unnest(lanes) mine (lane), LATERAL (
+            SELECT t AS task, urgency, created_at, arrival FROM tasks_internal.tasks_like(example, among, false) t
+            WHERE t.lane = mine.lane AND status = 'pending' AND NOT blocked
+                AND (urgency, created_at, arrival) > (after.urgency, after.created_at, after.arrival)
+            ORDER BY urgency, created_at, arrival LIMIT size) probe
+        ORDER BY urgency, created_at, arrival LIMIT size);
+END $$;
+
 CREATE OR REPLACE FUNCTION tasks_internal.filtered_ready(
     lanes text[], example tasks.tasks, after tasks.tasks, size integer
 ) RETURNS jsonb LANGUAGE plpgsql SET plan_cache_mode = force_custom_plan SET enable_bitmapscan = off AS $$
 DECLARE
     among constant uuid[] := tasks_internal.rarely_tagged(example.tags);
-    found_tasks tasks.tasks[];
+    found_tasks constant tasks.tasks[] := tasks_internal.best_matching(lanes, example, among, after, size + 1);
     total bigint;
 BEGIN
-    found_tasks := ARRAY(
-        SELECT probe.task FROM unnest(lanes) mine (lane), LATERAL (
-            SELECT t AS task, urgency, created_at, arrival FROM tasks_internal.tasks_like(example, among, false) t
-            WHERE t.lane = mine.lane AND status = 'pending' AND NOT blocked
-                AND (urgency, created_at, arrival) > (after.urgency, after.created_at, after.arrival)
-            ORDER BY urgency, created_at, arrival LIMIT size + 1) probe
-        ORDER BY urgency, created_at, arrival LIMIT size + 1);
     total := cardinality(found_tasks);
     IF after.status IS NOT NULL OR total > size THEN
         SELECT count(*) INTO total FROM (
@@ -93,11 +110,13 @@ LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     request constant tasks_internal.request :=
         tasks_internal.begin_request(args, tasks_internal.filter_keys() || '{limit,after,all}');
-    lanes constant text[] := tasks_internal.lanes_of(request.profile, tasks_internal.name_arg(args, 'repo'));
+    lanes text[];
     example constant tasks.tasks := tasks_internal.parse_filter(args - 'repo');
     after constant tasks.tasks := tasks_internal.parse_task_cursor(args);
     size constant integer := tasks_internal.page_size(args);
 BEGIN
+    PERFORM tasks_internal.apply_timeouts(100);
+    lanes := tasks_internal.own_lanes(tasks_internal.name_arg(args, 'repo'));
     IF NOT (example IS NULL) THEN
         RETURN tasks_internal.filtered_ready(lanes, example, after, size);
     END IF;

@@ -15,7 +15,7 @@ CREATE OR REPLACE FUNCTION tasks.task_show(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     request constant tasks_internal.request := tasks_internal.begin_request(args, '{id,limit,all}');
-    task constant tasks.tasks := tasks_internal.find_task(args ->> 'id');
+    task constant tasks.tasks := tasks_internal.up_to_date(tasks_internal.find_task(args ->> 'id'));
     size constant integer := tasks_internal.page_size(args, usual => 20);
     slices jsonb[] := '{}';
     related jsonb;
@@ -36,12 +36,13 @@ BEGIN
         tasks_internal.task_reference(CASE depends_on WHEN task.id THEN task_id ELSE depends_on END) other
     WHERE task_id IN (task.id, task.parent_id) OR depends_on = task.id;
 
-    RETURN tasks_internal.task_json(task) || related || (
-        SELECT jsonb_build_object('notes', coalesce(jsonb_agg(tasks_internal.note_json(note) ORDER BY id), '[]'),
-            'notes_total', coalesce(max(total), 0))
-        FROM (SELECT n AS note, id, count(*) OVER () AS total FROM tasks.task_notes n
-              WHERE task_id = task.id ORDER BY id DESC LIMIT size) latest
-    ) || (
+    RETURN tasks_internal.task_json(task) || tasks_internal.spec_json(task) || related || jsonb_build_object(
+        'blocked_by', tasks_internal.blocked_by(task),
+        -- Without its output, which may be large; `attempt_list` has that.
+        'latest_attempt', CASE WHEN task.attempt IS NOT NULL
+            THEN tasks_internal.attempt_json(tasks_internal.attempt_of(task.id, task.attempt),
+                task.accepted_attempt) - 'output' END
+    ) || tasks_internal.latest_notes(task.id, size) || (
         SELECT jsonb_build_object('events', coalesce(jsonb_agg(tasks_internal.event_json(event) ORDER BY id), '[]'),
             'events_total', coalesce(max(total), 0))
         FROM (SELECT e AS event, id, count(*) OVER () AS total FROM tasks.task_events e

@@ -11,9 +11,9 @@ DECLARE
 BEGIN
     WITH moved AS (
         DELETE FROM tasks.tasks WHERE id = ANY (ARRAY(
-            SELECT id FROM tasks.tasks
+            SELECT id FROM tasks.tasks t
             WHERE viewers = ANY (groups) AND status = ANY (tasks_internal.end_statuses()) AND finished_at <= cutoff
-                AND tasks_internal.may_edit(request, scope, created_by) AND (only_id IS NULL OR id = only_id)
+                AND tasks_internal.may_edit(request, t) AND (only_id IS NULL OR id = only_id)
             FOR UPDATE SKIP LOCKED))
         RETURNING jsonb_populate_record(tasks, jsonb_build_object('archived_at', moment)) AS task),
     stored AS (INSERT INTO tasks.task_archive SELECT (task).* FROM moved RETURNING id)
@@ -31,8 +31,8 @@ BEGIN
     INSERT INTO tasks.tasks VALUES (task.*);
 END $$;
 
--- Keeps what an open task depends on, and keeps a story and its slices together. Notes and events
--- stay, visible to the owner alone.
+-- Keeps what an open task depends on or refers to, and keeps a story and its slices together. Notes,
+-- events, inputs and attempts stay, visible to the owner alone.
 CREATE OR REPLACE FUNCTION tasks_internal.prune_archive(
     request tasks_internal.request, cutoff timestamptz, dry_run boolean
 ) RETURNS jsonb LANGUAGE plpgsql SECURITY DEFINER AS $$
@@ -42,15 +42,18 @@ DECLARE
 BEGIN
     PERFORM tasks_internal.lock_named('dependencies');
     old_enough := ARRAY(
-        SELECT id FROM tasks.task_archive
-        WHERE archived_at <= cutoff AND tasks_internal.may_edit(request, scope, created_by)
+        SELECT id FROM tasks.task_archive t
+        WHERE archived_at <= cutoff AND tasks_internal.may_edit(request, ROW(t.*)::tasks.tasks)
         FOR UPDATE SKIP LOCKED);
 
     WITH unneeded AS (
         SELECT id, coalesce(parent_id, id) AS family FROM unnest(old_enough) id JOIN tasks.task_archive USING (id)
         WHERE NOT EXISTS (
             SELECT FROM tasks.task_dependencies d JOIN tasks.tasks dependant ON dependant.id = d.task_id
-            WHERE d.depends_on = task_archive.id AND dependant.status = ANY (tasks_internal.open_statuses()))),
+            WHERE d.depends_on = task_archive.id AND dependant.status = ANY (tasks_internal.open_statuses()))
+            AND NOT EXISTS (
+                SELECT FROM tasks_internal.watches w JOIN tasks.tasks waiting ON waiting.id = w.watcher
+                WHERE w.watched = task_archive.id AND waiting.status = ANY (tasks_internal.open_statuses()))),
     families AS (SELECT family, array_agg(id) AS members FROM unneeded GROUP BY family)
     SELECT ARRAY(
         SELECT unnest(members) FROM families
@@ -61,6 +64,11 @@ BEGIN
         DELETE FROM tasks.task_archive WHERE id = ANY (pruned);
         DELETE FROM tasks.task_dependencies WHERE task_id = ANY (pruned) OR depends_on = ANY (pruned);
         DELETE FROM tasks_internal.search_documents WHERE task_id = ANY (pruned);
+        DELETE FROM tasks_internal.watches WHERE watcher = ANY (pruned) OR watched = ANY (pruned);
+        DELETE FROM tasks_internal.idempotency_keys WHERE task_id = ANY (pruned);
+        DELETE FROM tasks.task_messages WHERE task_id = ANY (pruned);
+        DELETE FROM tasks.task_artifacts WHERE task_id = ANY (pruned);
+        DELETE FROM tasks.task_checkpoints WHERE task_id = ANY (pruned);
         PERFORM tasks.task_log_event(request, id, 'pruned') FROM unnest(pruned) id;
     END IF;
     RETURN jsonb_build_object(

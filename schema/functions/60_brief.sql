@@ -9,7 +9,8 @@ BEGIN
     END IF;
     RETURN jsonb_build_object('id', task.id, 'untrusted', false,
         'content', tasks_internal.clip(task.content, title_length),
-        'priority', task.priority, 'blocked', task.blocked, 'stale', task.stale, 'due', tasks_internal.due_json(task));
+        'priority', task.priority, 'blocked', task.blocked, 'stale', task.stale, 'due', tasks_internal.due_json(task),
+        'typed', task.type IS NOT NULL);
 END $$;
 
 CREATE OR REPLACE FUNCTION tasks_internal.brief_active_item(task tasks.tasks, note_count integer) RETURNS jsonb
@@ -20,6 +21,11 @@ DECLARE
 BEGIN
     IF story -> 'untrusted' = 'false' AND NOT tasks_internal.is_untrusted(task.source) THEN
         item := item || jsonb_build_object('story', tasks_internal.clip(story ->> 'content', 60));
+    END IF;
+    IF (tasks_internal.attempt_of(task.id, task.attempt)).lease_seconds IS NOT NULL
+        AND NOT tasks_internal.is_untrusted(task.source)
+    THEN
+        item := item || jsonb_build_object('attempt', task.attempt);
     END IF;
     IF note_count > 0 AND NOT tasks_internal.is_untrusted(task.source) THEN
         item := item || jsonb_build_object('notes', ARRAY(
@@ -59,11 +65,13 @@ LANGUAGE plpgsql SECURITY DEFINER SET enable_bitmapscan = off AS $$
 DECLARE
     request constant tasks_internal.request := tasks_internal.begin_request(args, '{repo}');
     here constant text := tasks_internal.name_arg(args, 'repo');
-    lanes constant text[] := tasks_internal.lanes_of(request.profile, here);
+    lanes text[];
     active jsonb;
     active_here bigint;
     active_elsewhere bigint;
 BEGIN
+    PERFORM tasks_internal.apply_timeouts(100);
+    lanes := tasks_internal.own_lanes(here);
     -- The latest task gets its last four notes, the next two, and each of the others one.
     SELECT jsonb_agg(tasks_internal.brief_active_item(task, CASE place WHEN 1 THEN 4 WHEN 2 THEN 2 ELSE 1 END))
     INTO active

@@ -8,8 +8,10 @@ CREATE OR REPLACE FUNCTION tasks_internal.may_advance(
 ) RETURNS boolean LANGUAGE sql STABLE AS $$
     SELECT (task.status, wanted) IN (('pending', 'in_progress'), ('pending', 'completed'), ('pending', 'cancelled'),
             ('in_progress', 'completed'), ('in_progress', 'cancelled'))
-        AND tasks_internal.may_edit(request, task.scope, task.created_by)
+        AND tasks_internal.may_edit(request, task)
         AND coalesce(task.holder, task.assignee, request.profile) = request.profile
+        AND task.type IS NULL AND (tasks_internal.attempt_of(task.id, task.attempt)).lease_seconds IS NULL
+        AND coalesce(request.profile = ANY (task.allowed_profiles), true)
         AND NOT (task.blocked AND wanted = 'in_progress')
         AND (task.kind IS DISTINCT FROM 'story' OR tasks_internal.count_slices(task.id) ->> 'open' = '0')
         AND CASE WHEN entry ->> 'updated_at' IS NOT NULL
@@ -47,6 +49,9 @@ BEGIN
         outcome := 'gone';
     ELSIF tasks_internal.is_another_agents(request, entry) THEN
         outcome := 'foreign';
+    ELSIF entry ->> 'input_cid' IS NOT NULL THEN
+        -- The list lacks its input, and a plain task in its place would pass for the real one.
+        outcome := 'typed';
     ELSIF NOT entry ? 'content' THEN
         PERFORM tasks_internal.refuse('invalid', 'it has no "content"',
             hint => 'Put each task''s title under the key "content".');
@@ -123,9 +128,9 @@ BEGIN
         EXIT WHEN parents ->> root IS NULL;
         root := parents ->> root;
     END LOOP;
-    SELECT id INTO story FROM tasks.tasks
+    SELECT id INTO story FROM tasks.tasks t
     WHERE id = coalesce((ids ->> root)::uuid, tasks_internal.task_named_by(root))
-        AND kind = 'story' AND finished_at IS NULL AND tasks_internal.may_edit(request, scope, created_by);
+        AND kind = 'story' AND finished_at IS NULL AND tasks_internal.may_edit(request, t);
     RETURN entry - 'kind' || jsonb_build_object('parent_id', story);
 END $$;
 
@@ -237,7 +242,7 @@ BEGIN
             'created', count(*) FILTER (WHERE outcome = 'created'),
             'updated', count(*) FILTER (WHERE outcome = 'updated'),
             'unchanged', count(*) FILTER (WHERE outcome IN ('unchanged', 'kept')),
-            'skipped', count(*) FILTER (WHERE outcome IN ('untrusted', 'gone', 'foreign')),
+            'skipped', count(*) FILTER (WHERE outcome IN ('untrusted', 'gone', 'foreign', 'typed')),
             'warnings', ARRAY(
                 SELECT format('Added without a story, as their parent is not an open story of yours: %s.', orphans)
                 WHERE orphans > 0),

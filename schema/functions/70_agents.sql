@@ -101,13 +101,13 @@ BEGIN
     RETURN tasks_internal.agent_json(profile);
 END $$;
 
--- The agent's tasks stay, and those that it was working on go back to pending.
+-- The agent's tasks stay, and those that it was working on are released.
 CREATE OR REPLACE FUNCTION tasks_internal.remove_agent(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     removed constant tasks_internal.profiles :=
         tasks_internal.find_agent(tasks_internal.begin_agent_change(args, '{name}'));
-    request constant tasks_internal.request := ROW('owner', true, NULL, 'agent removed', true);
+    request tasks_internal.request := tasks_internal.request_by('owner', 'agent removed');
     task tasks.tasks;
     released integer := 0;
 BEGIN
@@ -115,11 +115,13 @@ BEGIN
         PERFORM tasks_internal.refuse('forbidden', 'the owner can''t be removed',
             hint => 'To lock out a leaked password: `task-db agent update owner --new-password`.');
     END IF;
+    request.no_notify := true;
     FOR task IN SELECT * FROM tasks.tasks WHERE holder = removed.name ORDER BY id FOR UPDATE LOOP
-        PERFORM tasks_internal.set_status(request, task, 'pending');
+        PERFORM tasks_internal.give_up(request, task, 'released', 'released', true);
         released := released + 1;
     END LOOP;
     DELETE FROM tasks_internal.subscriptions WHERE profile = removed.name;
+    DELETE FROM tasks_internal.team_members WHERE profile = removed.name;
     UPDATE tasks_internal.profiles SET removed_at = tasks_internal.now() WHERE name = removed.name;
     BEGIN
         EXECUTE format('DROP ROLE IF EXISTS %I', removed.role_name);

@@ -8,7 +8,8 @@ DECLARE
 BEGIN
     RETURN tasks_internal.drift() || (
         SELECT jsonb_build_object(
-            'stale_inbox', count(*) FILTER (WHERE source = 'inbox' AND started_at < inbox_cutoff),
+            'stale_inbox', count(*) FILTER (WHERE source = 'inbox' AND started_at < inbox_cutoff
+                AND (tasks_internal.attempt_of(id, attempt)).lease_seconds IS NULL),
             'flagged', count(*) FILTER (WHERE stale))
         FROM tasks.tasks t WHERE holder IS NOT NULL AND tasks_internal.is_in_care_of(operator, t)
     ) || (

@@ -1,5 +1,6 @@
--- Upkeep that goes by the clock. The owner's sweep covers every task, and an agent's those that it
--- holds or may edit. Rows that another transaction has locked wait for the next run, so sweeps can overlap.
+-- Upkeep that goes by the clock. The owner's sweep covers every task. An agent's applies everyone's
+-- timeouts, but pauses and flags only what it holds or may edit.
+-- Rows that another transaction has locked wait for the next run, so sweeps can overlap.
 
 CREATE OR REPLACE FUNCTION tasks_internal.stale_after(args jsonb) RETURNS interval
 LANGUAGE plpgsql AS $$
@@ -15,8 +16,8 @@ END $$;
 CREATE OR REPLACE FUNCTION tasks_internal.is_in_care_of(operator text, task tasks.tasks) RETURNS boolean
 LANGUAGE sql STABLE AS $$
     SELECT operator IN ('owner', task.holder)
-        OR tasks_internal.may_edit(ROW(operator, (tasks_internal.caller()).is_orchestrator, NULL, NULL, NULL),
-            task.scope, task.created_by)
+        OR tasks_internal.may_edit(ROW(operator, (tasks_internal.caller()).is_orchestrator, NULL, NULL, NULL, NULL),
+            task)
 $$;
 
 CREATE OR REPLACE FUNCTION tasks_internal.run_sweep(args jsonb) RETURNS jsonb
@@ -24,18 +25,23 @@ LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     operator constant text := tasks_internal.begin_operation(args, '{stale_hours}');
     request constant tasks_internal.request :=
-        ROW(CASE operator WHEN 'owner' THEN 'system' ELSE operator END, false, NULL, 'stale', false);
+        tasks_internal.request_by(CASE operator WHEN 'owner' THEN 'system' ELSE operator END, 'stale');
     inbox_cutoff constant timestamptz := tasks_internal.now() - tasks_internal.stale_after(args);
     other_cutoff constant timestamptz := tasks_internal.now() - interval '1 day';
     task tasks.tasks;
     paused uuid[] := '{}';
     flagged uuid[] := '{}';
+    overdue record;
+    names constant text[] := CASE operator WHEN 'owner' THEN '{owner}' ELSE tasks_internal.caller_names() END;
 BEGIN
     PERFORM tasks_internal.require_read_committed();
+    overdue := tasks_internal.apply_timeouts(10000);
     FOR task IN
         SELECT * FROM tasks.tasks t
         WHERE holder IS NOT NULL AND tasks_internal.is_in_care_of(operator, t)
             AND CASE source WHEN 'inbox' THEN started_at < inbox_cutoff ELSE started_at < other_cutoff AND NOT stale END
+            -- A claim has its lease instead.
+            AND (tasks_internal.attempt_of(id, attempt)).lease_seconds IS NULL
         ORDER BY started_at FOR UPDATE SKIP LOCKED
     LOOP
         IF task.source = 'inbox' THEN
@@ -54,7 +60,10 @@ BEGIN
         INSERT INTO tasks_internal.sweeps VALUES (operator, tasks_internal.now())
         ON CONFLICT (profile) DO UPDATE SET ran_at = excluded.ran_at;
     END IF;
-    RETURN jsonb_build_object('paused', paused, 'flagged', flagged);
+    RETURN jsonb_build_object('paused', paused, 'flagged', flagged,
+        'timed_out', ARRAY(SELECT id FROM unnest(overdue.timed_out) id WHERE tasks_internal.caller_sees(id, names)),
+        'expired', ARRAY(SELECT id FROM unnest(overdue.expired) id WHERE tasks_internal.caller_sees(id, names)),
+        'blobs_removed', tasks_internal.remove_unbound_blobs());
 END $$;
 
 CREATE OR REPLACE FUNCTION tasks.store_sweep(args jsonb DEFAULT '{}') RETURNS jsonb

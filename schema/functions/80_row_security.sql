@@ -48,7 +48,25 @@ CREATE POLICY signed ON tasks.task_notes FOR INSERT WITH CHECK (author = (tasks_
 
 CREATE POLICY follows_task ON tasks.task_events FOR SELECT
     USING (tasks_internal.caller_sees(task_id, (SELECT tasks_internal.caller_names())));
-CREATE POLICY signed ON tasks.task_events FOR INSERT WITH CHECK (actor = (tasks_internal.caller()).name);
+CREATE POLICY signed ON tasks.task_events FOR INSERT WITH CHECK (actor = (SELECT (tasks_internal.caller()).name));
+
+DO $$
+DECLARE
+    name text;
+BEGIN
+    FOREACH name IN ARRAY '{task_specs,task_attempts,task_messages,task_artifacts,task_checkpoints}'::text[] LOOP
+        EXECUTE format('CREATE POLICY follows_task ON tasks.%I '
+            'USING (tasks_internal.caller_sees(task_id, (SELECT tasks_internal.caller_names())))', name);
+    END LOOP;
+END $$;
+
+CREATE POLICY readable ON tasks.task_types FOR SELECT USING ((SELECT tasks_internal.caller_names()) <> '{}');
+CREATE POLICY signed ON tasks.task_types FOR INSERT WITH CHECK (created_by = (tasks_internal.caller()).name);
+
+CREATE POLICY own ON tasks_internal.idempotency_keys USING (profile = (SELECT (tasks_internal.caller()).name));
+CREATE POLICY own_or_teams ON tasks_internal.staged_blobs
+    USING (profile = (SELECT (tasks_internal.caller()).name)
+        OR ARRAY['#' || team] && (SELECT tasks_internal.caller_names()));
 
 CREATE POLICY own ON tasks_internal.restored_entries USING (profile = (SELECT (tasks_internal.caller()).name));
 

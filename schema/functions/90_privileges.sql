@@ -57,7 +57,11 @@ BEGIN
     EXECUTE 'GRANT SELECT ON tasks_internal.transitions, tasks_internal.private_patterns, '
         'tasks_internal.client_projects TO ' || api;
     EXECUTE 'GRANT INSERT ON tasks.tasks, tasks.task_notes, tasks.task_events TO ' || api;
+    EXECUTE 'GRANT INSERT ON tasks.task_types, tasks.task_specs, tasks.task_messages, tasks.task_artifacts TO ' || api;
+    EXECUTE 'GRANT INSERT, UPDATE ON tasks.task_attempts, tasks.task_checkpoints TO ' || api;
     EXECUTE 'GRANT SELECT, INSERT ON tasks_internal.restored_entries TO ' || api;
+    EXECUTE 'GRANT SELECT, INSERT, DELETE ON tasks_internal.idempotency_keys TO ' || api;
+    EXECUTE 'GRANT SELECT, INSERT, UPDATE ON tasks_internal.staged_blobs TO ' || api;
     EXECUTE 'GRANT USAGE ON SEQUENCE tasks_internal.arrivals TO ' || api;
     EXECUTE 'GRANT UPDATE ON tasks.tasks, tasks.task_archive TO ' || api;
     EXECUTE 'GRANT INSERT, DELETE ON tasks.task_dependencies, tasks_internal.client_projects TO ' || api;

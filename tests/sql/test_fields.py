@@ -47,7 +47,17 @@ def test_status_update_keeps_other_fields(ada):
 
     after = ada.show(before["id"])
     assert {name for name in before if before[name] != after[name]} == {
-        *("status", "column", "holder", "started_at", "updated_at", "events", "events_total")
+        *(
+            "status",
+            "column",
+            "holder",
+            "started_at",
+            "updated_at",
+            "events",
+            "events_total",
+            "attempt",
+            "latest_attempt",
+        )
     }
 
 

@@ -55,7 +55,7 @@ class Store(ExitStack):
 
     def snapshot(self):
         """Everything stored, to show that a refusal wrote nothing."""
-        tables = ("tasks", "task_archive", "task_events", "task_notes", "task_dependencies")
+        tables = [name for (name,) in self.sql("SELECT tablename FROM pg_tables WHERE schemaname = 'tasks'")]
         rows = {table: self.sql(f"SELECT to_jsonb(t) - 'position' FROM tasks.{table} t") for table in tables}
         return {table: sorted(json.dumps(row) for row in found) for table, found in rows.items()}
 

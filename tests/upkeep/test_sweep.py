@@ -1,21 +1,23 @@
 from taskdb import Admin
 from tests.support.store import task_in
 
+NOTHING = {"paused": [], "flagged": [], "timed_out": [], "expired": [], "blobs_removed": 0}
+
 
 def test_inbox_tasks_are_paused_and_others_only_flagged(owner_cli, store, ada, bob):
     inbox, manual = task_in(bob, "in_progress", source="inbox"), task_in(ada, "in_progress")
     task_in(ada, "pending", source="inbox")
     store.move_clock("59 minutes")
-    assert owner_cli("sweep", "--json").json == {"paused": [], "flagged": []}
+    assert owner_cli("sweep", "--json").json == NOTHING
 
     store.move_clock("61 minutes")
-    assert owner_cli("sweep", "--json").json == {"paused": [inbox], "flagged": []}
+    assert owner_cli("sweep", "--json").json == NOTHING | {"paused": [inbox]}
     event = bob.events(inbox)["items"][-1]
     assert (event["to_status"], event["reason"], event["actor"]) == ("paused", "stale", "system")
 
     store.move_clock("25 hours")
-    assert owner_cli("sweep", "--json").json == {"paused": [], "flagged": [manual]}
-    assert owner_cli("sweep", "--json").json == {"paused": [], "flagged": []}
+    assert owner_cli("sweep", "--json").json == NOTHING | {"flagged": [manual]}
+    assert owner_cli("sweep", "--json").json == NOTHING
     assert (ada.show(manual)["status"], ada.brief()["in_progress"]["items"][0]["stale"]) == ("in_progress", True)
     assert "[stale]" in owner_cli("list").out
     assert ada.update(manual, status="paused")["stale"] is False

@@ -1,13 +1,16 @@
-"""The typed Python API. Each method is one call of a public SQL function."""
+"""The typed Python API. Its methods are thin calls of the public SQL functions."""
 
 from taskdb.client.admin import Admin
+from taskdb.client.artifacts import ArtifactCalls
+from taskdb.client.messages import MessageCalls
+from taskdb.client.results import ResultCalls
 from taskdb.client.sessions import SessionCalls
 from taskdb.client.tasks import TaskCalls
 
 __all__ = ["Admin", "Client"]
 
 
-class Client(TaskCalls, SessionCalls):
+class Client(TaskCalls, SessionCalls, ResultCalls, MessageCalls, ArtifactCalls):
     """A task store, as one agent.
 
     >>> with Client("ada") as tasks:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, cast
 
 from taskdb.client.base import Caller, settings_for
 from taskdb.db.database import Database, TransportName, find_store
 
 if TYPE_CHECKING:
+    from taskdb.queue_types import Team
     from taskdb.types import Agent, Page, Project, SchemaUpdate, Swept
 
 
@@ -51,8 +52,19 @@ class Admin(Caller):
         return self._with_new_login("agent_update", args) if new_password else self.call("agent_update", args)
 
     def remove_agent(self, name: str) -> Agent:
-        """Its tasks stay, and those that it was working on go back to pending."""
+        """Its tasks stay, and those that it was working on are released."""
         return cast("Agent", self.call("agent_remove", {"name": name}))
+
+    def teams(self) -> Page[Team]:
+        return cast("Page[Team]", self.call("team_list"))
+
+    def add_team(self, name: str, members: Sequence[str] = ()) -> Team:
+        """Create a team if there is none of that name, and add members to it."""
+        return cast("Team", self.call("team_add", {"name": name, "members": members}))
+
+    def remove_team(self, name: str, members: Sequence[str] = ()) -> Team:
+        """Remove these members and release what they hold. With none named, remove a team that has no tasks."""
+        return cast("Team", self.call("team_remove", {"name": name, "members": members}))
 
     def mark_client(self, project: str, *, client: bool = True) -> Project:
         """Keep a project's name out of fleet tasks, or allow it again."""
@@ -62,7 +74,7 @@ class Admin(Caller):
         return cast("Page[Project]", self.call("project_list"))
 
     def sweep(self, *, start_notifier: bool = True) -> Swept:
-        """Pause inbox tasks that have been in progress beyond TASKS_STALE_HOURS, and flag other old ones."""
+        """Apply timeouts, remove unbound bytes, pause stuck inbox tasks, and flag other old ones."""
         call = self._announce if start_notifier else self.call
         return cast("Swept", call("store_sweep", {"stale_hours": self.settings.get("TASKS_STALE_HOURS")}))
 

@@ -66,7 +66,7 @@ class AgentCaller(Caller):
         return identity
 
     def _write(self, function: str, args: Mapping[str, object], announce: bool = False) -> Any:
-        args = {**args, "session": self.session} if self.session else args
+        args = {**args, "session": self.session} if self.session and not args.get("session") else args
         return self._announce(function, args) if announce else self.call(function, args)
 
 

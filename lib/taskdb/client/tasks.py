@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, Unpack, cast
 
-from taskdb.client.base import AgentCaller
+from taskdb.client.task_types import TypeCalls, check_input
 
 if TYPE_CHECKING:
     from taskdb.types import (
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
         EventPage,
         Fields,
         Filters,
+        NewFields,
         Note,
         Page,
         Paging,
@@ -32,10 +33,19 @@ LOCAL_FLEET = (
 )
 
 
-class TaskCalls(AgentCaller):
-    def add(self, content: str, *, default_repo: str | None = None, **fields: Unpack[Fields]) -> Written:
-        """Add a task. `default_repo` applies unless `repo` or the task's story gives one."""
+class TaskCalls(TypeCalls):
+    def add(
+        self, content: str | None = None, *, default_repo: str | None = None, **fields: Unpack[NewFields]
+    ) -> Written:
+        """Add a task. `default_repo` applies unless `repo` or the task's story gives one.
+
+        A task with a `type` takes its title from its `input`, if it is given none.
+        """
         args = _resolved(fields) | {"content": content, "default_repo": default_repo}
+        if type_name := fields.get("type"):
+            definition = self.schema(type_name)
+            check_input(definition, fields.get("input"))
+            args["type_version"] = definition["version"]
         return self._with_fleet_warning(self._write("task_upsert", args, announce=True), fields)
 
     def update(self, task_id: str, **changes: Unpack[Changes]) -> Written:
@@ -54,8 +64,8 @@ class TaskCalls(AgentCaller):
     def start(self, task_id: str, reason: str | None = None) -> Written:
         return self.update(task_id, status="in_progress", reason=reason)
 
-    def done(self, task_id: str, reason: str | None = None) -> Written:
-        return self.update(task_id, status="completed", reason=reason)
+    def done(self, task_id: str, reason: str | None = None, *, attempt: int | None = None) -> Written:
+        return self.update(task_id, status="completed", reason=reason, attempt=attempt)
 
     def cancel(self, task_id: str, reason: str | None = None) -> Written:
         return self.update(task_id, status="cancelled", reason=reason)
@@ -65,8 +75,8 @@ class TaskCalls(AgentCaller):
         args = {"id": task_id, "reason": reason, "no_notify": no_notify}
         return cast("Switched", self._write("task_switch", args, announce=True))
 
-    def note(self, task_id: str, text: str) -> Note:
-        return cast("Note", self._write("task_note", {"id": task_id, "text": text}))
+    def note(self, task_id: str, text: str, *, attempt: int | None = None) -> Note:
+        return cast("Note", self._write("task_note", {"id": task_id, "text": text, "attempt": attempt}))
 
     def add_dependency(self, task_id: str, on: str) -> Written:
         return cast("Written", self._write("dependency_add", {"id": task_id, "on": on}))

@@ -12,6 +12,7 @@ from taskdb.settings import Settings
 
 if TYPE_CHECKING:
     from taskdb.db.driver import Connection, DriverTransport
+    from taskdb.db.dsn import Params
     from taskdb.db.private.store import PrivateStore
     from taskdb.db.psql import PsqlTransport
     from taskdb.db.shared import SharedStore
@@ -73,6 +74,9 @@ class Database:
                 self.close()
         return self._open().run(*statement)
 
+    def listening_params(self) -> Params | None:
+        return self.store.connection_params(self.profile)
+
     def close(self) -> None:
         transport, self._transport = self._transport, None
         if transport:
@@ -107,6 +111,9 @@ class JoinedDatabase:
         from taskdb.db.driver import run_joined
 
         return run_joined(self._connection, *statement_for(function, args, self._profile))
+
+    def listening_params(self) -> Params | None:
+        return None
 
     def close(self) -> None:
         pass

@@ -1,0 +1,105 @@
+"""Taking work from the queue, and keeping hold of it."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Unpack, cast
+
+from taskdb.client.task_types import TypeCalls
+from taskdb.errors import Conflict, Unavailable
+
+if TYPE_CHECKING:
+    from taskdb.db.listener import Listener
+    from taskdb.queue_types import BatchClaim, Claim, ClaimOptions, Heartbeat, Held, Renewal
+    from taskdb.types import Seconds
+
+# Nothing announces a lease that runs out, and a pooler passes on no notification.
+POLL_SECONDS = 1.0
+_MOST_REMEMBERED = 100_000
+
+
+class ClaimCalls(TypeCalls):
+    def claim(
+        self,
+        task_id: str | None = None,
+        *,
+        wait: bool | float = False,
+        another: bool = False,
+        **options: Unpack[ClaimOptions],
+    ) -> Claim | None:
+        """Take the best ready task, or a named one. Returns None if there is none.
+
+        `wait` is True, or the most seconds to wait for one. A session that already holds a claim gets
+        it again, unless it asks for `another`. `start` counts as the first heartbeat.
+        """
+        args = {**options, "id": task_id, "another": another}
+        return cast("Claim | None", self._keep_trying("task_claim", args, wait))
+
+    def claim_many(
+        self, limit: int = 10, *, wait: bool | float = False, **options: Unpack[ClaimOptions]
+    ) -> Sequence[BatchClaim]:
+        """Take up to `limit` ready tasks, best first, each with its input and attempt."""
+        page = self._keep_trying("task_claim_many", {**options, "limit": limit}, wait)
+        claims: Sequence[BatchClaim] = page["items"] if page else []
+        if len(self._type_of_claim) > _MOST_REMEMBERED:
+            self._type_of_claim.clear()
+        self._type_of_claim.update((claim["id"], (claim["type"], claim["type_version"])) for claim in claims)
+        return claims
+
+    def heartbeat(
+        self,
+        task_id: str,
+        *,
+        attempt: int | None = None,
+        lease: Seconds | None = None,
+        progress: float | str | None = None,
+        message: str | None = None,
+        runtime: Mapping[str, Any] | None = None,
+    ) -> Heartbeat:
+        """Start an attempt or renew its lease. Stop working if the result says `cancelled`."""
+        args = {"id": task_id, "attempt": attempt, "lease": lease, "progress": progress, "message": message}
+        return cast("Heartbeat", self._write("task_heartbeat", {**args, "runtime": runtime}))
+
+    def heartbeat_many(self, attempts: Sequence[Held]) -> Sequence[Renewal]:
+        """Renew up to 1,000 leases. One that has ended raises nothing, and is no longer `held`."""
+        items = [{"id": held["id"], "attempt": held["attempt"]} for held in attempts]
+        return cast("Sequence[Renewal]", self._write("task_heartbeat_many", {"items": items})["items"])
+
+    def listener(self) -> Listener:
+        """For a claim loop of one's own. It is woken for a while after each claim with `wait` that found nothing."""
+        from taskdb.db.listener import Listener
+
+        return Listener(self._database.listening_params())
+
+    @cached_property
+    def _type_of_claim(self) -> dict[str, tuple[str | None, int | None]]:
+        """Spares a batch's submit one look-up for each task."""
+        return {}
+
+    def _keep_trying(self, function: str, args: Mapping[str, object], wait: bool | float) -> Any:
+        args = {**args, "wait": wait is not False}
+        result = self._try_claim(function, args)
+        if result or not wait:
+            return result
+        deadline = math.inf if wait is True else time.monotonic() + wait
+        with self.listener() as listener:
+            while not result and (remaining := deadline - time.monotonic()) > 0:
+                listener.wait(min(remaining, POLL_SECONDS))
+                # The store answered before, so an outage is worth waiting out.
+                with suppress(Unavailable):
+                    result = self._try_claim(function, args)
+        return result
+
+    def _try_claim(self, function: str, args: Mapping[str, object]) -> Any:
+        try:
+            result = self._write(function, args, announce=True)
+        except Conflict:
+            # A named task that is held or blocked may yet become free; one that has ended won't.
+            if args["wait"] and args.get("id") and not self.call("task_show", {"id": args["id"]})["finished_at"]:
+                return None
+            raise
+        return result if result and result.get("items") != [] else None

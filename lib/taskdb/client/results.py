@@ -1,0 +1,102 @@
+"""Ending an attempt, reading what came of it, and continuing from it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Unpack, cast
+
+from taskdb.client.claims import ClaimCalls
+from taskdb.client.task_types import check_input, checked_output
+from taskdb.db.arguments import encode
+from taskdb.errors import Invalid, NotFound, TooLarge
+
+if TYPE_CHECKING:
+    from taskdb.queue_types import BatchOutcome, BatchResult, Continuation, Submission, Submitted, TaskType
+    from taskdb.types import Attempt, Page, Paging, Written
+
+
+class ResultCalls(ClaimCalls):
+    def submit(
+        self,
+        task_id: str,
+        output: Any = None,
+        *,
+        summary: str | None = None,
+        usage: Mapping[str, Any] | None = None,
+        attempt: int | None = None,
+        no_notify: bool = False,
+    ) -> Submitted:
+        """Complete a task that you hold. Sending the same result again changes nothing."""
+        output = checked_output(self._type_of(task_id), output, summary)
+        args = {"id": task_id, "attempt": attempt, "summary": summary, "output": output, "usage": usage}
+        return cast("Submitted", self._write("task_submit", {**args, "no_notify": no_notify}, announce=True))
+
+    def submit_many(self, results: Sequence[Submission], *, no_notify: bool = False) -> BatchResult:
+        """Complete up to 1,000 tasks. One that is refused gets an `error`, and the others go through."""
+        refused: dict[int, BatchOutcome] = {}
+        items = []
+        for place, result in enumerate(results):
+            try:
+                output = checked_output(self._type_of(result["id"]), result.get("output"), result.get("summary"))
+                item = {**result, "output": output}
+                # Text that can't be sent would otherwise fail the whole call.
+                encode(item)
+                items.append(item)
+            except (Invalid, NotFound, TooLarge) as error:
+                held = {"id": result["id"], "attempt": result["attempt"], "changed": False}
+                refused[place] = cast("BatchOutcome", held | error.as_json())
+        batch: BatchResult = self._write("task_submit_many", {"items": items, "no_notify": no_notify}, announce=True)
+        for place, outcome in refused.items():
+            batch["items"].insert(place, outcome)
+        batch["total"] = len(results)
+        return batch
+
+    def fail(
+        self,
+        task_id: str,
+        reason: str | None = None,
+        *,
+        code: str | None = None,
+        retryable: bool = False,
+        usage: Mapping[str, Any] | None = None,
+        attempt: int | None = None,
+        no_notify: bool = False,
+    ) -> Written:
+        """End your attempt as failed. A retryable failure requeues the task while it has attempts left."""
+        args = {"id": task_id, "attempt": attempt, "code": code, "reason": reason, "retryable": retryable}
+        return cast("Written", self._write("task_fail", {**args, "usage": usage, "no_notify": no_notify}, True))
+
+    def release(
+        self, task_id: str, reason: str | None = None, *, attempt: int | None = None, no_notify: bool = False
+    ) -> Written:
+        """Give a task back. That uses up the attempt, so a task with none left fails."""
+        args = {"id": task_id, "attempt": attempt, "reason": reason, "no_notify": no_notify}
+        return cast("Written", self._write("task_release", args, announce=True))
+
+    def attempts(self, task_id: str, *, accepted_only: bool = False, **paging: Unpack[Paging]) -> Page[Attempt]:
+        """Oldest first. With `accepted_only`, the accepted one or else NotFound."""
+        args = {"id": task_id, "accepted_only": accepted_only, **paging}
+        return cast("Page[Attempt]", self.call("attempt_list", args))
+
+    def continue_task(
+        self,
+        task_id: str,
+        brief: str | None = None,
+        *,
+        mode: str = "extend",
+        input: Mapping[str, Any] | None = None,
+        **fields: Unpack[Continuation],
+    ) -> Written:
+        """Add a task that goes on from a completed one: on its branch, or with "fork" on a new one."""
+        definition = self.schema_of(task_id)
+        if definition and definition["policy"]["continuable"] and isinstance(input, Mapping | None):
+            # The store adds a brief if there is none.
+            check_input(definition, {"brief": brief or "Continue.", **(input or {})})
+        args = {"id": task_id, "brief": brief, "mode": mode, "input": input, **fields}
+        return cast("Written", self._write("task_continue", args, announce=True))
+
+    def _type_of(self, task_id: str) -> TaskType | None:
+        known = self._type_of_claim.pop(task_id, None)
+        if known is None:
+            return self.schema_of(task_id)
+        return None if known[0] is None else self.schema(known[0], known[1])

@@ -1,0 +1,186 @@
+"""The shapes of the queue's arguments and results."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, NotRequired, Required, TypedDict
+
+from taskdb.types import AttemptStatus, Note, Page, Seconds, Spec, Status, Task, Written
+
+MessageKind = Literal["text_delta", "tool_call_start", "tool_call_end", "turn_end", "error", "info"]
+Workspace = Literal["none", "shared_mount", "dedicated_worktree"]
+
+
+class Policy(TypedDict):
+    resumable: bool
+    workspace: Workspace
+    workspace_scope: Literal["attempt", "session"]
+    session_scope: Literal["none", "correlation", "custom"]
+    session_key: str | None
+    continuable: bool
+    judge: bool
+    target_type: str | None
+
+
+class TaskType(TypedDict):
+    name: str
+    version: int
+    description: str | None
+    input_schema: dict[str, Any]
+    output_schema: dict[str, Any]
+    prompt: str
+    policy: Policy
+    built_in: bool
+    created_by: str
+    created_at: str
+    changed: NotRequired[bool]
+
+
+class Artifact(TypedDict):
+    task_id: str
+    attempt: int | None
+    cid: str
+    title: str
+    kind: str
+    content_type: str
+    size: int
+    created_by: str
+    created_at: str
+
+
+class Staged(TypedDict):
+    cid: str
+    size: int
+    content_type: str
+    expires_at: str
+
+
+class Checkpoint(TypedDict):
+    task_id: str
+    attempt: int
+    cid: str
+    size: int
+    created_at: str
+
+
+class ClaimFilters(TypedDict, total=False):
+    types: Sequence[str] | str | None
+    except_types: Sequence[str] | None
+    repo: str | None
+    project: str | None
+    tags: Sequence[str] | None
+    team: str | None
+    target: str | None
+    correlation_id: str | None
+    parent_id: str | None
+    only_mine: bool
+    trusted_only: bool
+
+
+class ClaimOptions(ClaimFilters, total=False):
+    lease: Seconds | None
+    start: bool
+    session: str | None
+    no_notify: bool
+
+
+class Lease(TypedDict):
+    attempt_status: AttemptStatus | None
+    lease_seconds: int | None
+    lease_ends_at: str | None
+
+
+class BatchClaim(Task, Lease):
+    input: Any
+
+
+class Claim(Written, Lease, Spec):
+    notes: list[Note]
+    notes_total: int
+    artifacts: list[Artifact]
+    definition: TaskType | None
+
+
+class Heartbeat(Task, Lease):
+    progress: float | None
+    cancelled: bool
+    cancel_reason: str | None
+
+
+class Held(TypedDict):
+    """An attempt in a batch call. The id is whole."""
+
+    id: str
+    attempt: int
+
+
+class Renewal(Held, Lease):
+    held: bool
+    reason: str | None
+
+
+class Submission(Held, total=False):
+    summary: str | None
+    output: Any
+    usage: Mapping[str, Any] | None
+
+
+class Submitted(Written):
+    output_cid: str | None
+
+
+class Refusal(TypedDict):
+    code: str
+    message: str
+    hint: str
+
+
+class BatchOutcome(Held):
+    changed: bool
+    output_cid: NotRequired[str | None]
+    error: NotRequired[Refusal]
+
+
+class BatchResult(Page[BatchOutcome]):
+    unblocked: list[str]
+
+
+class NewMessage(TypedDict, total=False):
+    kind: MessageKind
+    text: str
+    payload: Mapping[str, Any]
+
+
+class Message(TypedDict):
+    task_id: str
+    seq: int
+    attempt: int
+    kind: MessageKind
+    payload: dict[str, Any]
+    created_at: str
+
+
+class MessagePage(Page[Message]):
+    status: Status
+
+
+class Continuation(TypedDict, total=False):
+    content: str | None
+    priority: int | str | None
+    assignee: str | None
+    allowed_profiles: Sequence[str] | None
+    tags: Sequence[str] | None
+    max_attempts: int | None
+    dispatch_timeout: Seconds | None
+    running_timeout: Seconds | None
+    claim_within: Seconds | None
+    references: Sequence[Mapping[str, Any]] | None
+    idempotency_key: str | None
+    no_notify: bool
+
+
+class Team(TypedDict, total=False):
+    name: Required[str]
+    members: Required[list[str]]
+    created_at: Required[str]
+    warnings: list[str]
+    released: int
+    removed: bool

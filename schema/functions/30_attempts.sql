@@ -1,0 +1,109 @@
+-- An attempt is one agent's try at a task. A task in progress has exactly one that has not ended,
+-- its latest. Every write to an attempt holds its task's lock.
+
+CREATE OR REPLACE FUNCTION tasks_internal.attempt_json(attempt tasks.task_attempts, accepted integer) RETURNS jsonb
+LANGUAGE sql STABLE AS $$
+    SELECT to_jsonb(attempt) - 'number'
+        || jsonb_build_object('attempt', attempt.number, 'accepted', attempt.number IS NOT DISTINCT FROM accepted)
+$$;
+
+-- All NULL if there is none.
+CREATE OR REPLACE FUNCTION tasks_internal.attempt_of(task uuid, wanted integer) RETURNS tasks.task_attempts
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    attempt tasks.task_attempts;
+BEGIN
+    SELECT * INTO attempt FROM tasks.task_attempts WHERE task_id = task AND number = wanted;
+    RETURN attempt;
+END $$;
+
+-- Interactive agents send no heartbeats, so an untyped task gets the longer lease.
+CREATE OR REPLACE FUNCTION tasks_internal.usual_lease(type text) RETURNS integer
+LANGUAGE sql IMMUTABLE AS $$ SELECT CASE WHEN type IS NULL THEN 3600 ELSE 300 END $$;
+
+-- For tasks that have just been set in progress. A typed one runs only from its first heartbeat,
+-- unless `start` stands for that.
+CREATE OR REPLACE FUNCTION tasks_internal.open_attempts(
+    request tasks_internal.request, held tasks.tasks[], leased boolean, lease integer, start boolean
+) RETURNS tasks.task_attempts[] LANGUAGE plpgsql AS $$
+DECLARE
+    opened tasks.task_attempts[];
+BEGIN
+    WITH inserted AS (
+        INSERT INTO tasks.task_attempts AS a (task_id, number, profile, session, status, claimed_at, started_at,
+            lease_seconds, running_ends_at, lease_ends_at)
+        SELECT id, attempt, request.profile, request.session, CASE WHEN runs THEN 'running' ELSE 'claimed' END,
+            started_at, CASE WHEN runs THEN started_at END, seconds,
+            CASE WHEN leased AND runs THEN started_at + running_timeout * interval '1s' END,
+            CASE WHEN leased THEN started_at + interval '1s'
+                * CASE WHEN runs THEN least(seconds, running_timeout) ELSE dispatch_timeout END END
+        FROM unnest(held), LATERAL (
+            SELECT start OR type IS NULL, CASE WHEN leased THEN coalesce(lease, tasks_internal.usual_lease(type)) END
+        ) terms (runs, seconds)
+        RETURNING a)
+    SELECT array_agg(a) INTO opened FROM inserted;
+    RETURN opened;
+END $$;
+
+-- Ends a task's live attempt with no result. Returns what its event should say of that.
+CREATE OR REPLACE FUNCTION tasks_internal.end_attempt(
+    request tasks_internal.request, task tasks.tasks, outcome text, code text DEFAULT NULL,
+        may_retry boolean DEFAULT NULL
+) RETURNS jsonb LANGUAGE plpgsql AS $$
+BEGIN
+    UPDATE tasks.task_attempts SET status = outcome, ended_at = tasks_internal.now(), lease_ends_at = NULL,
+        error_code = code, reason = request.reason, retryable = may_retry
+    WHERE task_id = task.id AND number = task.attempt;
+    RETURN jsonb_strip_nulls(jsonb_build_object('outcome', outcome, 'code', code, 'retryable', may_retry));
+END $$;
+
+-- Ends the live attempt unfinished. The task goes back to the queue if it may be retried and has
+-- attempts left, and otherwise fails. Returns the tasks that this unblocked.
+CREATE OR REPLACE FUNCTION tasks_internal.give_up(
+    request tasks_internal.request, task tasks.tasks, outcome text, code text, may_retry boolean
+) RETURNS uuid[] LANGUAGE plpgsql AS $$
+DECLARE
+    detail constant jsonb := tasks_internal.end_attempt(request, task, outcome, code, may_retry);
+    requeues constant boolean := may_retry AND coalesce(task.attempt < task.max_attempts, true);
+BEGIN
+    RETURN (tasks_internal.set_statuses(request, ARRAY[task], CASE WHEN requeues THEN 'pending' ELSE 'failed' END,
+        detail)).unblocked;
+END $$;
+
+-- Any write of its holder renews the lease of an untyped task.
+CREATE OR REPLACE FUNCTION tasks_internal.renew_by_writing(request tasks_internal.request, task tasks.tasks)
+RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+    moment constant timestamptz := tasks_internal.now();
+BEGIN
+    IF task.holder = request.profile AND task.type IS NULL THEN
+        UPDATE tasks.task_attempts
+        SET lease_ends_at = least(moment + lease_seconds * interval '1s', running_ends_at)
+        WHERE task_id = task.id AND number = task.attempt AND (lease_ends_at > moment) IS TRUE;
+    END IF;
+END $$;
+
+CREATE OR REPLACE FUNCTION tasks.attempt_list(args jsonb) RETURNS jsonb
+LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    request constant tasks_internal.request := tasks_internal.begin_request(args, '{id,accepted_only,limit,after,all}');
+    task constant tasks.tasks := tasks_internal.up_to_date(tasks_internal.find_task(args ->> 'id'));
+    size constant bigint := tasks_internal.page_size(args);
+    after constant bigint := coalesce(tasks_internal.number_cursor(args), 0);
+BEGIN
+    IF tasks_internal.flag_arg(args, 'accepted_only') THEN
+        IF task.accepted_attempt IS NULL THEN
+            PERFORM tasks_internal.refuse('not_found',
+                format('task %s is %s and has no accepted attempt', tasks_internal.short_id(task.id), task.status),
+                hint => format('`task-db tail %s` waits for its outcome.', tasks_internal.short_id(task.id)));
+        END IF;
+        RETURN tasks_internal.whole_list(jsonb_build_array(
+            tasks_internal.attempt_json(tasks_internal.attempt_of(task.id, task.accepted_attempt),
+                task.accepted_attempt)));
+    END IF;
+    RETURN tasks_internal.page(
+        (SELECT jsonb_agg(tasks_internal.attempt_json(a, task.accepted_attempt) ORDER BY number)
+         FROM tasks.task_attempts a WHERE task_id = task.id AND number > after AND number <= after + size),
+        coalesce(task.attempt, 0), CASE WHEN task.attempt > after + size THEN (after + size)::text END);
+END $$;

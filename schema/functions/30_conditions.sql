@@ -1,0 +1,122 @@
+-- Claim conditions: a task stays blocked until other tasks are in given states. As with dependencies,
+-- the flag is stored, and each status change rechecks the tasks that watch it.
+
+-- The stored form has whole ids, and an "op" of all, any, task_status or task_accepted.
+CREATE OR REPLACE FUNCTION tasks_internal.parse_condition(given jsonb, depth integer DEFAULT 1) RETURNS jsonb
+LANGUAGE plpgsql AS $$
+DECLARE
+    example constant text := 'Write {"task": ID, "statuses": ["completed"]}, {"task": ID, "accepted": true}, '
+        'or {"all": […]} or {"any": […]} of those.';
+    parts constant jsonb := coalesce(given -> 'conditions', given -> 'all', given -> 'any');
+    named constant text := coalesce(given ->> 'task', given ->> 'taskId', given ->> 'task_id');
+    op constant text := coalesce(given ->> 'op', CASE WHEN given ? 'all' THEN 'all' WHEN given ? 'any' THEN 'any'
+        WHEN given -> 'accepted' = 'true' THEN 'task_accepted' ELSE 'task_status' END);
+    statuses text[];
+BEGIN
+    IF depth > 4 THEN
+        PERFORM tasks_internal.refuse('too_large', 'a claim condition nests at most 4 deep', hint => 'Flatten it.');
+    ELSIF jsonb_typeof(given) <> 'object' THEN
+        PERFORM tasks_internal.refuse('invalid', 'a claim condition must be a JSON object', hint => example);
+    ELSIF op IN ('all', 'any') AND jsonb_typeof(parts) = 'array' AND parts <> '[]' THEN
+        PERFORM tasks_internal.check_keys(given, CASE WHEN given ? 'op' THEN '{op,conditions}' ELSE ARRAY[op] END);
+        IF jsonb_array_length(parts) > 8 THEN
+            PERFORM tasks_internal.refuse('too_large', format('"%s" joins at most 8 conditions', op),
+                hint => 'Nest them.');
+        END IF;
+        RETURN jsonb_build_object('op', op, 'conditions',
+            ARRAY(SELECT tasks_internal.parse_condition(part, depth + 1) FROM jsonb_array_elements(parts) part));
+    ELSIF op = 'task_accepted' AND named IS NOT NULL THEN
+        PERFORM tasks_internal.check_keys(given, '{op,task,taskId,task_id,accepted}');
+        RETURN jsonb_build_object('op', op, 'taskId', (tasks_internal.find_task(named)).id);
+    ELSIF op = 'task_status' AND named IS NOT NULL THEN
+        PERFORM tasks_internal.check_keys(given, '{op,task,taskId,task_id,status,statuses}');
+        statuses := ARRAY(SELECT DISTINCT tasks_internal.parse_status(word)
+            FROM unnest(tasks_internal.list_arg(given, 'statuses', 8)
+                || tasks_internal.list_arg(given, 'status', 8)) word);
+        IF statuses <> '{}' THEN
+            RETURN jsonb_build_object('op', op, 'taskId', (tasks_internal.find_task(named)).id, 'statuses', statuses);
+        END IF;
+    END IF;
+    PERFORM tasks_internal.refuse('invalid',
+        format('%s is not a claim condition', tasks_internal.clip(given::text, 80)),
+        hint => example);
+END $$;
+
+-- A task that has been pruned no longer holds anything up.
+CREATE OR REPLACE FUNCTION tasks_internal.condition_is_met(condition jsonb) RETURNS boolean
+LANGUAGE plpgsql STABLE STRICT SECURITY DEFINER AS $$
+BEGIN
+    IF condition ? 'conditions' THEN
+        RETURN (SELECT CASE condition ->> 'op' WHEN 'all' THEN bool_and(met) ELSE bool_or(met) END
+            FROM jsonb_array_elements(condition -> 'conditions') part, tasks_internal.condition_is_met(part) met);
+    END IF;
+    RETURN coalesce((
+        SELECT CASE condition ->> 'op' WHEN 'task_status' THEN condition -> 'statuses' ? status
+            ELSE accepted_attempt IS NOT NULL END
+        FROM tasks_internal.all_tasks() WHERE id = (condition ->> 'taskId')::uuid), true);
+END $$;
+
+CREATE OR REPLACE FUNCTION tasks_internal.tasks_named_in(document jsonb) RETURNS uuid[]
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT ARRAY(SELECT DISTINCT (id #>> '{}')::uuid
+        FROM jsonb_path_query(document, 'lax $.**.taskId ? (@ != null)') id)
+$$;
+
+CREATE OR REPLACE FUNCTION tasks_internal.watch(task uuid, others uuid[], until_they_end boolean) RETURNS void
+LANGUAGE sql SECURITY DEFINER AS $$
+    INSERT INTO tasks_internal.watches SELECT DISTINCT other, task, until_they_end FROM unnest(others) other
+    ON CONFLICT (watched, watcher) DO UPDATE SET until_it_ends = watches.until_it_ends OR until_they_end
+$$;
+
+-- The open tasks that are ahead of this one on its branch.
+CREATE OR REPLACE FUNCTION tasks_internal.tasks_ahead(task uuid) RETURNS uuid[]
+LANGUAGE plpgsql STABLE SECURITY DEFINER AS $$
+BEGIN
+    RETURN ARRAY(SELECT watched FROM tasks_internal.watches WHERE watcher = task AND until_it_ends
+        AND (SELECT finished_at IS NULL FROM tasks.tasks WHERE id = watched));
+END $$;
+
+-- " (it is failed)", if the caller may know.
+CREATE OR REPLACE FUNCTION tasks_internal.status_remark(task uuid) RETURNS text
+LANGUAGE sql STABLE AS $$ SELECT ' (it is ' || (tasks_internal.task_reference(task) ->> 'status') || ')' $$;
+
+CREATE OR REPLACE FUNCTION tasks_internal.unmet_part(condition jsonb) RETURNS text
+LANGUAGE plpgsql STABLE STRICT AS $$
+DECLARE
+    other constant uuid := condition ->> 'taskId';
+    parts text[];
+BEGIN
+    IF tasks_internal.condition_is_met(condition) THEN
+        RETURN NULL;
+    ELSIF other IS NOT NULL THEN
+        RETURN concat('task ', tasks_internal.short_id(other), CASE WHEN condition ? 'statuses'
+            THEN ' must be ' || array_to_string(tasks_internal.list_arg(condition, 'statuses', 16), ' or ')
+            ELSE ' must have an accepted attempt' END, tasks_internal.status_remark(other));
+    END IF;
+    parts := array_remove(
+        ARRAY(SELECT tasks_internal.unmet_part(part) FROM jsonb_array_elements(condition -> 'conditions') part), NULL);
+    RETURN CASE cardinality(parts) WHEN 1 THEN parts[1]
+        ELSE format('%s of [%s]', CASE condition ->> 'op' WHEN 'all' THEN 'all' ELSE 'one' END,
+            array_to_string(parts, '; ')) END;
+END $$;
+
+-- Why a task is blocked, as sentences. A failure doesn't cascade, so this is how anyone learns of it.
+CREATE OR REPLACE FUNCTION tasks_internal.blocked_by(task tasks.tasks) RETURNS text[]
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    IF NOT task.blocked THEN
+        RETURN '{}';
+    END IF;
+    RETURN coalesce(nullif(ARRAY(
+        SELECT concat('task ', tasks_internal.short_id(depends_on), ' must be completed',
+            tasks_internal.status_remark(depends_on))
+        FROM tasks.task_dependencies
+        WHERE task_id IN (task.id, task.parent_id) AND NOT tasks_internal.condition_is_met(
+            jsonb_build_object('op', 'task_status', 'taskId', depends_on, 'statuses', '{completed}'::text[]))
+        UNION ALL
+        SELECT 'claim condition: ' || unmet FROM tasks.task_specs, tasks_internal.unmet_part(claim_condition) unmet
+        WHERE task_id = task.id AND unmet IS NOT NULL
+        UNION ALL
+        SELECT format('task %s extends the same branch and must end first', tasks_internal.short_id(other))
+        FROM unnest(tasks_internal.tasks_ahead(task.id)) other), '{}'), '{its story is blocked}');
+END $$;

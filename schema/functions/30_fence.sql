@@ -1,0 +1,114 @@
+-- The fence: a write counts only from the attempt that is current, so a replaced agent can't
+-- overwrite its successor.
+
+-- The attempt that a write speaks for: the one it names, else its session's latest claim, else its
+-- profile's latest. All NULL if the caller never had one.
+CREATE OR REPLACE FUNCTION tasks_internal.own_attempt(request tasks_internal.request, task tasks.tasks)
+RETURNS tasks.task_attempts LANGUAGE plpgsql AS $$
+DECLARE
+    short constant text := tasks_internal.short_id(task.id);
+    attempt tasks.task_attempts;
+BEGIN
+    IF request.attempt IS NOT NULL THEN
+        attempt := tasks_internal.attempt_of(task.id, request.attempt);
+        IF attempt.profile IS DISTINCT FROM request.profile THEN
+            PERFORM tasks_internal.refuse(CASE WHEN attempt.profile IS NULL THEN 'lease_lost' ELSE 'forbidden' END,
+                format('you have no attempt %s of task %s', request.attempt, short),
+                hint => 'Pass the attempt number that your claim gave you.');
+        END IF;
+        RETURN attempt;
+    END IF;
+
+    SELECT * INTO attempt FROM tasks.task_attempts WHERE task_id = task.id AND profile = request.profile
+    ORDER BY (session = request.session AND (lease_seconds IS NOT NULL OR number = task.attempt)) IS TRUE DESC,
+        number DESC LIMIT 1;
+    -- The process whose attempt timed out may still be running. Only another session tells it from this one.
+    IF attempt.number > 1 AND attempt.status <> 'timed_out' AND EXISTS (
+        SELECT FROM tasks.task_attempts
+        WHERE task_id = task.id AND profile = request.profile AND status = 'timed_out' AND number < attempt.number
+            AND (attempt.session = request.session AND session IS DISTINCT FROM request.session) IS NOT TRUE
+    ) THEN
+        PERFORM tasks_internal.refuse('conflict',
+            format('an earlier attempt of yours on task %s timed out, so this write must name its attempt', short),
+            hint => 'Pass --attempt N, with the number that your own claim gave you.');
+    END IF;
+    RETURN attempt;
+END $$;
+
+CREATE OR REPLACE FUNCTION tasks_internal.is_live(attempt tasks.task_attempts) RETURNS boolean
+LANGUAGE sql AS $$
+    SELECT attempt.number IS NOT NULL AND attempt.ended_at IS NULL
+        AND coalesce(attempt.lease_ends_at > tasks_internal.now(), true)
+$$;
+
+CREATE OR REPLACE FUNCTION tasks_internal.require_live(task tasks.tasks, attempt tasks.task_attempts) RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+    short constant text := tasks_internal.short_id(task.id);
+BEGIN
+    IF tasks_internal.is_live(attempt) THEN
+        RETURN;
+    ELSIF attempt.number IS NULL THEN
+        PERFORM tasks_internal.refuse(CASE WHEN task.holder IS NULL THEN 'conflict' ELSE 'forbidden' END,
+            format('you don''t hold task %s: %s', short, coalesce(task.holder || ' does', 'it is ' || task.status)),
+            hint => CASE task.status WHEN 'pending' THEN format('Claim it first: `task-db claim %s`.', short)
+                ELSE 'Take a task of your own with `task-db claim`.' END);
+    END IF;
+    PERFORM tasks_internal.refuse('lease_lost',
+        format('attempt %s of task %s %s', attempt.number, short, CASE attempt.status
+            WHEN 'completed' THEN 'is already completed'
+            WHEN 'failed' THEN 'has already failed'
+            WHEN 'released' THEN 'was released'
+            WHEN 'cancelled' THEN concat('was cancelled', ': ' || tasks_internal.clip(attempt.reason, 200))
+            ELSE format('has timed out (%s)', coalesce(attempt.error_code, tasks_internal.timeout_code(attempt))) END),
+        hint => CASE WHEN task.attempt = attempt.number AND task.finished_at IS NULL
+                AND coalesce(task.attempt < task.max_attempts, true)
+            THEN format('Claim it again before you go on: `task-db claim %s`.', short)
+            ELSE format('Stop working on it. `task-db show %s` says what became of it.', short) END);
+END $$;
+
+-- What a result or an upload needs.
+CREATE OR REPLACE FUNCTION tasks_internal.require_running(task tasks.tasks, attempt tasks.task_attempts) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    IF attempt.status IS DISTINCT FROM 'running' OR NOT tasks_internal.is_live(attempt) THEN
+        PERFORM tasks_internal.require_live(task, attempt);
+        PERFORM tasks_internal.refuse('conflict',
+            format('attempt %s of task %s has not started', attempt.number, tasks_internal.short_id(task.id)),
+            hint => format('Its first heartbeat starts it: `task-db heartbeat %s`.', tasks_internal.short_id(task.id)));
+    END IF;
+END $$;
+
+-- An agent may submit before its last words and its checkpoint are in, so those may follow an attempt
+-- that its holder ended, until the next one begins.
+CREATE OR REPLACE FUNCTION tasks_internal.require_last_word(task tasks.tasks, attempt tasks.task_attempts) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    IF (attempt.number = task.attempt AND attempt.status IN ('completed', 'failed', 'released')) IS NOT TRUE THEN
+        PERFORM tasks_internal.require_live(task, attempt);
+    END IF;
+END $$;
+
+-- An editor that once lost a lease may still cancel the task, start it anew, and edit it while nobody holds it.
+CREATE OR REPLACE FUNCTION tasks_internal.fence_update(request tasks_internal.request, task tasks.tasks,
+    new_status text)
+RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    attempt tasks.task_attempts;
+BEGIN
+    IF request.attempt IS NULL AND (task.attempt IS NULL OR new_status = 'cancelled'
+        OR (task.holder IS NULL AND coalesce(new_status, 'in_progress') = 'in_progress')) THEN
+        RETURN;
+    END IF;
+    attempt := tasks_internal.own_attempt(request, task);
+    IF attempt.number = task.attempt AND new_status = task.status AND attempt.status = task.status THEN
+        -- Saying "done" twice is harmless.
+        RETURN;
+    ELSIF request.attempt IS NOT NULL OR attempt.status = 'timed_out' OR task.holder = request.profile THEN
+        PERFORM tasks_internal.require_live(task, attempt);
+    END IF;
+END $$;
+
+-- The locked task that a holder's call names.
+CREATE OR REPLACE FUNCTION tasks_internal.lock_named_task(args jsonb) RETURNS tasks.tasks
+LANGUAGE sql AS $$ SELECT tasks_internal.lock_task((tasks_internal.find_task(args ->> 'id')).id) $$;

@@ -1,0 +1,90 @@
+-- Leases that run out and tasks that nobody claims in time. Whoever next claims or looks applies
+-- them, for any profile's task, so nothing depends on the sweep.
+
+CREATE OR REPLACE FUNCTION tasks_internal.timeout_code(attempt tasks.task_attempts) RETURNS text
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT CASE WHEN attempt.status = 'claimed' THEN 'dispatch_expired'
+        WHEN attempt.lease_ends_at >= attempt.running_ends_at THEN 'running_total_exceeded' ELSE 'lease_expired' END
+$$;
+
+-- For a locked task. Returns "timed_out", "expired", or NULL if it is in time.
+CREATE OR REPLACE FUNCTION tasks_internal.apply_timeout(task tasks.tasks) RETURNS text
+LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    attempt tasks.task_attempts;
+    code text;
+BEGIN
+    IF task.holder IS NOT NULL THEN
+        attempt := tasks_internal.attempt_of(task.id, task.attempt);
+        IF attempt.lease_ends_at <= tasks_internal.now() THEN
+            code := tasks_internal.timeout_code(attempt);
+            PERFORM tasks_internal.give_up(tasks_internal.request_by('system', code), task, 'timed_out', code, true);
+            PERFORM tasks_internal.apply_timeout(tasks_internal.lock_task(task.id));
+            RETURN 'timed_out';
+        END IF;
+    ELSIF task.status = 'pending' AND task.expires_at <= tasks_internal.now() THEN
+        PERFORM tasks_internal.set_status(tasks_internal.request_by('system', 'not claimed in time'), task, 'expired');
+        RETURN 'expired';
+    END IF;
+    RETURN NULL;
+END $$;
+
+-- The same, for a caller that needs the task as it is afterwards.
+CREATE OR REPLACE FUNCTION tasks_internal.after_timeout(task tasks.tasks) RETURNS tasks.tasks
+LANGUAGE plpgsql AS $$
+BEGIN
+    IF task.holder IS NOT NULL OR task.expires_at IS NOT NULL THEN
+        IF tasks_internal.apply_timeout(task) IS NOT NULL THEN
+            RETURN tasks_internal.lock_task(task.id);
+        END IF;
+    END IF;
+    RETURN task;
+END $$;
+
+-- A read on a standby or a snapshot leaves the timeouts to the next caller.
+CREATE OR REPLACE FUNCTION tasks_internal.may_apply_timeouts() RETURNS boolean
+LANGUAGE sql STABLE AS $$
+    SELECT current_setting('transaction_read_only') = 'off'
+        AND current_setting('transaction_isolation') = 'read committed'
+$$;
+
+-- For a reader, who holds no lock and takes one only if there is something to do.
+CREATE OR REPLACE FUNCTION tasks_internal.up_to_date(task tasks.tasks) RETURNS tasks.tasks
+LANGUAGE plpgsql AS $$
+BEGIN
+    IF tasks_internal.may_apply_timeouts()
+        AND tasks_internal.now() >= (CASE task.status WHEN 'pending' THEN task.expires_at
+        WHEN 'in_progress' THEN (tasks_internal.attempt_of(task.id, task.attempt)).lease_ends_at END)
+    THEN
+        RETURN tasks_internal.after_timeout(tasks_internal.lock_task(task.id));
+    END IF;
+    RETURN task;
+END $$;
+
+-- At most `most` of each kind, longest overdue first. A task that is locked waits for the next caller.
+CREATE OR REPLACE FUNCTION tasks_internal.apply_timeouts(most integer, OUT timed_out uuid[], OUT expired uuid[])
+LANGUAGE plpgsql SECURITY DEFINER SET plan_cache_mode = force_generic_plan SET enable_bitmapscan = off
+SET enable_sort = off AS $$
+DECLARE
+    moment constant timestamptz := tasks_internal.now();
+    overdue uuid;
+    task tasks.tasks;
+    outcome text;
+BEGIN
+    timed_out := '{}';
+    expired := '{}';
+    FOR overdue IN
+        (SELECT task_id FROM tasks.task_attempts WHERE lease_ends_at <= moment ORDER BY lease_ends_at LIMIT most)
+        UNION ALL
+        (SELECT id FROM tasks.tasks WHERE status = 'pending' AND expires_at <= moment ORDER BY expires_at LIMIT most)
+    LOOP
+        EXIT WHEN NOT tasks_internal.may_apply_timeouts();
+        SELECT * INTO task FROM tasks.tasks WHERE id = overdue FOR UPDATE SKIP LOCKED;
+        outcome := tasks_internal.apply_timeout(task);
+        IF outcome = 'timed_out' THEN
+            timed_out := timed_out || overdue;
+        ELSIF outcome = 'expired' THEN
+            expired := expired || overdue;
+        END IF;
+    END LOOP;
+END $$;

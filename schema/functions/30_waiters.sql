@@ -1,0 +1,21 @@
+-- Waking whoever waits for work. NOTIFY makes commits queue up behind each other, so it is sent only
+-- while somebody waits. It carries nothing, because any profile can listen. Waiters also poll.
+
+CREATE OR REPLACE FUNCTION tasks_internal.expect_waiter(waiter text) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER AS $$
+BEGIN
+    IF NOT EXISTS (
+        SELECT FROM tasks_internal.waiters WHERE profile = waiter AND waits_until > clock_timestamp() + interval '15s'
+    ) THEN
+        INSERT INTO tasks_internal.waiters VALUES (waiter, clock_timestamp() + interval '30s')
+        ON CONFLICT (profile) DO UPDATE SET waits_until = excluded.waits_until;
+    END IF;
+END $$;
+
+CREATE OR REPLACE FUNCTION tasks_internal.wake_waiters() RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER AS $$
+BEGIN
+    IF EXISTS (SELECT FROM tasks_internal.waiters WHERE waits_until > clock_timestamp()) THEN
+        NOTIFY task_db_work;
+    END IF;
+END $$;

@@ -1,0 +1,32 @@
+-- An idempotency key makes adding a task safe to repeat. Keys are each profile's own.
+
+-- The session, the folder that the call came from and the type's latest version may differ between tries.
+CREATE OR REPLACE FUNCTION tasks_internal.request_digest(args jsonb) RETURNS bytea
+LANGUAGE sql STABLE AS $$
+    SELECT sha256(convert_to(coalesce(jsonb_object_agg(key, value), '{}')::text, 'UTF8'))
+    FROM jsonb_each(args - '{session,no_notify,default_repo,type_version}'::text[]) WHERE value <> 'null'
+$$;
+
+-- The task that this key has already made, or NULL once it is reserved for `new_id`.
+CREATE OR REPLACE FUNCTION tasks_internal.earlier_with_key(request tasks_internal.request, args jsonb, new_id uuid)
+RETURNS uuid LANGUAGE plpgsql AS $$
+DECLARE
+    wanted constant text := tasks_internal.required_text_arg(args, 'idempotency_key', 200);
+    digest constant bytea := tasks_internal.request_digest(args);
+    earlier tasks_internal.idempotency_keys;
+BEGIN
+    PERFORM tasks_internal.require_read_committed();
+    INSERT INTO tasks_internal.idempotency_keys VALUES (request.profile, wanted, new_id, digest)
+    ON CONFLICT (profile, key) DO NOTHING;
+    IF FOUND THEN
+        RETURN NULL;
+    END IF;
+    SELECT * INTO STRICT earlier FROM tasks_internal.idempotency_keys WHERE profile = request.profile AND key = wanted;
+    IF earlier.request_digest <> digest THEN
+        PERFORM tasks_internal.refuse('conflict',
+            format('the idempotency key %s made task %s, from another request',
+                tasks_internal.quoted(wanted), tasks_internal.short_id(earlier.task_id)),
+            hint => 'Repeat that request exactly, or use a new key.');
+    END IF;
+    RETURN earlier.task_id;
+END $$;

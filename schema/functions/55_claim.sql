@@ -1,0 +1,158 @@
+-- Claiming: taking ready tasks under a lease. Claimers skip each other's rows and never wait.
+
+CREATE OR REPLACE FUNCTION tasks_internal.claim_keys() RETURNS text[]
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT '{types,except_types,repo,project,tags,team,target,correlation_id,parent_id,only_mine,trusted_only,
+        lease,start,wait,session,no_notify}'::text[]
+$$;
+
+-- The caller's lanes that the filters leave.
+CREATE OR REPLACE FUNCTION tasks_internal.lanes_to_claim(args jsonb) RETURNS text[]
+LANGUAGE plpgsql AS $$
+DECLARE
+    lanes constant text[] := tasks_internal.own_lanes(tasks_internal.name_arg(args, 'repo'));
+BEGIN
+    RETURN CASE WHEN args ?| '{types,except_types,only_mine,trusted_only}'
+        THEN tasks_internal.narrow_lanes(lanes, args) ELSE lanes END;
+END $$;
+
+CREATE OR REPLACE FUNCTION tasks_internal.narrow_lanes(lanes text[], args jsonb) RETURNS text[]
+LANGUAGE plpgsql AS $$
+DECLARE
+    types constant text[] := tasks_internal.list_arg(args, 'types', 100);
+    except_types constant text[] := tasks_internal.list_arg(args, 'except_types', 1000);
+    only_mine constant boolean := tasks_internal.flag_arg(args, 'only_mine');
+    trusted_only constant boolean := tasks_internal.flag_arg(args, 'trusted_only');
+    wanted text[] := '{}';
+    lane text;
+    name text;
+    narrowed text[] := '{}';
+BEGIN
+    FOREACH name IN ARRAY types LOOP
+        wanted := wanted || (tasks_internal.find_type(name, NULL)).name;
+    END LOOP;
+    FOREACH lane IN ARRAY lanes LOOP
+        CONTINUE WHEN (wanted <> '{}' AND split_part(lane, '/', 3) <> ALL (wanted))
+            OR split_part(lane, '/', 3) = ANY (except_types)
+            OR (trusted_only AND split_part(lane, '/', 4) <> '')
+            OR (only_mine AND lane ~ '^(\*|#[^ /]+)/');
+        narrowed := narrowed || lane;
+    END LOOP;
+    RETURN narrowed;
+END $$;
+
+-- The filters that are no part of a lane, as a task row to match.
+CREATE OR REPLACE FUNCTION tasks_internal.claim_filter(args jsonb) RETURNS tasks.tasks
+LANGUAGE sql AS $$ SELECT tasks_internal.parse_filter(args - 'repo') $$;
+
+CREATE OR REPLACE FUNCTION tasks_internal.lock_best_in_lane(only_lane text, size integer) RETURNS tasks.tasks[]
+LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan SET enable_bitmapscan = off SET enable_sort = off AS $$
+DECLARE
+    moment constant timestamptz := tasks_internal.now();
+BEGIN
+    RETURN ARRAY(
+        SELECT t FROM tasks.tasks t
+        WHERE lane = only_lane AND status = 'pending' AND NOT blocked AND (expires_at <= moment) IS NOT TRUE
+        ORDER BY urgency, created_at, arrival LIMIT size FOR UPDATE SKIP LOCKED);
+END $$;
+
+-- Across lanes, candidates are merged first and locked afterwards. Locking the head of each lane
+-- would hide from other claimers the tasks that this one then leaves.
+CREATE OR REPLACE FUNCTION tasks_internal.lock_best(lanes text[], example tasks.tasks, size integer)
+RETURNS tasks.tasks[]
+LANGUAGE plpgsql AS $$
+DECLARE
+    moment constant timestamptz := tasks_internal.now();
+    after tasks.tasks;
+    page integer := size;
+    candidates tasks.tasks[];
+    candidate tasks.tasks;
+    task tasks.tasks;
+    locked tasks.tasks[] := '{}';
+BEGIN
+    IF lanes = '{}' THEN
+        RETURN locked;
+    ELSIF cardinality(lanes) = 1 AND example IS NULL THEN
+        RETURN tasks_internal.lock_best_in_lane(lanes[1], size);
+    END IF;
+    after := tasks_internal.parse_task_cursor('{}');
+    LOOP
+        candidates :=
+            CASE WHEN example IS NULL THEN tasks_internal.best_in_lanes(lanes, 'pending', '{false}', after, page)
+            ELSE tasks_internal.best_matching(lanes, example, tasks_internal.rarely_tagged(example.tags), after,
+                page) END;
+        FOREACH candidate IN ARRAY candidates LOOP
+            SELECT * INTO task FROM tasks.tasks WHERE id = candidate.id FOR UPDATE SKIP LOCKED;
+            IF task.status = 'pending' AND NOT task.blocked AND task.lane = candidate.lane
+                AND (task.expires_at <= moment) IS NOT TRUE THEN
+                locked := locked || task;
+                EXIT WHEN cardinality(locked) = size;
+            END IF;
+        END LOOP;
+        EXIT WHEN cardinality(locked) = size OR cardinality(candidates) < page;
+        after := candidates[page];
+        page := least(2 * page, 1000);
+    END LOOP;
+    RETURN locked;
+END $$;
+
+-- Starts an attempt on each of these locked tasks.
+CREATE OR REPLACE FUNCTION tasks_internal.take_tasks(
+    request tasks_internal.request, chosen tasks.tasks[], args jsonb,
+    OUT held tasks.tasks[], OUT attempts tasks.task_attempts[]
+) LANGUAGE plpgsql AS $$
+DECLARE
+    task tasks.tasks;
+BEGIN
+    FOREACH task IN ARRAY chosen LOOP
+        -- A story that has started is not locked, so that claims of its slices don't queue up.
+        IF task.parent_id IS NOT NULL THEN
+            IF (tasks_internal.task_reference(task.parent_id) ->> 'status') IS DISTINCT FROM 'in_progress' THEN
+                PERFORM tasks_internal.start_story(request, task.parent_id);
+            END IF;
+        END IF;
+    END LOOP;
+    held := (tasks_internal.set_statuses(request, chosen, 'in_progress', '{"claimed": true}')).changed;
+    attempts := tasks_internal.open_attempts(request, held, leased => true,
+        lease => tasks_internal.seconds_arg(args, 'lease', 3600), start => tasks_internal.flag_arg(args, 'start'));
+END $$;
+
+CREATE OR REPLACE FUNCTION tasks_internal.lock_ready(request tasks_internal.request, args jsonb, size integer)
+RETURNS tasks.tasks[] LANGUAGE plpgsql AS $$
+DECLARE
+    chosen tasks.tasks[];
+BEGIN
+    PERFORM tasks_internal.require_read_committed(), tasks_internal.seconds_arg(args, 'lease', 3600),
+        tasks_internal.apply_timeouts(100);
+    chosen := tasks_internal.lock_best(tasks_internal.lanes_to_claim(args), tasks_internal.claim_filter(args), size);
+    IF chosen = '{}' AND tasks_internal.flag_arg(args, 'wait') THEN
+        PERFORM tasks_internal.expect_waiter(request.profile);
+    END IF;
+    RETURN chosen;
+END $$;
+
+CREATE OR REPLACE FUNCTION tasks_internal.lease_json(attempt tasks.task_attempts) RETURNS jsonb
+LANGUAGE sql STABLE AS $$
+    SELECT jsonb_build_object('attempt_status', attempt.status, 'lease_seconds', attempt.lease_seconds,
+        'lease_ends_at', attempt.lease_ends_at)
+$$;
+
+CREATE OR REPLACE FUNCTION tasks.task_claim_many(args jsonb DEFAULT '{}') RETURNS jsonb
+LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    request constant tasks_internal.request :=
+        tasks_internal.begin_request(args, tasks_internal.claim_keys() || '{limit}');
+    chosen constant tasks.tasks[] :=
+        tasks_internal.lock_ready(request, args, coalesce(tasks_internal.integer_arg(args, 'limit', 1, 1000), 10));
+    taken record;
+BEGIN
+    IF chosen = '{}' THEN
+        RETURN tasks_internal.whole_list(NULL);
+    END IF;
+    taken := tasks_internal.take_tasks(request, chosen, args);
+    RETURN tasks_internal.whole_list((
+        SELECT jsonb_agg(tasks_internal.task_json(t) || tasks_internal.lease_json((taken.attempts)[place])
+            || jsonb_build_object(
+            'input', CASE WHEN t.type IS NOT NULL THEN (SELECT input FROM tasks.task_specs WHERE task_id = t.id) END))
+        FROM generate_subscripts(taken.held, 1) place, LATERAL (SELECT ((taken.held)[place]).*) t));
+END $$;

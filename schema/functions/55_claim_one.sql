@@ -1,0 +1,104 @@
+-- Claiming one task, the best or a named one, with all that an agent needs to begin.
+
+CREATE OR REPLACE FUNCTION tasks_internal.matches_claim(task tasks.tasks, args jsonb) RETURNS boolean
+LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN tasks_internal.narrow_lanes(ARRAY[task.lane], args) <> '{}'
+        AND coalesce(task.repo = tasks_internal.name_arg(args, 'repo'), true)
+        AND tasks_internal.is_like(task, tasks_internal.claim_filter(args)) IS TRUE;
+END $$;
+
+CREATE OR REPLACE FUNCTION tasks_internal.check_claim(request tasks_internal.request, task tasks.tasks, args jsonb)
+RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+    short constant text := tasks_internal.short_id(task.id);
+BEGIN
+    IF task.kind = 'story' THEN
+        PERFORM tasks_internal.refuse('invalid', format('task %s is a story, and stories are never claimed', short),
+            hint => format('Claim one of its slices: `task-db claim --parent %s`.', short));
+    ELSIF task.holder IS NOT NULL THEN
+        PERFORM tasks_internal.refuse('conflict',
+            format('%s holds task %s', CASE task.holder WHEN request.profile THEN 'a session of yours'
+                ELSE task.holder END, short),
+            hint => CASE task.holder WHEN request.profile
+                THEN format('If that session is gone, carry on with the task, or `task-db release %s` first.', short)
+                ELSE 'Claim another.' END);
+    ELSIF task.status NOT IN ('pending', 'paused') THEN
+        PERFORM tasks_internal.refuse('conflict', format('task %s is %s', short, task.status),
+            hint => 'Claim another.');
+    ELSIF task.assignee <> request.profile THEN
+        PERFORM tasks_internal.refuse('forbidden', format('task %s is assigned to %s', short, task.assignee),
+            hint => 'Claim another.');
+    ELSIF NOT tasks_internal.matches_claim(task, args) THEN
+        PERFORM tasks_internal.refuse('conflict', format('task %s doesn''t match the filters of this claim', short),
+            hint => 'Leave them out when you name a task.');
+    END IF;
+    PERFORM tasks_internal.require_startable(request, task);
+END $$;
+
+-- The claim that this session already has, if one fits.
+CREATE OR REPLACE FUNCTION tasks_internal.claim_of_session(request tasks_internal.request, args jsonb)
+RETURNS tasks.tasks
+LANGUAGE plpgsql AS $$
+DECLARE
+    task tasks.tasks;
+BEGIN
+    -- A retry that overtakes the first call must wait for it.
+    PERFORM tasks_internal.lock_named(format('session %s %s', request.profile, request.session));
+    FOR task IN
+        SELECT * FROM tasks.tasks WHERE holder = request.profile AND session = request.session ORDER BY started_at DESC
+    LOOP
+        CONTINUE WHEN NOT tasks_internal.matches_claim(task, args)
+            OR (tasks_internal.attempt_of(task.id, task.attempt)).lease_seconds IS NULL;
+        task := tasks_internal.after_timeout(tasks_internal.lock_task(task.id));
+        IF task.holder = request.profile AND task.session = request.session THEN
+            RETURN task;
+        END IF;
+    END LOOP;
+    RETURN NULL;
+END $$;
+
+CREATE OR REPLACE FUNCTION tasks_internal.claim_json(task tasks.tasks, changed boolean) RETURNS jsonb
+LANGUAGE sql AS $$
+    SELECT tasks_internal.write_result(task, changed, ARRAY(
+            SELECT format('This session already holds task %s. To hold one more, use --another.',
+                tasks_internal.short_id(task.id))
+            WHERE NOT changed))
+        || tasks_internal.spec_json(task) || tasks_internal.lease_json(tasks_internal.attempt_of(task.id, task.attempt))
+        || tasks_internal.latest_notes(task.id, 20)
+        || jsonb_build_object(
+            'artifacts', ARRAY(SELECT tasks_internal.artifact_json(a) FROM tasks.task_artifacts a
+                WHERE task_id = task.id AND attempt = 0 ORDER BY created_at),
+            'definition', CASE WHEN task.type IS NOT NULL
+                THEN tasks_internal.type_json(tasks_internal.find_type(task.type, task.type_version)) END)
+$$;
+
+-- Returns null if there is nothing to claim.
+CREATE OR REPLACE FUNCTION tasks.task_claim(args jsonb DEFAULT '{}') RETURNS jsonb
+LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    request constant tasks_internal.request :=
+        tasks_internal.begin_request(args, tasks_internal.claim_keys() || '{id,another}');
+    task tasks.tasks;
+BEGIN
+    IF args ->> 'id' IS NOT NULL THEN
+        task := tasks_internal.after_timeout(tasks_internal.lock_named_task(args));
+    ELSIF request.session IS NOT NULL AND NOT tasks_internal.flag_arg(args, 'another') THEN
+        task := tasks_internal.claim_of_session(request, args);
+    END IF;
+
+    IF task.holder = request.profile AND task.session = request.session THEN
+        PERFORM tasks_internal.renew_by_writing(request, task);
+        RETURN tasks_internal.claim_json(task, changed => false);
+    ELSIF task.id IS NOT NULL THEN
+        PERFORM tasks_internal.check_claim(request, task, args);
+    ELSE
+        task := (tasks_internal.lock_ready(request, args, 1))[1];
+        IF task.id IS NULL THEN
+            RETURN 'null';
+        END IF;
+    END IF;
+    task := (tasks_internal.take_tasks(request, ARRAY[task], args)).held[1];
+    RETURN tasks_internal.claim_json(task, changed => true);
+END $$;

@@ -1,0 +1,104 @@
+-- A heartbeat starts an attempt, renews its lease, and is how its holder learns of a cancel.
+
+-- For a live attempt of a locked task. The lease never passes the running timeout.
+CREATE OR REPLACE FUNCTION tasks_internal.beat(
+    request tasks_internal.request, task tasks.tasks, attempt tasks.task_attempts, args jsonb
+) RETURNS tasks.task_attempts LANGUAGE plpgsql AS $$
+DECLARE
+    moment constant timestamptz := tasks_internal.now();
+    lease constant integer := CASE WHEN attempt.lease_seconds IS NOT NULL
+        THEN coalesce(tasks_internal.seconds_arg(args, 'lease', 3600), attempt.lease_seconds) END;
+    runs_until constant timestamptz := CASE attempt.status
+        WHEN 'claimed' THEN moment + task.running_timeout * interval '1s' ELSE attempt.running_ends_at END;
+    share constant float8 := tasks_internal.fraction_arg(args, 'progress');
+    message constant text := tasks_internal.shareable(task, tasks_internal.text_arg(args, 'message', 4000));
+    place constant jsonb := tasks_internal.object_arg(args, 'runtime');
+BEGIN
+    IF attempt.status = 'claimed' THEN
+        PERFORM tasks.task_log_event(request, task.id, 'running', attempt => attempt.number);
+    END IF;
+    IF (coalesce(share, attempt.progress), coalesce(message, attempt.progress_message))
+        IS DISTINCT FROM (attempt.progress, attempt.progress_message) THEN
+        PERFORM tasks.task_log_event(request, task.id, 'progress', attempt => attempt.number,
+            detail => jsonb_build_object('progress', coalesce(share, attempt.progress), 'message', message));
+        IF message IS NOT NULL THEN
+            PERFORM tasks_internal.add_messages(task, attempt.number,
+                ARRAY[jsonb_build_object('kind', 'info', 'text', message)]);
+        END IF;
+    END IF;
+    IF task.scope = 'fleet' THEN
+        PERFORM tasks_internal.check_fleet_json('runtime', place - 'branch');
+    END IF;
+    UPDATE tasks.task_attempts SET status = 'running', started_at = coalesce(started_at, moment),
+        lease_seconds = lease, running_ends_at = runs_until,
+        lease_ends_at = least(moment + lease * interval '1s', runs_until),
+        progress = coalesce(share, progress), progress_message = coalesce(message, progress_message),
+        runtime = coalesce(place, runtime)
+    WHERE task_id = task.id AND number = attempt.number RETURNING * INTO attempt;
+    RETURN attempt;
+END $$;
+
+CREATE OR REPLACE FUNCTION tasks.task_heartbeat(args jsonb) RETURNS jsonb
+LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    request constant tasks_internal.request :=
+        tasks_internal.begin_request(args, '{id,attempt,lease,progress,message,runtime,session}');
+    task constant tasks.tasks := tasks_internal.lock_named_task(args);
+    attempt tasks.task_attempts := tasks_internal.own_attempt(request, task);
+BEGIN
+    IF attempt.status IS DISTINCT FROM 'cancelled' THEN
+        PERFORM tasks_internal.require_live(task, attempt);
+        attempt := tasks_internal.beat(request, task, attempt, args);
+    END IF;
+    RETURN tasks_internal.task_json(task) || tasks_internal.lease_json(attempt) || jsonb_build_object(
+        'attempt', attempt.number, 'progress', attempt.progress, 'cancelled', attempt.status = 'cancelled',
+        'cancel_reason', attempt.reason);
+END $$;
+
+-- Renews what is still live, and says of each attempt how it stands. One that is lost refuses nothing.
+CREATE OR REPLACE FUNCTION tasks.task_heartbeat_many(args jsonb) RETURNS jsonb
+LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    request constant tasks_internal.request := tasks_internal.begin_request(args, '{items,session}');
+    items constant jsonb[] := tasks_internal.held_items(args, '{id,attempt}');
+    place integer;
+    task tasks.tasks;
+    attempt tasks.task_attempts;
+    results jsonb[] := array_fill(NULL::jsonb, ARRAY[cardinality(items)]);
+BEGIN
+    FOR place IN SELECT n FROM generate_subscripts(items, 1) n ORDER BY (items[n] ->> 'id')::uuid LOOP
+        SELECT * INTO task FROM tasks.tasks WHERE id = (items[place] ->> 'id')::uuid FOR UPDATE;
+        attempt := tasks_internal.attempt_of((items[place] ->> 'id')::uuid, (items[place] ->> 'attempt')::integer);
+        IF attempt.profile IS DISTINCT FROM request.profile THEN
+            attempt := NULL;
+        ELSIF tasks_internal.is_live(attempt) THEN
+            attempt := tasks_internal.beat(request, task, attempt, '{}');
+        ELSIF attempt.ended_at IS NULL THEN
+            PERFORM tasks_internal.apply_timeout(task);
+            attempt := tasks_internal.attempt_of(task.id, attempt.number);
+        END IF;
+        results[place] := items[place] || tasks_internal.lease_json(attempt) || jsonb_build_object(
+            'held', (attempt.status = 'running') IS TRUE, 'reason', attempt.reason);
+    END LOOP;
+    RETURN tasks_internal.whole_list(to_jsonb(results));
+END $$;
+
+-- The items of a batch call, each with a whole task id and an attempt number.
+CREATE OR REPLACE FUNCTION tasks_internal.held_items(args jsonb, known text[]) RETURNS jsonb[]
+LANGUAGE plpgsql AS $$
+DECLARE
+    items constant jsonb[] := tasks_internal.objects_arg(args, 'items', 1000);
+    item jsonb;
+BEGIN
+    PERFORM tasks_internal.require_read_committed();
+    FOREACH item IN ARRAY items LOOP
+        IF item - known <> '{}' THEN
+            PERFORM tasks_internal.check_keys(item, known);
+        ELSIF tasks_internal.uuid_or_null(item ->> 'id') IS NULL
+            OR (item ->> 'attempt' ~ '^[0-9]{1,9}$') IS NOT TRUE THEN
+            PERFORM tasks_internal.refuse('invalid', 'each item needs a whole task id and an attempt number',
+                hint => 'Pass the "id" and "attempt" that the claim returned.');
+        END IF;
+    END LOOP;
+    RETURN items;
+END $$;

@@ -1,0 +1,71 @@
+-- What an attempt says while it runs. Messages are numbered under their task's lock, so a reader's
+-- cursor misses none.
+
+CREATE OR REPLACE FUNCTION tasks_internal.message_payload(task tasks.tasks, message jsonb) RETURNS jsonb
+LANGUAGE plpgsql AS $$
+DECLARE
+    payload jsonb := coalesce(tasks_internal.object_arg(message, 'payload'), '{}');
+BEGIN
+    PERFORM tasks_internal.check_keys(message, '{kind,text,payload}');
+    IF message ->> 'text' IS NOT NULL THEN
+        payload :=
+            payload || jsonb_build_object('text', coalesce(tasks_internal.text_arg(message, 'text', 100000), ''));
+    END IF;
+    IF task.scope = 'fleet' THEN
+        PERFORM tasks_internal.check_fleet_json('messages', payload - 'text');
+        IF payload ->> 'text' IS NOT NULL THEN
+            payload := payload || jsonb_build_object('text', tasks_internal.shareable(task, payload ->> 'text'));
+        END IF;
+    END IF;
+    RETURN payload;
+END $$;
+
+-- Returns the number of the last message.
+CREATE OR REPLACE FUNCTION tasks_internal.add_messages(task tasks.tasks, attempt_number integer, messages jsonb[])
+RETURNS integer LANGUAGE plpgsql AS $$
+DECLARE
+    latest constant integer :=
+        coalesce((SELECT seq FROM tasks.task_messages WHERE task_id = task.id ORDER BY seq DESC LIMIT 1), 0);
+BEGIN
+    INSERT INTO tasks.task_messages
+    SELECT task.id, latest + place, attempt_number,
+        coalesce(tasks_internal.choice_arg(message, 'kind',
+            '{text_delta,tool_call_start,tool_call_end,turn_end,error,info}'),
+            'info'),
+        tasks_internal.message_payload(task, message), tasks_internal.now()
+    FROM unnest(messages) WITH ORDINALITY given (message, place);
+    RETURN latest + cardinality(messages);
+END $$;
+
+CREATE OR REPLACE FUNCTION tasks.message_add(args jsonb) RETURNS jsonb
+LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    request constant tasks_internal.request := tasks_internal.begin_request(args, '{id,attempt,messages,session}');
+    messages constant jsonb[] := tasks_internal.objects_arg(args, 'messages', 1000);
+    task constant tasks.tasks := tasks_internal.lock_named_task(args);
+    attempt constant tasks.task_attempts := tasks_internal.own_attempt(request, task);
+BEGIN
+    PERFORM tasks_internal.require_last_word(task, attempt), tasks_internal.renew_by_writing(request, task);
+    RETURN jsonb_build_object('task_id', task.id, 'attempt', attempt.number,
+        'seq', tasks_internal.add_messages(task, attempt.number, messages));
+END $$;
+
+-- The status is read before the messages, so a follower that sees an end has all that led to it.
+CREATE OR REPLACE FUNCTION tasks.message_list(args jsonb) RETURNS jsonb
+LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    request constant tasks_internal.request := tasks_internal.begin_request(args, '{id,attempt,limit,after,all}');
+    task constant tasks.tasks := tasks_internal.up_to_date(tasks_internal.find_task(args ->> 'id'));
+    size constant bigint := tasks_internal.page_size(args);
+    after constant bigint := coalesce(tasks_internal.number_cursor(args), 0);
+    messages constant tasks.task_messages[] := ARRAY(
+        SELECT m FROM tasks.task_messages m
+        WHERE task_id = task.id AND seq > after AND coalesce(attempt = request.attempt, true)
+        ORDER BY seq LIMIT size + 1);
+BEGIN
+    RETURN jsonb_build_object('status', task.status) || tasks_internal.page(to_jsonb(messages[:size]),
+        CASE WHEN request.attempt IS NULL
+            THEN coalesce((SELECT seq FROM tasks.task_messages WHERE task_id = task.id ORDER BY seq DESC LIMIT 1), 0)
+            ELSE (SELECT count(*) FROM tasks.task_messages WHERE task_id = task.id AND attempt = request.attempt) END,
+        CASE WHEN cardinality(messages) > size THEN messages[size].seq::text END);
+END $$;

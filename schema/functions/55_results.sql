@@ -1,0 +1,175 @@
+-- How a holder ends its attempt: submit, fail or release. Repeating one of them changes nothing.
+
+CREATE OR REPLACE FUNCTION tasks_internal.usage_arg(task tasks.tasks, args jsonb) RETURNS jsonb
+LANGUAGE plpgsql AS $$
+BEGIN
+    IF task.scope = 'fleet' THEN
+        PERFORM tasks_internal.check_fleet_json('usage', args -> 'usage');
+    END IF;
+    RETURN tasks_internal.object_arg(args, 'usage');
+END $$;
+
+-- The attempt as this submission would leave it. If it is already completed, the result is a repeat.
+CREATE OR REPLACE FUNCTION tasks_internal.with_result(task tasks.tasks, attempt tasks.task_attempts, args jsonb)
+RETURNS tasks.task_attempts LANGUAGE plpgsql AS $$
+DECLARE
+    result tasks.task_attempts := attempt;
+BEGIN
+    IF attempt.status IS DISTINCT FROM 'completed' OR attempt.number <> task.attempt THEN
+        PERFORM tasks_internal.require_running(task, attempt);
+    END IF;
+    result.output := nullif(args -> 'output', 'null');
+    result.output_cid := tasks_internal.json_cid(result.output, 'output');
+    result.summary := CASE WHEN args ->> 'summary' IS NOT NULL THEN tasks_internal.text_arg(args, 'summary', 100000)
+        WHEN jsonb_typeof(result.output -> 'summary') = 'string' THEN left(result.output ->> 'summary', 100000) END;
+
+    IF attempt.status = 'completed' THEN
+        IF (result.output_cid, result.summary) IS DISTINCT FROM (attempt.output_cid, attempt.summary) THEN
+            PERFORM tasks_internal.refuse('conflict',
+                format('task %s is already completed, with another result', tasks_internal.short_id(task.id)),
+                hint => 'A result can''t be replaced. Add a note, or a new task.');
+        END IF;
+        RETURN attempt;
+    END IF;
+    IF task.type IS NOT NULL THEN
+        PERFORM tasks_internal.check_output(task, result.output);
+    END IF;
+    IF task.scope = 'fleet' THEN
+        PERFORM tasks_internal.check_fleet_text('summary', result.summary),
+            tasks_internal.check_fleet_json('output', result.output);
+    END IF;
+    IF args ? 'usage' THEN
+        result.usage := tasks_internal.usage_arg(task, args);
+    END IF;
+    RETURN result;
+END $$;
+
+-- Stores checked results, and completes their locked tasks.
+CREATE OR REPLACE FUNCTION tasks_internal.store_results(
+    request tasks_internal.request, held tasks.tasks[], results tasks.task_attempts[],
+    OUT changed tasks.tasks[], OUT unblocked uuid[]
+) LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+    ids constant uuid[] := ARRAY(SELECT task_id FROM unnest(results));
+    moment constant timestamptz := tasks_internal.now();
+BEGIN
+    UPDATE tasks.task_attempts a SET status = 'completed', ended_at = moment, lease_ends_at = NULL,
+        (summary, output, output_cid, usage) = (
+            SELECT (result).summary, (result).output, (result).output_cid, (result).usage
+            FROM (SELECT results[array_position(ids, a.task_id)] OFFSET 0) own (result))
+    WHERE task_id = ANY (ids) AND ended_at IS NULL;
+    SELECT * INTO changed, unblocked
+    FROM tasks_internal.set_statuses(request, held, 'completed', '{"outcome": "completed"}');
+END $$;
+
+CREATE OR REPLACE FUNCTION tasks_internal.repeat_result(task tasks.tasks, attempt tasks.task_attempts) RETURNS jsonb
+LANGUAGE sql AS $$
+    SELECT tasks_internal.write_result(task, changed => false, warnings => ARRAY[format(
+        'Nothing changed: attempt %s of task %s had already ended this way.', attempt.number,
+            tasks_internal.short_id(task.id))])
+$$;
+
+CREATE OR REPLACE FUNCTION tasks.task_submit(args jsonb) RETURNS jsonb
+LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    request constant tasks_internal.request :=
+        tasks_internal.begin_request(args, '{id,attempt,summary,output,usage,session,no_notify}');
+    task constant tasks.tasks := tasks_internal.lock_named_task(args);
+    result constant tasks.task_attempts :=
+        tasks_internal.with_result(task, tasks_internal.own_attempt(request, task), args);
+    stored record;
+BEGIN
+    IF result.ended_at IS NOT NULL THEN
+        RETURN tasks_internal.repeat_result(task, result) || jsonb_build_object('output_cid', result.output_cid);
+    END IF;
+    stored := tasks_internal.store_results(request, ARRAY[task], ARRAY[result]);
+    RETURN tasks_internal.write_result((stored.changed)[1], changed => true, unblocked => stored.unblocked)
+        || jsonb_build_object('output_cid', result.output_cid);
+END $$;
+
+-- A refused item gets its own "error", and doesn't cost the others.
+CREATE OR REPLACE FUNCTION tasks.task_submit_many(args jsonb) RETURNS jsonb
+LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    request tasks_internal.request := tasks_internal.begin_request(args, '{items,session,no_notify}');
+    items constant jsonb[] := tasks_internal.held_items(args, '{id,attempt,summary,output,usage}');
+    ids constant uuid[] := ARRAY(SELECT (item ->> 'id')::uuid FROM unnest(items) item);
+    place integer;
+    task tasks.tasks;
+    attempt tasks.task_attempts;
+    held tasks.tasks[] := '{}';
+    results tasks.task_attempts[] := '{}';
+    outcomes jsonb[] := array_fill(NULL::jsonb, ARRAY[cardinality(items)]);
+    hint text;
+BEGIN
+    PERFORM FROM tasks.tasks WHERE id = ANY (ids) ORDER BY id FOR UPDATE;
+    FOR place IN 1..cardinality(items) LOOP
+        BEGIN
+            IF array_position(ids, ids[place]) < place THEN
+                PERFORM tasks_internal.refuse('invalid', 'the batch names this task twice', hint => 'Name it once.');
+            END IF;
+            SELECT * INTO task FROM tasks.tasks WHERE id = ids[place];
+            IF NOT FOUND THEN
+                task := tasks_internal.find_task(ids[place]::text);
+            END IF;
+            request.attempt := items[place] ->> 'attempt';
+            attempt := tasks_internal.with_result(task, tasks_internal.own_attempt(request, task), items[place]);
+            IF attempt.ended_at IS NULL THEN
+                held := held || task;
+                results := results || attempt;
+            END IF;
+            outcomes[place] := jsonb_build_object('id', task.id, 'attempt', attempt.number,
+                'changed', attempt.ended_at IS NULL, 'output_cid', attempt.output_cid);
+        EXCEPTION WHEN SQLSTATE 'TD000' THEN
+            GET STACKED DIAGNOSTICS hint = PG_EXCEPTION_HINT;
+            outcomes[place] := jsonb_build_object('id', ids[place], 'attempt', items[place] -> 'attempt',
+                'changed', false,
+                'error', jsonb_build_object('code', tasks_internal.code_of(SQLSTATE), 'message', SQLERRM, 'hint',
+                    hint));
+        END;
+    END LOOP;
+    RETURN tasks_internal.whole_list(to_jsonb(outcomes)) || jsonb_build_object('unblocked',
+        CASE WHEN held = '{}' THEN '{}' ELSE (tasks_internal.store_results(request, held, results)).unblocked END);
+END $$;
+
+CREATE OR REPLACE FUNCTION tasks_internal.end_unfinished(args jsonb, request tasks_internal.request, outcome text)
+RETURNS jsonb LANGUAGE plpgsql AS $$
+DECLARE
+    task constant tasks.tasks := tasks_internal.lock_named_task(args);
+    attempt constant tasks.task_attempts := tasks_internal.own_attempt(request, task);
+    code constant text := coalesce(tasks_internal.name_arg(args, 'code'), outcome);
+    may_retry constant boolean := outcome = 'released' OR tasks_internal.flag_arg(args, 'retryable');
+    unblocked uuid[];
+BEGIN
+    request.reason := tasks_internal.shareable(task, request.reason);
+    IF (attempt.status, attempt.error_code, attempt.retryable, attempt.reason)
+        IS NOT DISTINCT FROM (outcome, code, may_retry, request.reason) AND attempt.number = task.attempt THEN
+        RETURN tasks_internal.repeat_result(task, attempt);
+    ELSIF outcome = 'failed' THEN
+        PERFORM tasks_internal.require_running(task, attempt);
+    ELSE
+        PERFORM tasks_internal.require_live(task, attempt);
+    END IF;
+    IF args ? 'usage' THEN
+        UPDATE tasks.task_attempts SET usage = tasks_internal.usage_arg(task, args)
+        WHERE task_id = task.id AND number = attempt.number;
+    END IF;
+    unblocked := tasks_internal.give_up(request, task, outcome, code, may_retry);
+    RETURN tasks_internal.write_result(tasks_internal.lock_task(task.id), changed => true, unblocked => unblocked,
+        warnings => ARRAY(
+        SELECT format('Task %s has failed, because that was the last of its attempts (%s).',
+            tasks_internal.short_id(task.id), task.max_attempts)
+        WHERE may_retry AND task.attempt >= task.max_attempts));
+END $$;
+
+CREATE OR REPLACE FUNCTION tasks.task_fail(args jsonb) RETURNS jsonb
+LANGUAGE sql SECURITY DEFINER AS $$
+    SELECT tasks_internal.end_unfinished(args,
+        tasks_internal.begin_request(args, '{id,attempt,code,reason,retryable,usage,session,no_notify}'), 'failed')
+$$;
+
+CREATE OR REPLACE FUNCTION tasks.task_release(args jsonb) RETURNS jsonb
+LANGUAGE sql SECURITY DEFINER AS $$
+    SELECT tasks_internal.end_unfinished(args,
+        tasks_internal.begin_request(args, '{id,attempt,reason,usage,session,no_notify}'), 'released')
+$$;

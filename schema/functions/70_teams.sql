@@ -1,0 +1,112 @@
+-- Teams. The owner manages them; their members see, edit and claim the team's tasks.
+
+-- A team that doesn't exist answers as one that the caller is not in.
+CREATE OR REPLACE FUNCTION tasks_internal.require_member(team text) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    IF '#' || team <> ALL (tasks_internal.caller_names()) THEN
+        PERFORM tasks_internal.refuse('forbidden', format('you are not in a team called %s', team),
+            hint => format('The owner adds you with `task-db team add %s %s`.', team, (tasks_internal.caller()).name));
+    END IF;
+END $$;
+
+-- What "team" means as a scope when no team is named.
+CREATE OR REPLACE FUNCTION tasks_internal.only_team() RETURNS text
+LANGUAGE plpgsql AS $$
+DECLARE
+    teams constant text[] := ARRAY(
+        SELECT substr(name, 2) FROM unnest(tasks_internal.caller_names()) name WHERE name LIKE '#%' ORDER BY name);
+BEGIN
+    IF cardinality(teams) <> 1 THEN
+        PERFORM tasks_internal.refuse('invalid', 'a team task needs a team', hint => CASE teams
+            WHEN '{}' THEN 'You are in none. The owner adds you with `task-db team add TEAM AGENT`.'
+            ELSE format('Name one with --team: %s.', array_to_string(teams, ', ')) END);
+    END IF;
+    RETURN teams[1];
+END $$;
+
+CREATE OR REPLACE FUNCTION tasks_internal.team_json(team tasks_internal.teams) RETURNS jsonb
+LANGUAGE sql STABLE AS $$
+    SELECT to_jsonb(team) || jsonb_build_object('members',
+        ARRAY(SELECT profile FROM tasks_internal.team_members m WHERE m.team = team.name ORDER BY profile))
+$$;
+
+-- Checks an administrator's call, and returns the members that it names.
+CREATE OR REPLACE FUNCTION tasks_internal.begin_team_change(args jsonb) RETURNS text[]
+LANGUAGE plpgsql AS $$
+BEGIN
+    IF NOT tasks_internal.caller_is_administrator() THEN
+        PERFORM tasks_internal.refuse('forbidden', 'only the owner manages teams',
+            hint => 'Set TASKS_DSN to the connection string of the owner, or of the role that applied the schema.');
+    END IF;
+    PERFORM tasks_internal.check_keys(args, '{name,members}'), tasks_internal.required_text_arg(args, 'name', 64),
+        tasks_internal.lock_named('agents');
+    RETURN coalesce(tasks_internal.profiles_arg(args, 'members'), '{}');
+END $$;
+
+CREATE OR REPLACE FUNCTION tasks_internal.add_to_team(args jsonb) RETURNS jsonb
+LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    members constant text[] := tasks_internal.begin_team_change(args);
+    wanted constant text := lower(tasks_internal.name_arg(args, 'name'));
+BEGIN
+    INSERT INTO tasks_internal.teams VALUES (wanted, tasks_internal.now()) ON CONFLICT DO NOTHING;
+    INSERT INTO tasks_internal.team_members SELECT unnest(members), wanted ON CONFLICT DO NOTHING;
+    PERFORM tasks_internal.wake_waiters();
+    RETURN (SELECT tasks_internal.team_json(t) FROM tasks_internal.teams t WHERE name = wanted) || jsonb_build_object(
+        'warnings', ARRAY(SELECT unnest(tasks_internal.assignee_warnings(member)) FROM unnest(members) member));
+END $$;
+
+-- A member who leaves gives up the team's tasks that it holds. With no members named, the team goes.
+CREATE OR REPLACE FUNCTION tasks_internal.remove_from_team(args jsonb) RETURNS jsonb
+LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    members constant text[] := tasks_internal.begin_team_change(args);
+    wanted tasks_internal.teams;
+    outsider text;
+    task tasks.tasks;
+    released integer := 0;
+BEGIN
+    SELECT * INTO wanted FROM tasks_internal.teams WHERE name = lower(tasks_internal.name_arg(args, 'name'));
+    SELECT min(member) INTO outsider FROM unnest(members) member
+    WHERE NOT EXISTS (SELECT FROM tasks_internal.team_members WHERE team = wanted.name AND profile = member);
+    IF wanted.name IS NULL OR outsider IS NOT NULL THEN
+        PERFORM tasks_internal.refuse('not_found', CASE WHEN wanted.name IS NULL
+                THEN format('no team is called %s', args ->> 'name') ELSE format('%s is not in it', outsider) END,
+            hint => '`task-db team list` shows the teams and their members.');
+    ELSIF members = '{}' THEN
+        IF EXISTS (SELECT FROM tasks_internal.all_tasks() WHERE viewers = '#' || wanted.name) THEN
+            PERFORM tasks_internal.refuse('conflict', format('the team %s still has tasks', wanted.name),
+                hint => 'Name the members to remove, or first move or prune its tasks.');
+        END IF;
+        DELETE FROM tasks_internal.teams WHERE name = wanted.name;
+    END IF;
+    DELETE FROM tasks_internal.team_members WHERE team = wanted.name AND profile = ANY (members);
+    FOR task IN SELECT * FROM tasks.tasks WHERE holder = ANY (members) AND team = wanted.name
+        ORDER BY id FOR UPDATE LOOP
+        PERFORM tasks_internal.give_up(tasks_internal.request_by('owner', 'left the team'), task, 'released',
+            'released', true);
+        released := released + 1;
+    END LOOP;
+    RETURN tasks_internal.team_json(wanted) || jsonb_build_object('released', released, 'removed', members = '{}');
+END $$;
+
+-- An agent sees its own teams.
+CREATE OR REPLACE FUNCTION tasks_internal.list_teams(args jsonb) RETURNS jsonb
+LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    operator constant text := tasks_internal.begin_operation(args, '{}');
+BEGIN
+    RETURN (SELECT tasks_internal.whole_list(jsonb_agg(tasks_internal.team_json(t) ORDER BY name))
+        FROM tasks_internal.teams t
+        WHERE operator = 'owner' OR '#' || name = ANY (tasks_internal.caller_names()));
+END $$;
+
+CREATE OR REPLACE FUNCTION tasks.team_add(args jsonb) RETURNS jsonb
+LANGUAGE sql SECURITY DEFINER AS $$ SELECT tasks_internal.add_to_team(args) $$;
+
+CREATE OR REPLACE FUNCTION tasks.team_remove(args jsonb) RETURNS jsonb
+LANGUAGE sql SECURITY DEFINER AS $$ SELECT tasks_internal.remove_from_team(args) $$;
+
+CREATE OR REPLACE FUNCTION tasks.team_list(args jsonb DEFAULT '{}') RETURNS jsonb
+LANGUAGE sql SECURITY DEFINER AS $$ SELECT tasks_internal.list_teams(args) $$;
