@@ -1,5 +1,7 @@
 """A task store for AI agents, with its rules enforced in PostgreSQL."""
 
+from typing import TYPE_CHECKING
+
 from taskdb.client import Admin, Client
 from taskdb.errors import (
     Conflict,
@@ -11,6 +13,9 @@ from taskdb.errors import (
     TooLarge,
     Unavailable,
 )
+
+if TYPE_CHECKING:
+    from taskdb.worker import Worker
 
 __version__ = "0.1.0"
 
@@ -25,4 +30,14 @@ __all__ = [
     "TaskDBError",
     "TooLarge",
     "Unavailable",
+    "Worker",
 ]
+
+
+def __getattr__(name: str) -> object:
+    """Loaded late, so that one-shot commands don't pay for it."""
+    if name == "Worker":
+        from taskdb.worker import Worker
+
+        return Worker
+    raise AttributeError(f"module 'taskdb' has no attribute {name!r}")

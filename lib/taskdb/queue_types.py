@@ -34,6 +34,12 @@ class TaskType(TypedDict):
     changed: NotRequired[bool]
 
 
+class ContextEntry(TypedDict):
+    slug: str
+    binding: str
+    content: str
+
+
 class Artifact(TypedDict):
     task_id: str
     attempt: int | None

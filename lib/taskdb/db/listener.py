@@ -15,18 +15,17 @@ class Listener:
         self._params = params
         self._connection: driver.Connection | None = None
 
-    def wait(self, seconds: float) -> None:
-        """Return early if there may be work. That includes having just begun to listen."""
+    def wait(self, seconds: float) -> bool:
+        """Return True early if there may be work. That includes having just begun to listen."""
         try:
             if self._connection is None and self._listen():
-                return
+                return True
             if self._connection is not None:
-                for _ in self._connection.notifies(timeout=seconds, stop_after=1):
-                    pass
-                return
+                return bool(list(self._connection.notifies(timeout=seconds, stop_after=1)))
         except (psycopg.Error, TaskDBError):
             self.close()
         time.sleep(seconds)
+        return False
 
     def close(self) -> None:
         connection, self._connection = self._connection, None

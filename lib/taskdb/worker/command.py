@@ -1,0 +1,186 @@
+"""The handler behind `task-db worker --exec`: it runs an agent's command line on one job."""
+
+import logging
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from taskdb.client import Client
+from taskdb.errors import Invalid, TaskDBError
+from taskdb.prompt import context_of, task_prompt
+from taskdb.queue_types import ContextEntry
+from taskdb.terminal_text import one_line
+from taskdb.validation import validate
+from taskdb.worker.final_json import result_in
+from taskdb.worker.job import Job, Result
+from taskdb.worker.materials import CheckpointFile, write_context, write_input_artifacts
+from taskdb.worker.process import AgentProcess
+from taskdb.worker.transcript import Transcript, secrets_in
+from taskdb.worker.workspaces import Workspaces
+
+log = logging.getLogger("taskdb.worker")
+
+# An agent that has submitted may still be writing its last words and its checkpoint.
+_SECONDS_AFTER_THE_END = 60
+# An agent that is logged out or rate-limited fails every task. It must not burn through the queue.
+_CRASHES_BEFORE_PAUSING = 5
+_LONGEST_PAUSE = 300
+
+
+class CommandHandler:
+    def __init__(
+        self, command: str, client: Client, *, workspace: str = ".", context: Sequence[ContextEntry] | None = None
+    ) -> None:
+        self._environment = _environment_for(client)
+        self._command = _runnable(command, self._environment["PATH"])
+        self._secrets = secrets_in(os.environ, client.settings)
+        self._client = client
+        self._context = context or []
+        entries_schema = client.schema("freeform")["input_schema"]["properties"]["context"]
+        validate(self._context, entries_schema, "--context", "freeform")
+        self._crashes_in_a_row = 0
+        self._workspaces = Workspaces(Path(workspace).resolve(), client.settings.home)
+
+    def types_out_of_reach(self, asked_for: Sequence[str]) -> list[str]:
+        """Outside a repository, those that need a worktree. They are left for another worker."""
+        if self._workspaces.has_repository:
+            return []
+        names = [t["name"] for t in self._client.schemas()["items"] if t["policy"]["workspace"] == "dedicated_worktree"]
+        if impossible := {name.lower() for name in asked_for}.intersection(names):
+            raise Invalid(
+                f"{min(impossible)} tasks need a git worktree",
+                "Start the worker in a git repository that has a commit, or name one with --workspace.",
+            )
+        return names
+
+    def __call__(self, job: Job) -> Result:
+        log.info("%s attempt %d: started: %s", job.id[:8], job.attempt, one_line(job.task["content"][:80]))
+        try:
+            with tempfile.TemporaryDirectory(prefix="task-db-", ignore_cleanup_errors=True) as scratch:
+                transcript, status = self._run(job, Path(scratch))
+        except (OSError, TaskDBError) as error:
+            raise job.mishap(
+                "worker_error", f"The agent could not be run: {error}", pause=self._count_crash()
+            ) from None
+        # A submit call wins over whatever was printed.
+        with suppress(TaskDBError):
+            (attempt,) = job.client.heartbeat_many([{"id": job.id, "attempt": job.attempt}])
+            if not attempt["held"]:
+                job.stop(attempt["attempt_status"] or "gone")
+        if job.may_finish_up:
+            self._crashes_in_a_row = 0
+        return Result() if job.stopped.is_set() else self._printed_result(job, transcript, status)
+
+    def _run(self, job: Job, scratch: Path) -> tuple[Transcript, int]:
+        task = job.client.show(job.id)
+        definition = job.client.schema(task["type"], task["type_version"]) if task["type"] else None
+        policy = definition["policy"] if definition else None
+        context = context_of(task, self._context)
+        files = write_context(scratch / "context", context) + write_input_artifacts(scratch / "artifacts", job)
+        transcript = Transcript(job, self._secrets)
+
+        with self._workspaces.prepare(job, task, policy, scratch) as workspace:
+            # Only now, because the task before it in this worktree saves its checkpoint last.
+            checkpoint = CheckpointFile(scratch / "checkpoint", job, task, policy)
+            if workspace.branch:
+                job.client.heartbeat(job.id, attempt=job.attempt, runtime={"branch": workspace.branch})
+            prompt = scratch / "prompt.md"
+            prompt.write_text(f"{task_prompt(task, definition, context)}\n\n{_instructions(job, files)}", "utf-8")
+            environment = self._environment | {
+                "PWD": str(workspace.folder),
+                "TASKS_SESSION": job.session,
+                "TASKS_TASK_ID": job.id,
+                "TASKS_ATTEMPT": str(job.attempt),
+                "TASKS_WORKSPACE": str(workspace.folder),
+                "TASKS_BRANCH": workspace.branch or "",
+                "TASKS_CONTEXT_DIR": str(scratch / "context"),
+                "TASKS_ARTIFACTS_DIR": str(scratch / "artifacts"),
+                "TASKS_CHECKPOINT": str(checkpoint.path),
+            }
+            with AgentProcess(self._command, workspace.folder, environment, prompt) as process:
+                _watch(job, process, transcript, checkpoint)
+                return transcript, process.exit_status
+
+    def _printed_result(self, job: Job, transcript: Transcript, status: int) -> Result:
+        result, reports_error = result_in(transcript.tail("stdout"))
+        last_words = (transcript.tail("stderr").strip() or result.summary or "")[-1000:]
+        if status or reports_error:
+            how = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
+            reason = f"The agent {how if status else 'reported an error'}. {last_words}".strip()
+            raise job.mishap("agent_failed", reason, usage=result.usage, pause=self._count_crash())
+        if job.task["type"] and result.output is None:
+            reason = "The agent neither submitted a result nor printed one as JSON."
+            raise job.mishap("no_result", reason, usage=result.usage, pause=self._count_crash())
+        self._crashes_in_a_row = 0
+        return result
+
+    def _count_crash(self) -> float:
+        """Returns how long the worker should pause."""
+        self._crashes_in_a_row += 1
+        excess = self._crashes_in_a_row - _CRASHES_BEFORE_PAUSING
+        return 0 if excess < 0 else min(1 << min(excess, 20), _LONGEST_PAUSE)
+
+
+def _watch(job: Job, process: AgentProcess, transcript: Transcript, checkpoint: CheckpointFile) -> None:
+    last_wanted_at = time.monotonic()
+    for stream, chunk in process.output():
+        transcript.add(stream, chunk)
+        if not job.stopped.is_set():
+            last_wanted_at = time.monotonic()
+            checkpoint.save_now_and_then()
+        elif not job.may_finish_up or time.monotonic() > last_wanted_at + _SECONDS_AFTER_THE_END:
+            process.terminate()
+    transcript.finish()
+    if job.stop_reason not in ("cancelled", "timed_out"):
+        checkpoint.save()
+
+
+def _instructions(job: Job, files: Sequence[Path]) -> str:
+    held = f"{job.id} --attempt {job.attempt}"
+    option, answer = (
+        ("--output JSON", "the output as one JSON object") if job.task["type"] else ("--summary TEXT", "a summary")
+    )
+    listing = "## Files\n\n" + "".join(f"- {path}\n" for path in files) + "\n" if files else ""
+    return (
+        f"{listing}## When you have finished\n\n"
+        f"Run `task-db submit {held} {option}`, which tells you if anything is wrong with the result. "
+        f"If you can't run commands, end your answer with {answer}.\n"
+        f"If the task can't be done, run `task-db fail {held} --reason TEXT`.\n"
+        f"To hand in a file, first run `task-db artifacts upload {held} FILE`.\n"
+    )
+
+
+def _environment_for(client: Client) -> dict[str, str]:
+    """Whatever folder it runs in, the agent's `task-db` reaches the worker's store, as the worker's profile."""
+    environment = dict(os.environ, TASKS_HOME=client.settings.home, AGENT_NAME=client.whoami()["profile"])
+    environment.pop("HERMES_SESSION_ID", None)
+    path = environment.setdefault("PATH", os.defpath)
+    if shutil.which("task-db") is None:
+        environment["PATH"] = path + os.pathsep + os.path.dirname(sys.executable)
+    return environment
+
+
+def _runnable(command: str, path: str) -> str:
+    """Checked before the first claim, because a mistyped command would fail every task that it is given."""
+    checked = subprocess.run(["/bin/sh", "-n", "-c", command], stdin=subprocess.DEVNULL, capture_output=True)
+    if checked.returncode or not command.strip():
+        raise Invalid("--exec is not a shell command", "Check its quotes. An example: --exec 'claude -p'")
+    program = re.match(r"\s*([\w./+-]+)(?=\s|\Z)(?!\s*\()", command)
+    if program is None:
+        return command
+    name = program[1]
+    look_up = ["/bin/sh", "-c", 'command -v "$1"', "sh", name]
+    if not (
+        shutil.which(name) if "/" in name else subprocess.run(look_up, env={"PATH": path}, capture_output=True).stdout
+    ):
+        raise Invalid(f"--exec: {name} is not a program here", "Check its name, its permissions and your PATH.")
+    # The agent runs in other folders than this one.
+    return shlex.quote(os.path.abspath(name)) + command[program.end() :] if "/" in name else command

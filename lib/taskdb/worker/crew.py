@@ -1,0 +1,115 @@
+"""The threads of a running worker: some run handlers, and one reports what they finish."""
+
+import logging
+import time
+from collections.abc import Callable, Sequence
+from queue import SimpleQueue
+from threading import Condition, Thread
+
+from taskdb.worker.handlers import Handlers, outcome_of
+from taskdb.worker.job import SHUTDOWN, Failure, Job
+from taskdb.worker.leases import LeaseKeeper
+from taskdb.worker.reporting import ENDINGS, Outcome, Reporter
+
+log = logging.getLogger("taskdb.worker")
+
+MOST_IN_A_CALL = 1000
+# No wait is longer, so that a request to stop is seen soon.
+GLANCE_SECONDS = 0.1
+# For a stopped handler to return, and again for the store to hear of it.
+_WIND_DOWN_SECONDS = 10
+
+
+class Crew:
+    def __init__(self, handlers: Handlers, size: int, reporter: Reporter, leases: LeaseKeeper) -> None:
+        self.tally = dict.fromkeys(ENDINGS, 0)
+        self.unreported = 0
+        self._handlers = handlers
+        self._size = size
+        self._reporter = reporter
+        self._leases = leases
+        self._changed = Condition()
+        self._unfinished: set[Job] = set()
+        self._paused_until = 0.0
+        self._to_run: SimpleQueue[Job | None] = SimpleQueue()
+        self._to_report: SimpleQueue[tuple[Job, Outcome] | None] = SimpleQueue()
+        # Daemons, because a handler that ignores `stopped` must not keep the process alive.
+        for target in (*[self._run_jobs] * size, self._report_jobs):
+            Thread(target=target, name="task-db worker", daemon=True).start()
+
+    def room(self, batch: int | None) -> int:
+        """How many to claim now. Zero if no thread comes free soon, or if reporting has fallen behind."""
+
+        def has_room() -> bool:
+            is_keeping_up = self.unreported - len(self._unfinished) <= 2 * max(batch or 0, self._size)
+            return len(self._unfinished) < self._size and is_keeping_up and time.monotonic() >= self._paused_until
+
+        with self._changed:
+            if not self._changed.wait_for(has_room, GLANCE_SECONDS):
+                return 0
+            return batch or self._size - len(self._unfinished)
+
+    def take(self, jobs: Sequence[Job]) -> None:
+        with self._changed:
+            self._unfinished.update(jobs)
+            self.unreported += len(jobs)
+        for job in jobs:
+            self._leases.hold(job.id, job.attempt, job.task["lease_seconds"] or 0, job.stop)
+            self._to_run.put(job)
+
+    def wait_until_idle(self, seconds: float = GLANCE_SECONDS) -> bool:
+        with self._changed:
+            return self._changed.wait_for(lambda: not self.unreported, seconds)
+
+    def shut_down(self) -> None:
+        self._reporter.gives_up_at = time.monotonic() + _WIND_DOWN_SECONDS
+        self._for_each_unfinished(lambda job: job.stop(SHUTDOWN))
+        if not self.wait_until_idle(_WIND_DOWN_SECONDS):
+            self._for_each_unfinished(lambda job: self._finish(job, None))
+            self.wait_until_idle(_WIND_DOWN_SECONDS)
+        for _ in range(self._size):
+            self._to_run.put(None)
+        self._to_report.put(None)
+
+    def _for_each_unfinished(self, action: Callable[[Job], None]) -> None:
+        with self._changed:
+            for job in list(self._unfinished):
+                action(job)
+
+    def _run_jobs(self) -> None:
+        while job := self._to_run.get():
+            self._finish(job, outcome_of(self._handlers, job))
+
+    def _finish(self, job: Job, outcome: Outcome) -> None:
+        with self._changed:
+            if job not in self._unfinished:
+                return
+            self._unfinished.remove(job)
+            if isinstance(outcome, Failure) and outcome.pause:
+                log.warning("Claiming nothing for %g seconds.", outcome.pause)
+                self._paused_until = time.monotonic() + outcome.pause
+            self._to_report.put((job, outcome))
+            if len(self._unfinished) < self._size:
+                self._changed.notify_all()
+
+    def _report_jobs(self) -> None:
+        while first := self._to_report.get():
+            finished = [first]
+            while len(finished) < MOST_IN_A_CALL and not self._to_report.empty():
+                if (another := self._to_report.get()) is None:
+                    return
+                finished.append(another)
+            try:
+                endings = dict(self._reporter.report(finished))
+            except Exception:
+                # Their leases run out, and the tasks come back.
+                log.exception("Reporting %d attempts failed.", len(finished))
+                endings = {}
+            with self._changed:
+                for job, _ in finished:
+                    ending = endings.get(job, "lost")
+                    log.info("%s attempt %d: %s", job.id[:8], job.attempt, ending)
+                    self._leases.drop(job.id, job.attempt)
+                    self.tally[ending] += 1
+                self.unreported -= len(finished)
+                self._changed.notify_all()

@@ -1,0 +1,39 @@
+"""Calling a handler, and reading what it returned or raised as an outcome."""
+
+import logging
+from collections.abc import Callable, Coroutine, Mapping
+
+from taskdb.worker.job import Failure, Job, Result
+from taskdb.worker.reporting import Outcome
+
+log = logging.getLogger("taskdb.worker")
+
+Handler = Callable[[Job], object]
+Handlers = Handler | Mapping[str, Handler]
+
+
+def outcome_of(handlers: Handlers, job: Job) -> Outcome:
+    if job.stopped.is_set():
+        return None
+    outcome: Outcome
+    try:
+        handler = handlers[job.task["type"] or ""] if isinstance(handlers, Mapping) else handlers
+        outcome = _as_result(handler(job))
+    except Failure as failure:
+        outcome = failure
+    # Even SystemExit, which would otherwise end the thread and leave the lease renewed forever.
+    except BaseException as error:
+        if not job.stopped.is_set():
+            log.exception("%s attempt %d: the handler raised", job.id[:8], job.attempt)
+        outcome = job.mishap("handler_error", f"{type(error).__name__}: {error}")
+    return None if job.stopped.is_set() else outcome
+
+
+def _as_result(returned: object) -> Result:
+    if isinstance(returned, Coroutine):
+        import asyncio
+
+        returned = asyncio.run(returned)
+    if isinstance(returned, Result):
+        return returned
+    return Result(summary=returned) if isinstance(returned, str) else Result(output=returned)

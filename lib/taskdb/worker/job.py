@@ -1,0 +1,78 @@
+"""What a handler gets, and what it gives back."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from threading import Event
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from taskdb.client import Client
+    from taskdb.queue_types import BatchClaim, MessageKind
+
+SHUTDOWN = "shutdown"
+
+
+@dataclass(frozen=True)
+class Result:
+    output: Any = None
+    summary: str | None = None
+    usage: Mapping[str, Any] | None = None
+
+
+class Failure(Exception):
+    """Raise this to fail the attempt. With `pause`, the worker claims nothing for that many seconds."""
+
+    def __init__(
+        self,
+        reason: str,
+        *,
+        code: str = "failed",
+        retryable: bool = False,
+        usage: Mapping[str, Any] | None = None,
+        pause: float = 0,
+    ) -> None:
+        super().__init__(reason)
+        self.reason = reason
+        self.code = code
+        self.retryable = retryable
+        self.usage = usage
+        self.pause = pause
+
+
+class Job:
+    """One attempt at a task. A long handler should return once `stopped` is set; its result is then dropped."""
+
+    def __init__(self, task: BatchClaim, session: str, client: Client) -> None:
+        self.task = task
+        self.id = task["id"]
+        self.attempt = task["attempt"] or 0
+        self.input = task["input"]
+        self.session = session
+        self.client = client
+        self.stopped = Event()
+        # "shutdown", or how the attempt ended in the store: "cancelled", "timed_out", "completed" and so on.
+        self.stop_reason: str | None = None
+        self._is_shut_down = False
+
+    @property
+    def may_finish_up(self) -> bool:
+        """The handler ended the attempt with a call of its own, and nobody is waiting for it to return."""
+        return self.stop_reason in ("completed", "failed", "released") and not self._is_shut_down
+
+    def progress(self, share: float | None = None, message: str | None = None) -> None:
+        self.client.heartbeat(self.id, attempt=self.attempt, progress=share, message=message)
+
+    def say(self, text: str, kind: MessageKind = "info") -> None:
+        self.client.add_messages(self.id, [{"kind": kind, "text": text}], attempt=self.attempt)
+
+    def stop(self, reason: str) -> None:
+        self._is_shut_down |= reason == SHUTDOWN
+        if self.stop_reason in (None, SHUTDOWN):
+            self.stop_reason = reason
+        self.stopped.set()
+
+    def mishap(self, code: str, reason: str, *, usage: Mapping[str, Any] | None = None, pause: float = 0) -> Failure:
+        """A failure that nobody chose. It is retried only within a budget, or it would be forever."""
+        return Failure(reason, code=code, retryable=self.task["max_attempts"] is not None, usage=usage, pause=pause)

@@ -1,0 +1,117 @@
+"""Telling the store how jobs ended. Results go in batches, and an outage is waited out."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator, Sequence
+from typing import Literal, TypeVar
+
+from taskdb.client import Client
+from taskdb.errors import Invalid, TaskDBError, TooLarge, Unavailable
+from taskdb.queue_types import Submission
+from taskdb.terminal_text import one_line
+from taskdb.worker.job import SHUTDOWN, Failure, Job, Result
+
+log = logging.getLogger("taskdb.worker")
+
+Ending = Literal["completed", "failed", "released", "cancelled", "lost"]
+ENDINGS: tuple[Ending, ...] = ("completed", "failed", "released", "cancelled", "lost")
+# None: the job was stopped, so whatever its handler did doesn't count.
+Outcome = Result | Failure | None
+Answer = TypeVar("Answer")
+
+_RETRY_SECONDS = 0.25
+
+
+class Reporter:
+    def __init__(self, client: Client, no_notify: bool) -> None:
+        self._client = client
+        self._no_notify = no_notify
+        self.gives_up_at = float("inf")
+
+    def report(self, finished: Sequence[tuple[Job, Outcome]]) -> Iterator[tuple[Job, Ending]]:
+        if results := [(job, outcome) for job, outcome in finished if isinstance(outcome, Result)]:
+            yield from self._submit(results)
+        for job, outcome in finished:
+            if not isinstance(outcome, Result):
+                yield job, self._fail(job, outcome) if outcome else self._release(job)
+
+    def _submit(self, results: Sequence[tuple[Job, Result]]) -> Iterator[tuple[Job, Ending]]:
+        jobs = [job for job, _ in results]
+        items: list[Submission] = [
+            {"id": job.id, "attempt": job.attempt, "summary": r.summary, "output": r.output, "usage": r.usage}
+            for job, r in results
+        ]
+        try:
+            batch = self._patiently(jobs, lambda: self._client.submit_many(items, no_notify=self._no_notify))
+        except TaskDBError as error:
+            yield from ((job, self._refused(job, error.message)) for job in jobs)
+            return
+        for (job, result), outcome in zip(results, batch["items"], strict=True):
+            if "error" not in outcome:
+                yield job, "completed"
+            elif outcome["error"]["code"] in ("invalid", "too_large"):
+                reason = f"The result was refused: {outcome['error']['message']}"
+                yield job, self._fail(job, job.mishap("invalid_output", reason, usage=result.usage))
+            else:
+                yield job, self._refused(job, outcome["error"]["message"])
+
+    def _fail(self, job: Job, failure: Failure) -> Ending:
+        reason = failure.reason[:4000].replace("\0", "\ufffd").encode(errors="replace").decode()
+
+        def send(failure: Failure) -> object:
+            return self._client.fail(
+                job.id,
+                reason,
+                code=failure.code,
+                retryable=failure.retryable,
+                usage=failure.usage,
+                attempt=job.attempt,
+                no_notify=self._no_notify,
+            )
+
+        try:
+            try:
+                self._patiently([job], lambda: send(failure))
+            except (Invalid, TooLarge):
+                # A bad code or usage record must not leave the task waiting for its lease to end.
+                self._patiently([job], lambda: send(Failure(reason, retryable=failure.retryable)))
+        except TaskDBError as error:
+            return self._refused(job, error.message)
+        log.warning("%s attempt %d: %s", job.id[:8], job.attempt, one_line(reason)[:300])
+        return "failed"
+
+    def _release(self, job: Job) -> Ending:
+        if job.stop_reason not in (SHUTDOWN, "unreachable"):
+            return _ending(job.stop_reason)
+        reason = "its worker was stopped" if job.stop_reason == SHUTDOWN else "its worker lost touch with the store"
+        try:
+            self._patiently(
+                [job], lambda: self._client.release(job.id, reason, attempt=job.attempt, no_notify=self._no_notify)
+            )
+        except TaskDBError as error:
+            return self._refused(job, error.message)
+        return "released"
+
+    def _refused(self, job: Job, message: str) -> Ending:
+        """The attempt had already ended, perhaps by the handler's own call."""
+        try:
+            status = self._client.heartbeat_many([{"id": job.id, "attempt": job.attempt}])[0]["attempt_status"]
+        except TaskDBError:
+            status = None
+        if _ending(status) == "lost":
+            log.warning("%s attempt %d: %s", job.id[:8], job.attempt, one_line(message))
+        return _ending(status)
+
+    def _patiently(self, jobs: Sequence[Job], call: Callable[[], Answer]) -> Answer:
+        """Ending an attempt is safe to repeat, and worth repeating while a lease may still hold."""
+        while True:
+            try:
+                return call()
+            except Unavailable:
+                if time.monotonic() > self.gives_up_at or all(j.stop_reason not in (None, SHUTDOWN) for j in jobs):
+                    raise
+                time.sleep(_RETRY_SECONDS)
+
+
+def _ending(attempt_status: str | None) -> Ending:
+    return next((ending for ending in ENDINGS if ending == attempt_status), "lost")

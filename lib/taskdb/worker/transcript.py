@@ -1,0 +1,89 @@
+"""An agent's output: decoded, with secrets masked, and sent to the store as messages."""
+
+import codecs
+import re
+import time
+from collections.abc import Mapping, Sequence
+
+from taskdb.db.dsn import parse_dsn
+from taskdb.errors import TaskDBError, Unavailable
+from taskdb.queue_types import NewMessage
+from taskdb.settings import Settings
+from taskdb.worker.job import Job
+
+MOST_STREAMED = 10 * 2**20
+# Room for the largest output, in JSON's escapes.
+_MOST_KEPT = 4 * 2**20
+_MESSAGE_SIZE = 12_000
+_SEND_SECONDS = 0.25
+_SECRET_NAME = re.compile("TOKEN|SECRET|PASSWORD|API_?KEY|ACCESS_KEY|PRIVATE_KEY", re.IGNORECASE)
+
+
+def secrets_in(environment: Mapping[str, str], settings: Settings) -> list[str]:
+    """Longest first. A short value, such as that of MAX_TOKENS, is no secret, and masking it would garble the rest."""
+    values = [value for name, value in environment.items() if _SECRET_NAME.search(name) and not value.isdecimal()]
+    values += [settings.get("TELEGRAM_BOT_TOKEN") or "", parse_dsn(settings.dsn or "").get("password", "")]
+    return sorted({value for value in values if len(value) >= 8}, key=len, reverse=True)
+
+
+class _Stream:
+    def __init__(self, secrets: Sequence[str]) -> None:
+        self.tail = ""
+        self._secrets = secrets
+        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        self._held_back = ""
+
+    def feed(self, chunk: bytes, is_last: bool) -> str:
+        text = self._held_back + self._decoder.decode(chunk, is_last).replace("\0", "\ufffd")
+        for secret in self._secrets:
+            text = text.replace(secret, "[secret]")
+        # A secret may be cut in two by the pipe.
+        starts = (n for secret in self._secrets for n in range(1, len(secret)) if text.endswith(secret[:n]))
+        cut = len(text) - (0 if is_last else max(starts, default=0))
+        text, self._held_back = text[:cut], text[cut:]
+        self.tail = (self.tail + text)[-_MOST_KEPT:]
+        return text
+
+
+class Transcript:
+    def __init__(self, job: Job, secrets: Sequence[str]) -> None:
+        self._job = job
+        self._streams = {"stdout": _Stream(secrets), "stderr": _Stream(secrets)}
+        self._unsent: list[tuple[str, str]] = []
+        self._allowance = MOST_STREAMED
+        self._sent_at = 0.0
+
+    def tail(self, stream: str) -> str:
+        return self._streams[stream].tail
+
+    def add(self, stream: str, chunk: bytes, is_last: bool = False) -> None:
+        if (chunk or is_last) and (text := self._streams[stream].feed(chunk, is_last)[: self._allowance]):
+            self._allowance -= len(text)
+            if not self._allowance:
+                text += "\n[The rest of the output is not kept.]\n"
+            if self._unsent and self._unsent[-1][0] == stream:
+                text = self._unsent.pop()[1] + text
+            self._unsent += [(stream, text[at : at + _MESSAGE_SIZE]) for at in range(0, len(text), _MESSAGE_SIZE)]
+        if self._unsent and time.monotonic() > self._sent_at + _SEND_SECONDS:
+            self._send()
+
+    def finish(self) -> None:
+        for stream in self._streams:
+            self.add(stream, b"", is_last=True)
+        self._send()
+
+    def _send(self) -> None:
+        while self._unsent:
+            messages = [_message(stream, text) for stream, text in self._unsent[:100]]
+            try:
+                self._job.client.add_messages(self._job.id, messages, attempt=self._job.attempt)
+            except TaskDBError as error:
+                # What an outage holds up goes with the next try. A refusal means that the attempt is over.
+                if isinstance(error, Unavailable):
+                    break
+            del self._unsent[:100]
+        self._sent_at = time.monotonic()
+
+
+def _message(stream: str, text: str) -> NewMessage:
+    return {"kind": "text_delta", "text": text, "payload": {"stream": stream}}
