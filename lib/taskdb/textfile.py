@@ -41,15 +41,18 @@ def read_json(path: str) -> Any:
     text = read_text(path)
     if not text.strip():
         raise Invalid(f"{_label(path)} is empty", "Check the command that wrote it.")
+    return parse_json(text, _label(path), "Fix the file there, or save it again.")
+
+
+def parse_json(text: str, name: str, hint: str) -> Any:
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:
         raise Invalid(
-            f"{_label(path)}, line {error.lineno}, column {error.colno}: not valid JSON ({error.msg})",
-            "Fix the file there, or save it again.",
+            f"{name}, line {error.lineno}, column {error.colno}: not valid JSON ({error.msg})", hint
         ) from None
     except (RecursionError, ValueError):
-        raise TooLarge(f"{_label(path)} nests too deeply or holds a huge number", "Check the file.") from None
+        raise TooLarge(f"{name} nests too deeply or holds a huge number", "Flatten it, or quote the number.") from None
 
 
 def write_atomically(path: str, text: str, mode: int = 0o600) -> None:

@@ -13,15 +13,23 @@ from taskdb.errors import Invalid, TaskDBError, Unavailable
 # Heading in --help -> module in taskdb.cli.commands -> its commands.
 SECTIONS = {
     "Tasks": {
-        "add": ["add"],
+        "add": ["add", "continue"],
         "change": ["update", "start", "done", "cancel", "switch", "note", "dep"],
         "find": ["list", "ready", "board", "search"],
         "show": ["show", "events"],
     },
     "Sessions": {"sessions": ["brief", "pending", "restore", "save-end", "prune"]},
+    "Queue": {
+        "claims": ["claim", "heartbeat", "submit", "fail", "release"],
+        "attempts": ["attempts", "tail", "messages", "message"],
+        "schemas": ["schemas"],
+        "artifacts": ["artifacts", "checkpoint"],
+        "worker": ["worker"],
+    },
     "Running it": {
         "store": ["init", "db"],
         "agents": ["agent", "project"],
+        "teams": ["team"],
         "hosts": ["setup"],
         "hook": ["hook"],
         "inbox": ["inbox"],

@@ -43,6 +43,11 @@ def comma_separated(_context: click.Context, _option: click.Parameter, values: t
     return [part.strip() for value in values for part in value.split(",") if part.strip()]
 
 
+def names_or_none(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...] | None:
+    """An empty name clears the list."""
+    return tuple(comma_separated(context, option, values)) if values else None
+
+
 def words(*choices: str) -> Callable[[click.Context, click.Parameter, str], list[str]]:
     """Offer these in the shell. What is accepted is up to the database."""
     return lambda _context, _option, typed: [choice for choice in choices if choice.startswith(typed)]
@@ -76,6 +81,7 @@ statuses = words("pending", "in_progress", "paused", "completed", "cancelled", "
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 task_argument = click.argument("task_id", metavar="ID", shell_complete=task_ids)
 reason_option = click.option("--reason", help="Why; kept in the event trail.")
+attempt_option = click.option("--attempt", type=int, metavar="N", help="The attempt that your claim gave you.")
 no_notify_option = click.option("--no-notify", is_flag=True, help="Send no notification for this change.")
 all_repos_option = click.option("--all-repos", is_flag=True, help="Don't keep to the current git repository.")
 paging_options = together(
@@ -94,7 +100,10 @@ label_options = together(
     click.option("--project", metavar="NAME", help="The project."),
     click.option("--repo", metavar="NAME", help="The git repository."),
     click.option("--target", metavar="NAME", help="The host or service concerned."),
-    click.option("--scope", metavar="SCOPE", help="personal or fleet.", shell_complete=words("personal", "fleet")),
+    click.option(
+        "--scope", metavar="SCOPE", help="personal, team or fleet.", shell_complete=words("personal", "team", "fleet")
+    ),
+    click.option("--team", metavar="NAME", help="The team whose members share it."),
     click.option("--source", metavar="NAME", help="manual, session, inbox (untrusted) or any other name."),
     click.option("--kind", metavar="KIND", help="story or slice.", shell_complete=words("story", "slice")),
     click.option("--parent", "parent_id", metavar="ID", help="The story of a slice.", shell_complete=task_ids),
@@ -113,6 +122,14 @@ field_options = together(
         callback=comma_separated,
         shell_complete=task_ids,
         help="Blocked until that task is completed. Repeatable.",
+    ),
+    click.option(
+        "--allow-profile",
+        "allowed_profiles",
+        metavar="AGENT",
+        multiple=True,
+        callback=names_or_none,
+        help="Only these agents may take it. Repeatable.",
     ),
     no_notify_option,
 )

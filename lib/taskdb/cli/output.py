@@ -51,6 +51,13 @@ def fail(error: TaskDBError, as_json: bool) -> None:
         print(paint("hint:", "cyan", sys.stderr), one_line(error.hint), file=sys.stderr)
 
 
+def log_to_stderr() -> None:
+    import logging
+
+    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
+    logging.getLogger("taskdb").setLevel(logging.INFO)
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

@@ -40,6 +40,8 @@ def title(task: Task) -> str:
         "[stale]" if task["stale"] else None,
         "[archived]" if task["archived_at"] else None,
         "[fleet]" if task["scope"] == "fleet" else None,
+        f"[team {task['team']}]" if task["team"] else None,
+        f"[{task['type']}]" if task["type"] else None,
         progress(task["slices"]) if task["slices"] else None,
     )
     return " ".join([*filter(None, marks), task["content"], *(f"#{tag}" for tag in task["tags"])])
@@ -87,6 +89,10 @@ def changed(tasks: Sequence[Written]) -> Iterator[str]:
     named = {task["id"] for task in tasks}
     if unblocked := [other[:8] for task in tasks for other in task["unblocked"] if other not in named]:
         yield f"No longer blocked: {', '.join(unblocked)}"
+
+
+def one_changed(task: Written) -> Iterator[str]:
+    return changed([task])
 
 
 def switched(task: Switched) -> Iterator[str]:

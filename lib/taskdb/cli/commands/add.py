@@ -1,31 +1,94 @@
 """Adding a task."""
 
+import sys
 from typing import Any
 
 import click
 
 from taskdb.cli import task_views
-from taskdb.cli.options import client, field_options, given_fields, json_option, statuses, text_or_stdin
+from taskdb.cli.options import (
+    client,
+    comma_separated,
+    field_options,
+    given,
+    given_fields,
+    json_option,
+    no_notify_option,
+    statuses,
+    task_argument,
+    text_or_stdin,
+    words,
+)
 from taskdb.cli.output import show
+from taskdb.cli.queue_options import json_value, limit_options, source_options, with_attachments
 from taskdb.git_repo import current_repo
+
+input_option = click.option("--input", metavar="JSON", callback=json_value, help="A typed task's input.")
 
 
 @click.command()
-@click.argument("text", nargs=-1, required=True)
+@click.argument("text", nargs=-1)
 @field_options
 @click.option("--status", "-s", help="Add it already in_progress or completed.", shell_complete=statuses)
+@click.option("--type", "--task-type", "type", metavar="NAME", help="A task type; `task-db schemas` lists them.")
+@input_option
+@limit_options
+@click.option("--claim-condition", metavar="JSON", callback=json_value, help="Blocked until this holds.")
+@source_options
 @json_option
 def add(text: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Add a task.
 
     It is tagged with the current git repository, unless --repo names another or is "". A slice takes
-    its story's project, repository and scope. Put -- before a TEXT that starts with a hyphen.
+    its story's project, repository and scope. Put -- before a TEXT that starts with a hyphen. A typed
+    task needs no TEXT. JSON is inline, @FILE, or - for standard input.
 
     \b
     Examples:
       task-db add "Fix the dashboard health check" --priority high --due tomorrow
       task-db add "Password reset" --kind story
       task-db add "Send the e-mail" --parent 3f2a --depends-on 9c1e
+      task-db add --type fulfill_brief --input '{"brief": "Add a --json flag"}' --max-attempts 3
     """
-    task = client().add(text_or_stdin(" ".join(text)), default_repo=current_repo(), **given_fields(options))
+    if not text and options["input"] is None:
+        if not options["type"] or sys.stdin.isatty():
+            raise click.UsageError("Give the task's TEXT, or --type and --input.")
+        from taskdb.textfile import read_json
+
+        options["input"] = read_json("-")
+    store = client()
+    fields = given_fields(with_attachments(store, options))
+    task = store.add(text_or_stdin(" ".join(text)) if text else None, default_repo=current_repo(), **fields)
     show(task, as_json, task_views.added)
+
+
+@click.command("continue")
+@task_argument
+@click.argument("text", nargs=-1)
+@click.option("--brief", help="The same as TEXT.")
+@click.option("--mode", metavar="MODE", help="extend (the default) or fork.", shell_complete=words("extend", "fork"))
+@input_option
+@click.option("--priority", "-p", metavar="0-3", help="Instead of its parent's.")
+@click.option("--assignee", metavar="AGENT", help="The agent who is to do it.")
+@click.option(
+    "--allow-profile", "allowed_profiles", metavar="AGENT", multiple=True, callback=comma_separated, help="Repeatable."
+)
+@limit_options
+@source_options
+@no_notify_option
+@json_option
+def continue_task(task_id: str, text: tuple[str, ...], brief: str | None, as_json: bool, **options: Any) -> None:
+    """Add a task that goes on from a completed one.
+
+    An extend works on the same branch, and a fork on a new one. Both resume its checkpoint.
+
+    \b
+    Examples:
+      task-db continue 3f2a "Now update the docs"
+      task-db continue 3f2a "Try it with a cache" --mode fork
+    """
+    if text and brief:
+        raise click.UsageError("Give TEXT or --brief, but not both.")
+    store = client()
+    brief = text_or_stdin(brief or " ".join(text)) or None
+    show(store.continue_task(task_id, brief, **given(with_attachments(store, options))), as_json, task_views.added)

@@ -61,7 +61,7 @@ def list_agents(as_json: bool) -> None:
 def remove_agent(name: str, as_json: bool) -> None:
     """Remove an agent's login. Its tasks stay."""
     removed = admin().remove_agent(name)
-    message = f"Removed {removed['name']}; {count(removed['released'], 'task')} in progress went back to pending."
+    message = f"Removed {removed['name']}; released {count(removed['released'], 'task')} that it held."
     show(removed, as_json, lambda _: [message])
 
 

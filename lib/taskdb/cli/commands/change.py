@@ -6,6 +6,7 @@ import click
 
 from taskdb.cli import task_views
 from taskdb.cli.options import (
+    attempt_option,
     client,
     comma_separated,
     field_options,
@@ -26,7 +27,7 @@ selection = together(
     click.argument("ids", metavar="ID...", nargs=-1, callback=comma_separated, shell_complete=task_ids),
     click.option("--by-correlation", metavar="TEXT", help="The one task with this correlation id."),
 )
-short_form = together(selection, reason_option, no_notify_option, json_option)
+short_form = together(selection, reason_option, attempt_option, no_notify_option, json_option)
 on_argument = click.argument("on", metavar="ON", shell_complete=task_ids)
 
 
@@ -44,6 +45,7 @@ def _update(ids: tuple[str, ...], as_json: bool, **options: Any) -> None:
 @click.option("--content", help="A new title.")
 @field_options
 @click.option("--untag", "remove_tags", metavar="NAME", multiple=True, callback=comma_separated, help="Remove a tag.")
+@attempt_option
 @json_option
 def update(ids: tuple[str, ...], tags: list[str], as_json: bool, **options: Any) -> None:
     """Change the status or the fields of tasks, all or none.
@@ -58,7 +60,7 @@ def update(ids: tuple[str, ...], tags: list[str], as_json: bool, **options: Any)
       task-db update 3f2a --status in_progress --reason reopen
       task-db update --by-correlation job-17 --status completed
     """
-    if not tags and given(options).keys() <= {"by_correlation", "no_notify"}:
+    if not tags and given(options).keys() <= {"by_correlation", "no_notify", "attempt"}:
         raise click.UsageError("Say what to change, such as --status or --priority.")
     _update(ids, as_json, add_tags=tags, **options)
 
@@ -120,8 +122,9 @@ def switch(task_id: str, reason: str | None, no_notify: bool, as_json: bool) -> 
 @click.command()
 @task_argument
 @click.argument("text", nargs=-1, required=True)
+@attempt_option
 @json_option
-def note(task_id: str, text: tuple[str, ...], as_json: bool) -> None:
+def note(task_id: str, text: tuple[str, ...], attempt: int | None, as_json: bool) -> None:
     """Add a note to a task, for the next session to read.
 
     \b
@@ -129,7 +132,7 @@ def note(task_id: str, text: tuple[str, ...], as_json: bool) -> None:
       task-db note 3f2a "The cause is the retry loop; the fix is half done"
       git diff --stat | task-db note 3f2a -
     """
-    added = client().note(task_id, text_or_stdin(" ".join(text)))
+    added = client().note(task_id, text_or_stdin(" ".join(text)), attempt=attempt)
     show(added, as_json, lambda added: [f"Noted on {added['task_id'][:8]}."])
 
 
@@ -149,7 +152,7 @@ def dep() -> None:
 @json_option
 def add_dependency(task_id: str, on: str, as_json: bool) -> None:
     """Block ID until ON is completed."""
-    show(client().add_dependency(task_id, on), as_json, lambda task: task_views.changed([task]))
+    show(client().add_dependency(task_id, on), as_json, task_views.one_changed)
 
 
 @dep.command("remove")
@@ -158,4 +161,4 @@ def add_dependency(task_id: str, on: str, as_json: bool) -> None:
 @json_option
 def remove_dependency(task_id: str, on: str, as_json: bool) -> None:
     """Stop ID from waiting for ON."""
-    show(client().remove_dependency(task_id, on), as_json, lambda task: task_views.changed([task]))
+    show(client().remove_dependency(task_id, on), as_json, task_views.one_changed)

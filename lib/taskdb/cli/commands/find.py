@@ -18,6 +18,8 @@ from taskdb.cli.options import (
 )
 from taskdb.cli.output import show
 
+type_option = click.option("--type", "--task-type", "type", metavar="NAME", help="The task type.")
+
 
 @click.command("list")
 @click.option(
@@ -29,6 +31,7 @@ from taskdb.cli.output import show
     help="One or more statuses, or open.",
 )
 @label_options
+@type_option
 @click.option("--created-by", metavar="AGENT", help="The agent who added it.")
 @click.option("--blocked", is_flag=True, help="Only tasks that wait for another.")
 @click.option("--archived", is_flag=True, help="List the archive instead.")
@@ -50,6 +53,7 @@ def list_tasks(as_json: bool, **options: Any) -> None:
 
 @click.command()
 @label_options
+@type_option
 @all_repos_option
 @paging_options
 @json_option
@@ -70,6 +74,7 @@ def ready(repo: str | None, all_repos: bool, as_json: bool, **options: Any) -> N
 
 @click.command()
 @label_options
+@type_option
 @click.option("--limit", "-n", type=int, metavar="N", help="How many to show in each column (default 10).")
 @click.option("--all", is_flag=True, help="Show every one.")
 @json_option

@@ -1,6 +1,5 @@
 """Commands for cron and service managers. Their modules load late, so that --help stays quick."""
 
-import logging
 import signal
 import sys
 from collections.abc import Iterator
@@ -10,7 +9,7 @@ from typing import Any
 import click
 
 from taskdb.cli.options import admin, json_option
-from taskdb.cli.output import count, show
+from taskdb.cli.output import count, log_to_stderr, show
 from taskdb.client import Admin
 from taskdb.types import Swept
 
@@ -19,10 +18,11 @@ from taskdb.types import Swept
 @click.option("--verbose", "-v", is_flag=True, help="Say what it did, even when not on a terminal.")
 @json_option
 def sweep(verbose: bool, as_json: bool) -> None:
-    """Pause stuck inbox tasks, and flag other old ones.
+    """Apply timeouts, pause stuck inbox tasks, and flag other old ones.
 
-    An inbox task is paused after TASKS_STALE_HOURS (default 1) in progress. Any other is flagged as
-    stale after a day. Under cron it prints only errors, and runs may overlap.
+    It also removes bytes that no task holds. An inbox task is paused after TASKS_STALE_HOURS (default 1)
+    in progress. Any other is flagged as stale after a day. Under cron it prints only errors, and runs
+    may overlap.
 
     \b
     Example:
@@ -55,7 +55,7 @@ def notify(once: bool, off: bool, holding_lock: int | None, as_json: bool) -> No
     from taskdb.notify.config import NotifyConfig
     from taskdb.notify.notifier import Notifier
 
-    _log_to_stderr()
+    log_to_stderr()
     # One that nobody asked for must not undo `db stop`.
     with Admin(start_server=holding_lock is None) as store:
         notifier = Notifier(store, NotifyConfig.load(store.settings))
@@ -89,7 +89,7 @@ def daemon(interval: float, as_json: bool) -> None:
     stop = _stop_on_signal()
     from taskdb.daemon import run_daemon
 
-    _log_to_stderr()
+    log_to_stderr()
     with Admin() as store:
         run_daemon(store, interval, stop)
 
@@ -102,14 +102,15 @@ def _stop_on_signal() -> Event:
     return stop
 
 
-def _log_to_stderr() -> None:
-    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
-    logging.getLogger("taskdb").setLevel(logging.INFO)
-
-
 def _swept(swept: Swept) -> Iterator[str]:
-    for label, ids in (("Paused", swept["paused"]), ("Flagged", swept["flagged"])):
-        yield f"{label} as stale: {', '.join(task[:8] for task in ids) or 'none'}"
+    for label, ids in (
+        ("Timed out", swept["timed_out"]),
+        ("Expired", swept["expired"]),
+        ("Paused as stale", swept["paused"]),
+        ("Flagged as stale", swept["flagged"]),
+    ):
+        yield f"{label}: {', '.join(task[:8] for task in ids) or 'none'}"
+    yield f"Removed {count(swept['blobs_removed'], 'unbound file')}."
 
 
 def _notified(result: dict[str, Any]) -> Iterator[str]:

@@ -21,6 +21,7 @@ _EXPLANATIONS = {
     "kept": "Left as they are, because their status in the store wins (`update` changes it)",
     "untrusted": "Skipped as untrusted inbox tasks (--include-inbox takes them)",
     "gone": "Skipped, because they were pruned or are no longer yours",
+    "typed": "Skipped, because a saved list doesn't hold a typed task's input",
     "foreign": "Skipped, because only the agent who made them can restore them",
 }
 

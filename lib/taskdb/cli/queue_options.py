@@ -1,0 +1,85 @@
+"""Options that the queue's commands share."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from taskdb.cli.options import all_repos_option, comma_separated, given, repo_here, task_ids, together
+
+if TYPE_CHECKING:
+    from taskdb.client import Client
+
+
+def json_value(_context: click.Context, option: click.Parameter, given: str | tuple[str, ...] | None) -> Any:
+    """Inline, `@file`, or `-` for standard input."""
+    if isinstance(given, tuple):
+        return [json_value(_context, option, one) for one in given]
+    if given is None:
+        return None
+    from taskdb.textfile import parse_json, read_json
+
+    if given == "-" or given.startswith("@"):
+        return read_json(given.removeprefix("@"))
+    return parse_json(given, option.opts[0], "Quote it for the shell, or pass @FILE, or - for standard input.")
+
+
+def with_attachments(store: Client, options: dict[str, Any]) -> dict[str, Any]:
+    """Stage each --attach, and add a reference that binds it."""
+    for path in options.pop("attach"):
+        from taskdb.cli.files import read_upload
+
+        content, title, content_type = read_upload(path)
+        staged = store.stage_artifact(content, content_type=content_type)
+        options["references"].append({"artifact": {"cid": staged["cid"], "title": title}})
+    return options
+
+
+def claim_filters(options: dict[str, Any], names_a_task: bool = False) -> Any:
+    all_repos = options.pop("all_repos") or names_a_task
+    return given(options | {"repo": repo_here(options["repo"], all_repos)})
+
+
+usage_option = click.option("--usage", metavar="JSON", callback=json_value, help="What it cost, such as token counts.")
+lease_option = click.option("--lease", metavar="SECONDS", help="How long the claim lasts without a heartbeat.")
+limit_options = together(
+    click.option("--max-attempts", metavar="N", help="How many claims it gets (typed: 1)."),
+    click.option("--dispatch-timeout", metavar="SECONDS", help="From a claim to its first heartbeat (typed: 300)."),
+    click.option("--running-timeout", metavar="SECONDS", help="The most that an attempt may run (typed: 7200)."),
+    click.option("--claim-within", metavar="SECONDS", help="It expires if nobody claims it by then (typed: 90d)."),
+)
+source_options = together(
+    click.option(
+        "--reference",
+        "references",
+        metavar="JSON",
+        multiple=True,
+        callback=json_value,
+        help='What it builds on: {"taskId": ID}, or {"artifact": {"cid": CID}}. Repeatable.',
+    ),
+    click.option("--attach", metavar="FILE", multiple=True, type=click.Path(), help="An input file. Repeatable."),
+    click.option("--idempotency-key", metavar="KEY", help="Makes this request safe to repeat."),
+)
+filter_options = together(
+    click.option(
+        "--type",
+        "--task-type",
+        "types",
+        metavar="NAME",
+        multiple=True,
+        callback=comma_separated,
+        help="Only these types.",
+    ),
+    click.option(
+        "--tag", "tags", metavar="NAME", multiple=True, callback=comma_separated, help="Only with these tags."
+    ),
+    click.option("--project", metavar="NAME", help="Only of this project."),
+    click.option("--team", metavar="NAME", help="Only of this team."),
+    click.option("--target", metavar="NAME", help="Only for this host or service."),
+    click.option("--correlation-id", metavar="TEXT", help="Only of this group."),
+    click.option("--parent", "parent_id", metavar="ID", shell_complete=task_ids, help="Only slices of this story."),
+    click.option("--mine", "only_mine", is_flag=True, help="Not tasks that are open to a whole team or the fleet."),
+    click.option("--repo", metavar="NAME", help="Keep to this repository instead of the current one."),
+    all_repos_option,
+)
