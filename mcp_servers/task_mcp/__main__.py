@@ -6,7 +6,9 @@ from taskdb import __version__
 
 
 @click.command(context_settings={"help_option_names": ["-h", "--help"]})
-@click.option("--tools", "sets", default="core", metavar="SETS", help="Sets of tools beside core: planning, or all.")
+@click.option(
+    "--tools", "sets", default="core", metavar="SETS", help="Beside core: planning, queue, artifacts, or all."
+)
 @click.version_option(__version__, message="task-mcp %(version)s")
 def main(sets: str) -> None:
     """Serve task-db's tools over MCP on standard input and output.

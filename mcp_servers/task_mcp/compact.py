@@ -1,18 +1,20 @@
 """Results that cost an agent little context: no empty fields, and a bound on every text and list."""
 
+import json
 from collections.abc import Mapping
 from typing import Any
 
 from task_mcp.tool import Result
-from taskdb.types import Event, Page, Task, TaskDetail, Written
+from taskdb.types import Attempt, Event, Page, Task, TaskDetail, Written
 
 MOST_ITEMS = 50
 # In UTF-8 bytes, which follow tokens more closely than characters do.
-TITLE_BYTES, NOTE_BYTES, TEXT_BYTES = 160, 1200, 6000
-_IN_A_ROW = ("id", "status", "priority", "kind", "parent_id", "slices", "project", "repo", "assignee", "due")
+TITLE_BYTES, NOTE_BYTES, TEXT_BYTES, PROMPT_BYTES = 160, 1200, 6000, 16_000
+_IN_A_ROW = ("id", "status", "priority", "type", "kind", "parent_id", "slices", "project", "repo", "assignee", "due")
 _FLAGS = ("blocked", "stale", "untrusted")
 _IN_DETAIL = (
     "scope",
+    "team",
     "source",
     "target",
     "correlation_id",
@@ -31,12 +33,12 @@ def clipped(text: str, size: int) -> str:
 
 def row(task: Task) -> Result:
     marks = {"scope": task["scope"] != "personal" and task["scope"], "archived": bool(task["archived_at"])}
-    return {"content": clipped(task["content"], TITLE_BYTES)} | _present({**task, **marks}, *_IN_A_ROW, *_FLAGS, *marks)
+    return {"content": clipped(task["content"], TITLE_BYTES)} | present({**task, **marks}, *_IN_A_ROW, *_FLAGS, *marks)
 
 
 def written(task: Written) -> Result:
     return (
-        row(task) | _present(task, "existed", "warnings") | _present({"unblocked": task["unblocked"][:20]}, "unblocked")
+        row(task) | present(task, "existed", "warnings") | present({"unblocked": task["unblocked"][:20]}, "unblocked")
     )
 
 
@@ -45,7 +47,7 @@ def page(tasks: Page[Task]) -> Result:
 
 
 def paging(result: Page[Any]) -> Result:
-    return {"total": result["total"], "next": result["next"], **_present(result, "total_capped")}
+    return {"total": result["total"], "next": result["next"], **present(result, "total_capped")}
 
 
 def event(item: Event) -> Result:
@@ -53,21 +55,34 @@ def event(item: Event) -> Result:
         field: clipped(f"was {change['old']}", 80) for field, change in list((item["changes"] or {}).items())[:4]
     }
     shown = {**item, "changes": changes, "reason": clipped(item["reason"] or "", TITLE_BYTES)}
-    return _present(shown, "task_id", "kind", "actor", "to_status", "changes", "reason", "created_at")
+    return present(shown, "task_id", "kind", "actor", "to_status", "changes", "reason", "created_at")
 
 
 def part(key: str, text: str | None, offset: int = 0, size: int = TEXT_BYTES) -> Result:
     """As much of a text as fits, and where to read on."""
     rest = (text or "")[offset:]
     shown = rest if clipped(rest, size) == rest else clipped(rest, size)[:-1]
-    return _present({key: shown, "next_offset": shown != rest and offset + len(shown)}, key, "next_offset")
+    return present({key: shown, "next_offset": shown != rest and offset + len(shown)}, key, "next_offset")
+
+
+def document(key: str, value: object, offset: int) -> Result:
+    """A JSON value whole, or if it is large, its text in parts."""
+    text = json.dumps(value, ensure_ascii=False)
+    if not offset and len(text.encode()) <= PROMPT_BYTES:
+        return {key: value}
+    return part(f"{key}_text", text, offset, PROMPT_BYTES)
+
+
+def attempt(item: Attempt, size: int = TITLE_BYTES) -> Result:
+    texts = {"summary": clipped(item["summary"] or "", size), "reason": clipped(item["reason"] or "", size)}
+    return present({**item, **texts}, "attempt", "status", "accepted", "profile", "progress", "error_code", *texts)
 
 
 def detail(task: TaskDetail) -> Result:
     def named(others: list[Any]) -> list[Result]:
         short = [{**other, "content": clipped(other["content"] or "", 80)} for other in others[:20]]
         more = [{"not_shown": len(others) - 20}] if others[20:] else []
-        return [_present(other, "id", "content", "status", "untrusted") for other in short] + more
+        return [present(other, "id", "content", "status", "untrusted") for other in short] + more
 
     latest = task["notes"][-5:]
     notes = [
@@ -80,17 +95,19 @@ def detail(task: TaskDetail) -> Result:
         "children": named(task["children"]),
         "depends_on": named(task["depends_on"]),
         "blocks": named(task["blocks"]),
+        "blocked_by": [clipped(reason, TITLE_BYTES) for reason in task["blocked_by"][:5]],
+        "latest_attempt": task["latest_attempt"] and attempt(task["latest_attempt"], NOTE_BYTES),
         "notes": notes,
         "earlier_notes": task["notes_total"] - len(notes),
     }
     return (
         row(task)
         | {"content": clipped(task["content"], TEXT_BYTES)}
-        | _present(task, *_IN_DETAIL)
+        | present(task, *_IN_DETAIL)
         | part("description", task["description"])
-        | _present(related, *related)
+        | present(related, *related)
     )
 
 
-def _present(source: Mapping[str, Any], *keys: str) -> Result:
+def present(source: Mapping[str, Any], *keys: str) -> Result:
     return {key: source[key] for key in keys if source.get(key)}

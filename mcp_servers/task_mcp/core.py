@@ -5,10 +5,12 @@ from typing import Any
 from pydantic import Field
 
 from task_mcp import compact
+from task_mcp.session import Session
 from task_mcp.tool import ADDS, CHANGES, DELETES, READS, Priority, Result, Tool, Words, described, one_of
-from taskdb import Client, Invalid, NotFound
+from taskdb import Invalid, NotFound
 from taskdb.brief import brief_text
 from taskdb.git_repo import current_repo
+from taskdb.prompt import context_of, task_prompt
 
 
 class Paged(Tool):
@@ -25,7 +27,8 @@ class TaskFields(Tool):
     project: str | None = None
     repo: str | None = None
     target: str | None = None
-    scope: str | None = one_of("personal", "fleet")
+    scope: str | None = one_of("personal", "team", "fleet")
+    team: str | None = None
     kind: str | None = one_of("story", "slice")
     parent: str | None = described("Id of its story", serialization_alias="parent_id")
     assignee: str | None = None
@@ -42,7 +45,7 @@ class Brief(Tool):
     hints = READS
     all_repos: bool = False
 
-    def run(self, client: Client) -> Result:
+    def run(self, client: Session) -> Result:
         return {"brief": brief_text(client.brief(None if self.all_repos else current_repo()))}
 
 
@@ -55,7 +58,7 @@ class Add(TaskFields):
     source: str | None = None
     correlation_id: str | None = None
 
-    def run(self, client: Client) -> Result:
+    def run(self, client: Session) -> Result:
         return compact.written(client.add(default_repo=current_repo(), **self.given()))
 
 
@@ -70,10 +73,12 @@ class List(Paged):
     repo: str | None = None
     scope: str | None = None
     assignee: str | None = None
+    team: str | None = None
+    type: str | None = None
     parent: str | None = Field(default=None, serialization_alias="parent_id")
     tags: Words | None = None
 
-    def run(self, client: Client) -> Result:
+    def run(self, client: Session) -> Result:
         filters = self.given("ready", "status") | self.page()
         if self.ready and self.status:
             raise Invalid("ready tasks are all pending", "Leave out status or ready.")
@@ -88,7 +93,7 @@ class Pending(Paged):
     name = "task_pending"
     hints = READS
 
-    def run(self, client: Client) -> Result:
+    def run(self, client: Session) -> Result:
         return compact.page(client.list(status="open", **self.page()))
 
 
@@ -98,16 +103,20 @@ class Show(Tool):
     name = "task_show"
     hints = READS
     task_id: str
-    offset: int | None = described("`next_offset`, to read on in the description or a note", ge=0)
+    offset: int | None = described("`next_offset`, to read on in the description, a note or the prompt", ge=0)
     note: int | None = described("Read this note, counting from 1", ge=1)
+    prompt: bool | None = described("Read its prompt, as task_claim gives it")
 
-    def run(self, client: Client) -> Result:
+    def run(self, client: Session) -> Result:
         task = client.show(self.task_id, all=bool(self.note))
         about = {"id": task["id"], "untrusted": task["untrusted"]}
         if self.note and self.note > len(task["notes"]):
             raise NotFound(f"the task has {len(task['notes'])} notes", "Ask for one of those.")
         if self.note:
             return about | compact.part("text", task["notes"][self.note - 1]["text"], self.offset or 0)
+        if self.prompt:
+            prompt = task_prompt(task, client.schema_of(task["id"]), context_of(task))
+            return about | compact.part("prompt", prompt, self.offset or 0, compact.PROMPT_BYTES)
         if self.offset:
             return about | compact.part("description", task["description"], self.offset)
         return compact.detail(task)
@@ -123,8 +132,9 @@ class Update(TaskFields):
     status: str | None = one_of("pending", "in_progress", "paused", "completed", "cancelled", "failed")
     reason: str | None = described("Must be reopen to restart a finished task")
     content: str | None = None
+    attempt: int | None = None
 
-    def run(self, client: Client) -> Result:
+    def run(self, client: Session) -> Result:
         ids = [self.task_id] if self.task_id else []
         return compact.written(client.update_many(ids, **self.given("task_id"))["items"][0])
 
@@ -137,7 +147,7 @@ class Switch(Tool):
     task_id: str
     no_notify: bool = False
 
-    def run(self, client: Client) -> Result:
+    def run(self, client: Session) -> Result:
         task = client.switch(self.task_id, no_notify=self.no_notify)
         return compact.written(task) | {"paused": task["paused"] and compact.row(task["paused"])}
 
@@ -149,9 +159,10 @@ class Note(Tool):
     hints = ADDS
     task_id: str
     text: str
+    attempt: int | None = None
 
-    def run(self, client: Client) -> Result:
-        return {"noted": client.note(self.task_id, self.text)["task_id"]}
+    def run(self, client: Session) -> Result:
+        return {"noted": client.note(**self.given())["task_id"]}
 
 
 class Confirmed(Tool):
@@ -168,7 +179,7 @@ class SaveEnd(Confirmed):
     name = "task_save_end"
     hints = DELETES
 
-    def run(self, client: Client) -> Result:
+    def run(self, client: Session) -> Result:
         self.require_confirmation()
         return dict(client.save_end())
 
@@ -180,7 +191,7 @@ class Prune(Confirmed):
     hints = DELETES
     older_than: str = Field(default="90d", description="Default 90d")
 
-    def run(self, client: Client) -> Result:
+    def run(self, client: Session) -> Result:
         self.require_confirmation()
         return dict(client.prune(self.older_than))
 

@@ -2,8 +2,8 @@
 
 from task_mcp import compact
 from task_mcp.core import Paged
+from task_mcp.session import Session
 from task_mcp.tool import CHANGES, READS, Result, Tool
-from taskdb import Client
 
 
 class Search(Paged):
@@ -13,7 +13,7 @@ class Search(Paged):
     hints = READS
     query: str
 
-    def run(self, client: Client) -> Result:
+    def run(self, client: Session) -> Result:
         return compact.page(client.search(self.query, **self.page()))
 
 
@@ -24,7 +24,7 @@ class Events(Paged):
     hints = READS
     task_id: str | None = None
 
-    def run(self, client: Client) -> Result:
+    def run(self, client: Session) -> Result:
         events = client.events(self.task_id, order="newest", **self.page())
         return {"items": [compact.event(event) for event in events["items"]], **compact.paging(events)}
 
@@ -38,7 +38,7 @@ class Depend(Tool):
     on: str
     remove: bool = False
 
-    def run(self, client: Client) -> Result:
+    def run(self, client: Session) -> Result:
         change = client.remove_dependency if self.remove else client.add_dependency
         return compact.written(change(self.task_id, self.on))
 

@@ -1,7 +1,6 @@
 """The server. It is built on the SDK's low-level class, whose high-level one drops unknown arguments."""
 
 import json
-import os
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
@@ -11,12 +10,17 @@ from mcp import types
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
-from task_mcp import core, planning
+from task_mcp import artifacts, claims, core, planning, queue
+from task_mcp.session import Session
 from task_mcp.tool import Result, Tool
-from taskdb import Client, Invalid, TaskDBError, __version__
-from taskdb.settings import Settings
+from taskdb import Invalid, TaskDBError, __version__
 
-SETS = {"core": core.TOOLS, "planning": planning.TOOLS}
+SETS = {
+    "core": core.TOOLS + claims.TOOLS,
+    "planning": planning.TOOLS,
+    "queue": queue.TOOLS,
+    "artifacts": artifacts.TOOLS,
+}
 INSTRUCTIONS = (
     "Tasks here outlive the session. task_brief shows where the last one stopped. A task is set in_progress before "
     "work on it, gets notes as it goes, and is completed once checked. An id may be cut to its first 8 characters. "
@@ -24,7 +28,7 @@ INSTRUCTIONS = (
 )
 
 
-def build_server(tools: Sequence[type[Tool]], connect: Callable[[], Client]) -> Server[Any]:
+def build_server(tools: Sequence[type[Tool]], connect: Callable[[], Session]) -> Server[Any]:
     """`connect` is first called by a tool, so the server starts, and names the fix, even with no store or identity."""
     by_name = {tool.name: tool for tool in tools}
     definitions = [tool.definition() for tool in tools]
@@ -32,7 +36,9 @@ def build_server(tools: Sequence[type[Tool]], connect: Callable[[], Client]) -> 
     def run(name: str, arguments: dict[str, Any]) -> Result:
         if name not in by_name:
             raise Invalid(f"there is no tool {name[:60]}", f"The tools are: {', '.join(by_name)}.")
-        return by_name[name].parse(arguments).run(connect())
+        tool, session = by_name[name].parse(arguments), connect()
+        result = tool.run(session)
+        return result | {"claims_ended": ended} if (ended := session.take_ended()) else result
 
     async def list_tools(_context: object, _params: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=definitions)
@@ -49,9 +55,7 @@ def build_server(tools: Sequence[type[Tool]], connect: Callable[[], Client]) -> 
 
 
 async def serve_stdio(tools: Sequence[type[Tool]]) -> None:
-    # A host starts one server for each session, so the process can stand for the session.
-    session = Settings().session or f"mcp-{os.urandom(6).hex()}"
-    server = build_server(tools, cache(lambda: Client(session=session)))
+    server = build_server(tools, cache(Session))
     async with stdio_server() as (incoming, outgoing):
         await server.run(incoming, outgoing, server.create_initialization_options())
 

@@ -7,7 +7,8 @@ from typing import Annotated, Any, ClassVar, Self
 from mcp import types
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, WithJsonSchema
 
-from taskdb import Client, Invalid
+from task_mcp.session import Session
+from taskdb import Invalid
 
 Result = dict[str, Any]
 
@@ -28,6 +29,15 @@ def _as_list(value: object) -> object:
     return [part.strip() for part in value.split(",") if part.strip()]
 
 
+def _parsed(value: object) -> object:
+    """The same for an object."""
+    with suppress(ValueError, RecursionError):
+        return json.loads(value) if isinstance(value, str) else value
+    return value
+
+
+Object = Annotated[dict[str, Any], BeforeValidator(_parsed), WithJsonSchema({"type": "object"})]
+Objects = Annotated[list[Object], BeforeValidator(_parsed)]
 Words = Annotated[list[str], BeforeValidator(_as_list)]
 # What is valid is up to the database, which also takes "high".
 Priority = Annotated[int | str, WithJsonSchema({"type": "integer", "minimum": 0, "maximum": 3})]
@@ -48,7 +58,7 @@ class Tool(BaseModel):
     name: ClassVar[str]
     hints: ClassVar[types.ToolAnnotations]
 
-    def run(self, client: Client) -> Result:
+    def run(self, client: Session) -> Result:
         raise NotImplementedError
 
     def given(self, *leave_out: str) -> Any:

@@ -59,10 +59,22 @@ def test_both_protocol_generations(cli, ada, options, version):
 def test_the_default_tools_are_few_small_and_rightly_annotated():
     listing, no_identity = raw_answers(("tools/list", {}), ("tools/call", {"name": "task_list"}))
 
-    # The budget is 10,000 bytes, and the queue's tools need their share of it.
-    assert len(listing) < 7000
+    assert len(listing) < 10_000
     hints = {tool["name"].removeprefix("task_"): tool["annotations"] for tool in json.loads(listing)["result"]["tools"]}
-    assert set(hints) == {"add", "list", "pending", "update", "switch", "save_end", "prune", "brief", "show", "note"}
+    assert set(hints) == {
+        "add",
+        "list",
+        "pending",
+        "update",
+        "switch",
+        "save_end",
+        "prune",
+        "brief",
+        "show",
+        "note",
+        "claim",
+        "submit",
+    }
     assert {name for name in hints if hints[name].get("readOnlyHint")} == {"list", "pending", "brief", "show"}
     assert {name for name in hints if hints[name].get("destructiveHint")} == {"save_end", "prune"}
     assert "task-db init" in json.loads(no_identity)["result"]["structuredContent"]["error"]["hint"]

@@ -1,32 +1,9 @@
 """The tools, through the SDK's client and the server's own handlers."""
 
 import json
-from contextlib import ExitStack
 
-import mcp
-import pytest
-from anyio.from_thread import start_blocking_portal
-
-from task_mcp.server import SETS, build_server
 from tests.support.bulk import insert_tasks
 from tests.support.store import task_in
-
-
-@pytest.fixture
-def call(ada):
-    """Returns a tool's structured result, or its error."""
-    server = build_server([tool for tools in SETS.values() for tool in tools], lambda: ada)
-    with ExitStack() as stack:
-        portal = stack.enter_context(start_blocking_portal())
-        client = stack.enter_context(portal.wrap_async_context_manager(mcp.Client(server)))
-
-        def call(name, **arguments):
-            result = portal.call(client.call_tool, name, arguments)
-            assert json.loads(result.content[0].text) == result.structured_content
-            assert result.is_error == ("error" in result.structured_content)
-            return result.structured_content
-
-        yield call
 
 
 def test_a_session_through_the_tools(call):

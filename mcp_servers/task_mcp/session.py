@@ -1,0 +1,46 @@
+"""The server's client. It renews its agent's claims for as long as the process lives."""
+
+import os
+from collections import deque
+from functools import cached_property
+
+from taskdb import Client
+from taskdb.queue_types import Claim
+from taskdb.worker.leases import LeaseKeeper
+
+_RENEW_SECONDS = 30
+
+
+class Session(Client):
+    def __init__(self, profile: str | None = None, *, dsn: str | None = None) -> None:
+        super().__init__(profile, dsn=dsn)
+        # Otherwise the process stands for the session, though several subagents may share it.
+        self.is_named = self.session is not None
+        self.session = self.session or f"mcp-{os.urandom(6).hex()}"
+        self._ended: deque[str] = deque(maxlen=20)
+
+    def keep(self, claim: Claim) -> None:
+        def on_end(status: str) -> None:
+            if status not in ("completed", "failed"):
+                self._ended.append(
+                    f"Attempt {claim['attempt']} of task {claim['id'][:8]} is {status}. Stop work on it."
+                )
+
+        if claim["attempt"] and claim["lease_seconds"]:
+            self._leases.hold(claim["id"], claim["attempt"], claim["lease_seconds"], on_end)
+
+    def let_go(self, task_id: str, attempt: int | None) -> None:
+        self._leases.drop(task_id, attempt or 0)
+
+    def take_ended(self) -> list[str]:
+        """Claims that were cancelled or lost since the last call. An agent hears of them with its next result."""
+        return [self._ended.popleft() for _ in range(len(self._ended))]
+
+    def close(self) -> None:
+        if "_leases" in vars(self):
+            self._leases.close()
+        super().close()
+
+    @cached_property
+    def _leases(self) -> LeaseKeeper:
+        return LeaseKeeper(self, _RENEW_SECONDS)
