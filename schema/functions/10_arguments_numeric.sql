@@ -50,3 +50,16 @@ BEGIN
     END IF;
     RETURN fraction;
 END $$;
+
+CREATE OR REPLACE FUNCTION tasks_internal.credits_arg(args jsonb, key text, lowest bigint) RETURNS bigint
+LANGUAGE plpgsql AS $$
+DECLARE
+    value constant text := btrim(args ->> key);
+    credits constant bigint := CASE WHEN value ~ '^[0-9]{1,18}$' THEN value::bigint END;
+BEGIN
+    IF value IS NOT NULL AND (credits BETWEEN lowest AND 1e15) IS NOT TRUE THEN
+        PERFORM tasks_internal.refuse('invalid', format('%s can''t be %s', key, tasks_internal.quoted(value)),
+            hint => format('Give a whole number of credits in plain digits, from %s to 10^15.', lowest));
+    END IF;
+    RETURN credits;
+END $$;

@@ -35,3 +35,10 @@ CREATE OR REPLACE FUNCTION tasks_internal.code_of(state text) RETURNS text
 LANGUAGE sql IMMUTABLE AS $$
     SELECT ('{invalid,not_found,forbidden,conflict,lease_lost,too_large,unavailable}'::text[])[right(state, 1)::integer]
 $$;
+
+CREATE OR REPLACE FUNCTION tasks_internal.refuse_rewrite() RETURNS trigger
+LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM tasks_internal.refuse('forbidden', format('%s is append-only', TG_TABLE_NAME),
+        hint => 'Add a new row instead.');
+END $$;

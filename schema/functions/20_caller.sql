@@ -67,6 +67,17 @@ BEGIN
     RETURN (tasks_internal.begin_request(args, known)).profile;
 END $$;
 
+-- The same for what only the owner or the administrator may do.
+CREATE OR REPLACE FUNCTION tasks_internal.begin_administration(args jsonb, known text[], action text) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    IF NOT tasks_internal.caller_is_administrator() THEN
+        PERFORM tasks_internal.refuse('forbidden', 'only the owner ' || action,
+            hint => 'Set TASKS_DSN to the connection string of the owner, or of the role that applied the schema.');
+    END IF;
+    PERFORM tasks_internal.check_keys(args, known), tasks_internal.require_read_committed();
+END $$;
+
 -- Clients put this in the FROM clause of each call, so a wrong DSN is caught in the same round trip.
 CREATE OR REPLACE FUNCTION tasks.whoami(args jsonb DEFAULT '{}') RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$

@@ -33,6 +33,8 @@ BEGIN
         'due', tasks_internal.due_json(task),
         'blocked', task.blocked,
         'stale', task.stale,
+        'suspended', tasks_internal.is_suspended(task),
+        'terms', CASE WHEN task.is_order THEN tasks_internal.terms_json(task) END,
         'created_by', task.created_by,
         'holder', task.holder,
         'type', task.type,

@@ -34,9 +34,9 @@ BEGIN
             lease_seconds, running_ends_at, lease_ends_at)
         SELECT id, attempt, request.profile, request.session, CASE WHEN runs THEN 'running' ELSE 'claimed' END,
             started_at, CASE WHEN runs THEN started_at END, seconds,
-            CASE WHEN leased AND runs THEN started_at + running_timeout * interval '1s' END,
-            CASE WHEN leased THEN started_at + interval '1s'
-                * CASE WHEN runs THEN least(seconds, running_timeout) ELSE dispatch_timeout END END
+            CASE WHEN leased AND runs THEN least(started_at + running_timeout * interval '1s', deadline) END,
+            CASE WHEN leased THEN least(deadline, started_at + interval '1s'
+                * CASE WHEN runs THEN least(seconds, running_timeout) ELSE dispatch_timeout END) END
         FROM unnest(held), LATERAL (
             SELECT start OR type IS NULL, CASE WHEN leased THEN coalesce(lease, tasks_internal.usual_lease(type)) END
         ) terms (runs, seconds)
@@ -58,7 +58,7 @@ BEGIN
 END $$;
 
 -- Ends the live attempt unfinished. The task goes back to the queue if it may be retried and has
--- attempts left, and otherwise fails. Returns the tasks that this unblocked.
+-- attempts left, and otherwise fails; but a failed order goes to review. Returns the tasks that this unblocked.
 CREATE OR REPLACE FUNCTION tasks_internal.give_up(
     request tasks_internal.request, task tasks.tasks, outcome text, code text, may_retry boolean
 ) RETURNS uuid[] LANGUAGE plpgsql AS $$
@@ -66,8 +66,13 @@ DECLARE
     detail constant jsonb := tasks_internal.end_attempt(request, task, outcome, code, may_retry);
     requeues constant boolean := may_retry AND coalesce(task.attempt < task.max_attempts, true);
 BEGIN
-    RETURN (tasks_internal.set_statuses(request, ARRAY[task], CASE WHEN requeues THEN 'pending' ELSE 'failed' END,
-        detail)).unblocked;
+    IF task.is_order AND outcome = 'failed' THEN
+        PERFORM tasks_internal.open_review(request, task, detail);
+        RETURN '{}';
+    END IF;
+    RETURN (tasks_internal.set_statuses(request, ARRAY[task], CASE
+        WHEN (outcome, code) = ('timed_out', 'deadline_passed') THEN 'expired'
+        WHEN requeues THEN 'pending' ELSE 'failed' END, detail)).unblocked;
 END $$;
 
 -- Any write of its holder renews the lease of an untyped task.

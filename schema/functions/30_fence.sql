@@ -47,6 +47,9 @@ DECLARE
     short constant text := tasks_internal.short_id(task.id);
 BEGIN
     IF tasks_internal.is_live(attempt) THEN
+        IF task.is_order THEN
+            PERFORM tasks_internal.require_unsuspended(task);
+        END IF;
         RETURN;
     ELSIF attempt.number IS NULL THEN
         PERFORM tasks_internal.refuse(CASE WHEN task.holder IS NULL THEN 'conflict' ELSE 'forbidden' END,
@@ -56,12 +59,14 @@ BEGIN
     END IF;
     PERFORM tasks_internal.refuse('lease_lost',
         format('attempt %s of task %s %s', attempt.number, short, CASE attempt.status
-            WHEN 'completed' THEN 'is already completed'
+            WHEN 'completed' THEN CASE WHEN task.is_order THEN 'is already submitted' ELSE 'is already completed' END
             WHEN 'failed' THEN 'has already failed'
             WHEN 'released' THEN 'was released'
             WHEN 'cancelled' THEN concat('was cancelled', ': ' || tasks_internal.clip(attempt.reason, 200))
-            ELSE format('has timed out (%s)', coalesce(attempt.error_code, tasks_internal.timeout_code(attempt))) END),
-        hint => CASE WHEN task.attempt = attempt.number AND task.finished_at IS NULL
+            ELSE format('has timed out (%s)', coalesce(attempt.error_code,
+                CASE WHEN attempt.lease_ends_at >= task.deadline THEN 'deadline_passed' END,
+                tasks_internal.timeout_code(attempt))) END),
+        hint => CASE WHEN task.attempt = attempt.number AND task.status IN ('pending', 'paused', 'in_progress')
                 AND coalesce(task.attempt < task.max_attempts, true)
             THEN format('Claim it again before you go on: `task-db claim %s`.', short)
             ELSE format('Stop working on it. `task-db show %s` says what became of it.', short) END);
@@ -71,8 +76,8 @@ END $$;
 CREATE OR REPLACE FUNCTION tasks_internal.require_running(task tasks.tasks, attempt tasks.task_attempts) RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN
-    IF attempt.status IS DISTINCT FROM 'running' OR NOT tasks_internal.is_live(attempt) THEN
-        PERFORM tasks_internal.require_live(task, attempt);
+    PERFORM tasks_internal.require_live(task, attempt);
+    IF attempt.status <> 'running' THEN
         PERFORM tasks_internal.refuse('conflict',
             format('attempt %s of task %s has not started', attempt.number, tasks_internal.short_id(task.id)),
             hint => format('Its first heartbeat starts it: `task-db heartbeat %s`.', tasks_internal.short_id(task.id)));
@@ -84,7 +89,8 @@ END $$;
 CREATE OR REPLACE FUNCTION tasks_internal.require_last_word(task tasks.tasks, attempt tasks.task_attempts) RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN
-    IF (attempt.number = task.attempt AND attempt.status IN ('completed', 'failed', 'released')) IS NOT TRUE THEN
+    IF (attempt.number = task.attempt AND attempt.status IN ('completed', 'failed', 'released')) IS NOT TRUE
+        AND NOT tasks_internal.is_live(attempt) THEN
         PERFORM tasks_internal.require_live(task, attempt);
     END IF;
 END $$;

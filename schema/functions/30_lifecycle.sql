@@ -13,7 +13,8 @@ LANGUAGE sql IMMUTABLE AS $$ SELECT tasks_internal.open_statuses() || tasks_inte
 -- The moves that callers make; 30_timeouts.sql has those that time makes. An editor is the creator of a
 -- personal task, a member for a team's, or an orchestrator for the fleet's. A taker is an editor, the
 -- assignee, or anyone who sees a task that has none. The holder is who started or claimed it. A move by
--- the "queue" is made with claim, submit, fail or release, never by setting the status.
+-- the "queue" is made with claim, submit, fail, release or decline, never by setting the status. An order's
+-- editor is its poster.
 CREATE OR REPLACE VIEW tasks_internal.transitions (from_status, to_status, mover, needs_reason, lifecycle) AS VALUES
     ('pending',     'in_progress', 'taker',            NULL,     'plain'),
     ('pending',     'completed',   'editor',           NULL,     'plain'),
@@ -37,10 +38,23 @@ CREATE OR REPLACE VIEW tasks_internal.transitions (from_status, to_status, mover
     ('in_progress', 'completed',   'queue',            NULL,     'typed'),
     ('in_progress', 'failed',      'queue',            NULL,     'typed'),
     ('in_progress', 'pending',     'queue',            NULL,     'typed'),
-    ('in_progress', 'cancelled',   'editor',           NULL,     'typed');
+    ('in_progress', 'cancelled',   'editor',           NULL,     'typed'),
+
+    ('pending',     'in_progress', 'queue',            NULL,     'order'),
+    ('pending',     'failed',      'queue',            NULL,     'order'),
+    ('pending',     'cancelled',   'editor',           NULL,     'order'),
+    ('in_progress', 'review',      'queue',            NULL,     'order'),
+    ('in_progress', 'pending',     'queue',            NULL,     'order'),
+    ('in_progress', 'failed',      'queue',            NULL,     'order'),
+    ('in_progress', 'cancelled',   'editor',           NULL,     'order'),
+    ('review',      'completed',   'verdict',          NULL,     'order'),
+    ('review',      'failed',      'verdict',          NULL,     'order'),
+    ('review',      'pending',     'verdict',          NULL,     'order');
 
 CREATE OR REPLACE FUNCTION tasks_internal.lifecycle_of(task tasks.tasks) RETURNS text
-LANGUAGE sql IMMUTABLE AS $$ SELECT CASE WHEN task.type IS NULL THEN 'plain' ELSE 'typed' END $$;
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT CASE WHEN task.is_order THEN 'order' WHEN task.type IS NULL THEN 'plain' ELSE 'typed' END
+$$;
 
 -- "reopen" and "Reopen: the bug is back" both give the reason "reopen".
 CREATE OR REPLACE FUNCTION tasks_internal.gives_reason(given text, needed text) RETURNS boolean
@@ -56,7 +70,7 @@ BEGIN
     RETURN to_jsonb(EXISTS (
         SELECT FROM tasks_internal.transitions
         WHERE from_status = old_status AND to_status = new_status
-            AND lifecycle = coalesce(tasks_internal.choice_arg(args, 'lifecycle', '{plain,typed}'), 'plain')
+            AND lifecycle = coalesce(tasks_internal.choice_arg(args, 'lifecycle', '{plain,typed,order}'), 'plain')
             AND tasks_internal.gives_reason(request.reason, needs_reason)));
 END $$;
 
@@ -101,9 +115,10 @@ BEGIN
     IF tasks_internal.lifecycle_of(task) <> 'plain' AND move.mover IS DISTINCT FROM 'editor' THEN
         PERFORM tasks_internal.refuse('conflict',
             format('task %s is %s and %s, so its status can''t be set to %s',
-                short, tasks_internal.lifecycle_of(task), task.status, new_status),
+                short, CASE WHEN task.is_order THEN 'an order' ELSE 'typed' END, task.status, new_status),
             hint => CASE task.status WHEN 'pending' THEN format('Take it with `task-db claim %s`, or cancel it.', short)
                 WHEN 'in_progress' THEN 'Its holder ends it with submit, fail or release. An editor may cancel it.'
+                WHEN 'review' THEN format('It waits for `task-db verdict %s`.', short)
                 ELSE 'Add a new task instead.' END);
     ELSIF NOT FOUND OR NOT tasks_internal.gives_reason(request.reason, move.needs_reason) THEN
         PERFORM tasks_internal.refuse('conflict',

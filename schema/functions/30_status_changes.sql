@@ -11,15 +11,17 @@ DECLARE
     first constant tasks.tasks := before[1];
     is_held constant boolean := new_status = 'in_progress' AND first.kind IS DISTINCT FROM 'story';
     is_finished constant boolean := new_status = ANY (tasks_internal.end_statuses());
-    ids constant uuid[] := ARRAY(SELECT id FROM unnest(before));
+    ids uuid[];
+    has_orders boolean;
 BEGIN
+    SELECT array_agg(id), bool_or(is_order) INTO ids, has_orders FROM unnest(before);
     WITH moved AS (
         UPDATE tasks.tasks t SET
             status = new_status,
             holder = CASE WHEN is_held THEN request.profile END,
             session = CASE WHEN is_held THEN request.session END,
             attempt = CASE WHEN is_held THEN coalesce(attempt, 0) + 1 ELSE attempt END,
-            accepted_attempt = CASE WHEN new_status = 'completed' AND holder IS NOT NULL THEN attempt END,
+            accepted_attempt = CASE WHEN new_status = 'completed' AND (holder IS NOT NULL OR is_order) THEN attempt END,
             expires_at = CASE WHEN finished_at IS NULL THEN expires_at END,
             blocked = blocked AND NOT is_finished,
             stale = false,
@@ -31,10 +33,14 @@ BEGIN
         INSERT INTO tasks.task_events
             (task_id, kind, actor, session, from_status, to_status, reason, no_notify, created_at, attempt, detail)
         SELECT id, 'status_changed', request.profile, request.session, first.status, new_status, request.reason,
-            request.no_notify, moment, CASE WHEN is_held OR first.holder IS NOT NULL THEN attempt END, detail
+            request.no_notify, moment,
+            CASE WHEN is_held OR first.holder IS NOT NULL OR first.status = 'review' THEN attempt END, detail
         FROM moved)
     SELECT array_agg(task ORDER BY array_position(ids, id)) INTO changed FROM moved;
 
+    IF has_orders THEN
+        PERFORM tasks_internal.settle_order(first.status, task) FROM unnest(changed) task WHERE is_order;
+    END IF;
     IF first.finished_at IS NOT NULL THEN
         PERFORM tasks_internal.recheck_prerequisites(first.id);
     ELSIF new_status = 'pending' THEN

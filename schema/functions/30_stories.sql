@@ -51,7 +51,10 @@ BEGIN
         END IF;
     END IF;
 
-    IF task.kind = 'story' AND stored.id IS NOT NULL
+    IF task.kind = 'story' AND task.is_order THEN
+        PERFORM tasks_internal.refuse('invalid', 'a story is never claimed, so it can''t be an order',
+            hint => 'Give the terms to its slices.');
+    ELSIF task.kind = 'story' AND stored.id IS NOT NULL
         AND EXISTS (SELECT FROM tasks.task_specs WHERE task_id = task.id) THEN
         PERFORM tasks_internal.refuse('invalid', 'a task with a type, limits or references can''t become a story',
             hint => 'Add a story, and make this task one of its slices.');
@@ -99,6 +102,8 @@ BEGIN
                     tasks_internal.short_id(story_id), tasks_internal.count_slices(story_id) ->> 'open'),
                 hint => format('Finish or cancel them first; `task-db show %s` lists them.',
                     tasks_internal.short_id(story_id)));
+        ELSIF slice.is_order THEN
+            PERFORM tasks_internal.check_move(request, slice, 'cancelled');
         END IF;
         PERFORM tasks_internal.set_status(request, slice, 'cancelled');
     END LOOP;

@@ -17,13 +17,16 @@ BEGIN
     IF task.holder IS NOT NULL THEN
         attempt := tasks_internal.attempt_of(task.id, task.attempt);
         IF attempt.lease_ends_at <= tasks_internal.now() THEN
-            code := tasks_internal.timeout_code(attempt);
+            code := CASE WHEN attempt.lease_ends_at >= task.deadline THEN 'deadline_passed'
+                ELSE tasks_internal.timeout_code(attempt) END;
             PERFORM tasks_internal.give_up(tasks_internal.request_by('system', code), task, 'timed_out', code, true);
             PERFORM tasks_internal.apply_timeout(tasks_internal.lock_task(task.id));
             RETURN 'timed_out';
         END IF;
     ELSIF task.status = 'pending' AND task.expires_at <= tasks_internal.now() THEN
-        PERFORM tasks_internal.set_status(tasks_internal.request_by('system', 'not claimed in time'), task, 'expired');
+        PERFORM tasks_internal.set_status(tasks_internal.request_by('system',
+            CASE task.expires_at WHEN task.deadline THEN 'deadline_passed' ELSE 'not claimed in time' END),
+            task, 'expired');
         RETURN 'expired';
     END IF;
     RETURN NULL;

@@ -13,13 +13,6 @@ BEGIN
         request.reason, request.no_notify, tasks_internal.now(), attempt, detail);
 END $$;
 
-CREATE OR REPLACE FUNCTION tasks_internal.refuse_rewrite() RETURNS trigger
-LANGUAGE plpgsql AS $$
-BEGIN
-    PERFORM tasks_internal.refuse('forbidden', format('%s is append-only', TG_TABLE_NAME),
-        hint => 'Add a new row instead.');
-END $$;
-
 CREATE OR REPLACE TRIGGER append_only
 BEFORE DELETE OR TRUNCATE
     OR UPDATE OF task_id, id, kind, actor, session, from_status, to_status, changes, reason, no_notify, created_at,

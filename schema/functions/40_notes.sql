@@ -7,7 +7,7 @@ DECLARE
 BEGIN
     -- Whoever has worked on a task may still add to it after pausing or finishing it.
     IF NOT tasks_internal.may_edit(request, task)
-        AND task.assignee IS DISTINCT FROM request.profile
+        AND (request.profile IN (task.assignee, task.reviewer) OR (task.is_order AND task.scope = 'team')) IS NOT TRUE
         AND NOT EXISTS (
             SELECT FROM tasks.task_events
             WHERE task_id = task.id AND actor = request.profile AND to_status = 'in_progress')

@@ -27,6 +27,7 @@ BEGIN
     task.due_is_day := false;
     task.blocked := false;
     task.stale := false;
+    task.is_order := false;
     task.created_by := request.profile;
     task.created_at := tasks_internal.now();
     task.updated_at := task.created_at;
@@ -53,6 +54,12 @@ BEGIN
         task.blocked := story.blocked;
     END IF;
     task := tasks_internal.with_team(tasks_internal.with_fields(task, '{"content": null}' || args));
+    IF args ?| tasks_internal.term_keys() THEN
+        IF tasks_internal.has_terms(args) THEN
+            task := tasks_internal.with_terms(request, task, args);
+            PERFORM tasks_internal.require_workers(task);
+        END IF;
+    END IF;
     PERFORM tasks_internal.check_task(request, NULL, task);
 
     IF task.source = 'inbox' AND task.correlation_id IS NOT NULL THEN
@@ -68,7 +75,8 @@ BEGIN
 
     INSERT INTO tasks.tasks VALUES (task.*) RETURNING viewers INTO task.viewers;
     PERFORM tasks_internal.index_text(task.id, 0, task.content, task.description, task.tags);
-    PERFORM tasks.task_log_event(request, task.id, 'created', to_status => 'pending');
+    PERFORM tasks.task_log_event(request, task.id, 'created', to_status => 'pending',
+        detail => CASE WHEN task.is_order THEN jsonb_build_object('assignee', task.assignee) END);
 
     IF args ->> 'depends_on' IS NOT NULL THEN
         PERFORM tasks_internal.add_dependencies(request, task, tasks_internal.list_arg(args, 'depends_on', 1000));
@@ -77,6 +85,11 @@ BEGIN
     IF has_spec THEN
         warnings := tasks_internal.add_spec(request, task, args);
         task := tasks_internal.lock_task(task.id);
+    END IF;
+    IF task.is_order THEN
+        PERFORM tasks_internal.freeze_terms(request, task, args);
+        warnings := warnings
+            || CASE WHEN task.reviewer IS NOT NULL THEN tasks_internal.assignee_warnings(task.reviewer) END;
     END IF;
     IF args ->> 'status' IS NOT NULL THEN
         PERFORM tasks_internal.move_task(request, task, tasks_internal.parse_status(args ->> 'status'));
@@ -97,7 +110,8 @@ LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     request constant tasks_internal.request :=
         tasks_internal.begin_request(args, tasks_internal.write_keys() || '{id,default_repo}'
-        || CASE WHEN args ->> 'id' IS NULL THEN tasks_internal.spec_keys() || '{idempotency_key}' END);
+        || CASE WHEN args ->> 'id' IS NULL
+            THEN tasks_internal.spec_keys() || tasks_internal.term_keys() || '{idempotency_key}' END);
 BEGIN
     IF args ->> 'id' IS NOT NULL THEN
         RETURN tasks_internal.update_tasks(request, ARRAY[(tasks_internal.find_task(args ->> 'id')).id], args) -> 0;

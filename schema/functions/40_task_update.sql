@@ -7,6 +7,9 @@ DECLARE
     short constant text := tasks_internal.short_id(task.id);
 BEGIN
     PERFORM tasks_internal.require_editor(request, stored, 'edit');
+    IF stored.is_order THEN
+        PERFORM tasks_internal.check_order_edit(stored, task);
+    END IF;
     IF stored.archived_at IS NOT NULL THEN
         PERFORM tasks_internal.refuse('conflict', format('task %s is archived', short),
             hint => format('Reopen it first: `task-db update %s --status in_progress --reason reopen`.', short));

@@ -28,6 +28,7 @@ BEGIN
             WHERE t.status IN ('pending', 'paused') AND t.lane > latest AND t.lane < prefix || '~' ORDER BY t.lane
             LIMIT 1;
             EXIT WHEN latest IS NULL;
+            CONTINUE WHEN me = ANY (string_to_array(split_part(latest, '/', 5), ' '));
             IF right(prefix, 1) = '/' OR (coalesce(split_part(latest, '/', 2) IN ('', here), true)
                 AND me = ANY (string_to_array(ltrim(split_part(latest, '/', 1), '+'), ' '))) THEN
                 lanes := lanes || latest;

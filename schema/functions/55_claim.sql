@@ -12,7 +12,7 @@ LANGUAGE plpgsql AS $$
 DECLARE
     lanes constant text[] := tasks_internal.own_lanes(tasks_internal.name_arg(args, 'repo'));
 BEGIN
-    RETURN CASE WHEN args ?| '{types,except_types,only_mine,trusted_only}'
+    RETURN CASE WHEN args ?| '{types,except_types,only_mine,trusted_only}' OR lanes::text LIKE '%/bids%'
         THEN tasks_internal.narrow_lanes(lanes, args) ELSE lanes END;
 END $$;
 
@@ -34,6 +34,7 @@ BEGIN
     FOREACH lane IN ARRAY lanes LOOP
         CONTINUE WHEN (wanted <> '{}' AND split_part(lane, '/', 3) <> ALL (wanted))
             OR split_part(lane, '/', 3) = ANY (except_types)
+            OR split_part(lane, '/', 6) = 'bids'
             OR (trusted_only AND split_part(lane, '/', 4) <> '')
             OR (only_mine AND lane ~ '^(\*|#[^ /]+)/');
         narrowed := narrowed || lane;
@@ -57,7 +58,8 @@ BEGIN
 END $$;
 
 -- Across lanes, candidates are merged first and locked afterwards. Locking the head of each lane
--- would hide from other claimers the tasks that this one then leaves.
+-- would hide from other claimers the tasks that this one then leaves. An order whose bond the
+-- caller can't put up is passed over.
 CREATE OR REPLACE FUNCTION tasks_internal.lock_best(lanes text[], example tasks.tasks, size integer)
 RETURNS tasks.tasks[]
 LANGUAGE plpgsql AS $$
@@ -69,10 +71,11 @@ DECLARE
     candidate tasks.tasks;
     task tasks.tasks;
     locked tasks.tasks[] := '{}';
+    credits bigint;
 BEGIN
     IF lanes = '{}' THEN
         RETURN locked;
-    ELSIF cardinality(lanes) = 1 AND example IS NULL THEN
+    ELSIF cardinality(lanes) = 1 AND example IS NULL AND split_part(lanes[1], '/', 6) = '' THEN
         RETURN tasks_internal.lock_best_in_lane(lanes[1], size);
     END IF;
     after := tasks_internal.parse_task_cursor('{}');
@@ -82,9 +85,15 @@ BEGIN
             ELSE tasks_internal.best_matching(lanes, example, tasks_internal.rarely_tagged(example.tags), after,
                 page) END;
         FOREACH candidate IN ARRAY candidates LOOP
+            CONTINUE WHEN candidate.bond > credits;
             SELECT * INTO task FROM tasks.tasks WHERE id = candidate.id FOR UPDATE SKIP LOCKED;
             IF task.status = 'pending' AND NOT task.blocked AND task.lane = candidate.lane
                 AND (task.expires_at <= moment) IS NOT TRUE THEN
+                IF task.bond > 0 THEN
+                    credits := coalesce(credits, tasks_internal.lock_own_balance());
+                    CONTINUE WHEN task.bond > credits;
+                    credits := credits - task.bond;
+                END IF;
                 locked := locked || task;
                 EXIT WHEN cardinality(locked) = size;
             END IF;

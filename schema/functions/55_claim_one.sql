@@ -27,10 +27,13 @@ BEGIN
     ELSIF task.status NOT IN ('pending', 'paused') THEN
         PERFORM tasks_internal.refuse('conflict', format('task %s is %s', short, task.status),
             hint => 'Claim another.');
+    ELSIF task.is_order THEN
+        PERFORM tasks_internal.check_take(request, task);
     ELSIF task.assignee <> request.profile THEN
         PERFORM tasks_internal.refuse('forbidden', format('task %s is assigned to %s', short, task.assignee),
             hint => 'Claim another.');
-    ELSIF NOT tasks_internal.matches_claim(task, args) THEN
+    END IF;
+    IF NOT tasks_internal.matches_claim(task, args) THEN
         PERFORM tasks_internal.refuse('conflict', format('task %s doesn''t match the filters of this claim', short),
             hint => 'Leave them out when you name a task.');
     END IF;

@@ -1,6 +1,6 @@
 -- A heartbeat starts an attempt, renews its lease, and is how its holder learns of a cancel.
 
--- For a live attempt of a locked task. The lease never passes the running timeout.
+-- For a live attempt of a locked task. The lease never passes the running timeout or the deadline.
 CREATE OR REPLACE FUNCTION tasks_internal.beat(
     request tasks_internal.request, task tasks.tasks, attempt tasks.task_attempts, args jsonb
 ) RETURNS tasks.task_attempts LANGUAGE plpgsql AS $$
@@ -9,7 +9,8 @@ DECLARE
     lease constant integer := CASE WHEN attempt.lease_seconds IS NOT NULL
         THEN coalesce(tasks_internal.seconds_arg(args, 'lease', 3600), attempt.lease_seconds) END;
     runs_until constant timestamptz := CASE attempt.status
-        WHEN 'claimed' THEN moment + task.running_timeout * interval '1s' ELSE attempt.running_ends_at END;
+        WHEN 'claimed' THEN least(moment + task.running_timeout * interval '1s', task.deadline)
+        ELSE attempt.running_ends_at END;
     share constant float8 := tasks_internal.fraction_arg(args, 'progress');
     message constant text := tasks_internal.shareable(task, tasks_internal.text_arg(args, 'message', 4000));
     place constant jsonb := tasks_internal.object_arg(args, 'runtime');
@@ -71,14 +72,15 @@ BEGIN
         attempt := tasks_internal.attempt_of((items[place] ->> 'id')::uuid, (items[place] ->> 'attempt')::integer);
         IF attempt.profile IS DISTINCT FROM request.profile THEN
             attempt := NULL;
-        ELSIF tasks_internal.is_live(attempt) THEN
+        ELSIF tasks_internal.is_live(attempt) AND task.suspended_at IS NULL THEN
             attempt := tasks_internal.beat(request, task, attempt, '{}');
         ELSIF attempt.ended_at IS NULL THEN
             PERFORM tasks_internal.apply_timeout(task);
             attempt := tasks_internal.attempt_of(task.id, attempt.number);
         END IF;
         results[place] := items[place] || tasks_internal.lease_json(attempt) || jsonb_build_object(
-            'held', (attempt.status = 'running') IS TRUE, 'reason', attempt.reason);
+            'held', (attempt.status IN ('claimed', 'running')) IS TRUE, 'suspended', tasks_internal.is_suspended(task),
+            'reason', attempt.reason);
     END LOOP;
     RETURN tasks_internal.whole_list(to_jsonb(results));
 END $$;

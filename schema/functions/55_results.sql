@@ -15,7 +15,7 @@ RETURNS tasks.task_attempts LANGUAGE plpgsql AS $$
 DECLARE
     result tasks.task_attempts := attempt;
 BEGIN
-    IF attempt.status IS DISTINCT FROM 'completed' OR attempt.number <> task.attempt THEN
+    IF attempt.status IS DISTINCT FROM 'completed' OR attempt.number <> task.attempt OR task.status = 'pending' THEN
         PERFORM tasks_internal.require_running(task, attempt);
     END IF;
     result.output := nullif(args -> 'output', 'null');
@@ -26,13 +26,19 @@ BEGIN
     IF attempt.status = 'completed' THEN
         IF (result.output_cid, result.summary) IS DISTINCT FROM (attempt.output_cid, attempt.summary) THEN
             PERFORM tasks_internal.refuse('conflict',
-                format('task %s is already completed, with another result', tasks_internal.short_id(task.id)),
+                format('task %s already has another result', tasks_internal.short_id(task.id)),
                 hint => 'A result can''t be replaced. Add a note, or a new task.');
         END IF;
         RETURN attempt;
     END IF;
     IF task.type IS NOT NULL THEN
         PERFORM tasks_internal.check_output(task, result.output);
+    END IF;
+    IF task.is_order AND coalesce(result.output IN ('{}', '[]', '""'), true) THEN
+        IF (tasks_internal.order_of(task.id)).terms -> 'require_output' THEN
+            PERFORM tasks_internal.refuse('invalid', 'the terms of this order require an output',
+                hint => 'Pass it with --output JSON. A summary alone is not enough.');
+        END IF;
     END IF;
     IF task.scope = 'fleet' THEN
         PERFORM tasks_internal.check_fleet_text('summary', result.summary),
@@ -44,29 +50,44 @@ BEGIN
     RETURN result;
 END $$;
 
--- Stores checked results, and completes their locked tasks.
+-- Stores checked results, and completes their locked tasks. An order goes to review instead.
 CREATE OR REPLACE FUNCTION tasks_internal.store_results(
     request tasks_internal.request, held tasks.tasks[], results tasks.task_attempts[],
     OUT changed tasks.tasks[], OUT unblocked uuid[]
 ) LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
+    detail constant jsonb := '{"outcome": "completed"}';
     ids constant uuid[] := ARRAY(SELECT task_id FROM unnest(results));
     moment constant timestamptz := tasks_internal.now();
+    task tasks.tasks;
+    finished tasks.tasks[] := '{}';
+    moved record;
 BEGIN
     UPDATE tasks.task_attempts a SET status = 'completed', ended_at = moment, lease_ends_at = NULL,
         (summary, output, output_cid, usage) = (
             SELECT (result).summary, (result).output, (result).output_cid, (result).usage
             FROM (SELECT results[array_position(ids, a.task_id)] OFFSET 0) own (result))
     WHERE task_id = ANY (ids) AND ended_at IS NULL;
-    SELECT * INTO changed, unblocked
-    FROM tasks_internal.set_statuses(request, held, 'completed', '{"outcome": "completed"}');
+    unblocked := '{}';
+    FOREACH task IN ARRAY held LOOP
+        IF task.is_order THEN
+            changed := changed || tasks_internal.open_review(request, task, detail);
+        ELSE
+            finished := finished || task;
+        END IF;
+    END LOOP;
+    IF finished <> '{}' THEN
+        moved := tasks_internal.set_statuses(request, finished, 'completed', detail);
+        changed := changed || moved.changed;
+        unblocked := moved.unblocked;
+    END IF;
 END $$;
 
 CREATE OR REPLACE FUNCTION tasks_internal.repeat_result(task tasks.tasks, attempt tasks.task_attempts) RETURNS jsonb
 LANGUAGE sql AS $$
-    SELECT tasks_internal.write_result(task, changed => false, warnings => ARRAY[format(
-        'Nothing changed: attempt %s of task %s had already ended this way.', attempt.number,
-            tasks_internal.short_id(task.id))])
+    SELECT tasks_internal.review_part(task) || tasks_internal.write_result(task, changed => false,
+        warnings => ARRAY[format('Nothing changed: attempt %s of task %s had already ended this way.',
+            attempt.number, tasks_internal.short_id(task.id))])
 $$;
 
 CREATE OR REPLACE FUNCTION tasks.task_submit(args jsonb) RETURNS jsonb
@@ -84,7 +105,7 @@ BEGIN
     END IF;
     stored := tasks_internal.store_results(request, ARRAY[task], ARRAY[result]);
     RETURN tasks_internal.write_result((stored.changed)[1], changed => true, unblocked => stored.unblocked)
-        || jsonb_build_object('output_cid', result.output_cid);
+        || tasks_internal.review_part(task) || jsonb_build_object('output_cid', result.output_cid);
 END $$;
 
 -- A refused item gets its own "error", and doesn't cost the others.
@@ -159,7 +180,8 @@ BEGIN
         warnings => ARRAY(
         SELECT format('Task %s has failed, because that was the last of its attempts (%s).',
             tasks_internal.short_id(task.id), task.max_attempts)
-        WHERE may_retry AND task.attempt >= task.max_attempts));
+        WHERE may_retry AND task.attempt >= task.max_attempts AND NOT (task.is_order AND outcome = 'failed')))
+        || tasks_internal.review_part(task);
 END $$;
 
 CREATE OR REPLACE FUNCTION tasks.task_fail(args jsonb) RETURNS jsonb

@@ -10,7 +10,7 @@ BEGIN
     RETURN jsonb_build_object('id', task.id, 'untrusted', false,
         'content', tasks_internal.clip(task.content, title_length),
         'priority', task.priority, 'blocked', task.blocked, 'stale', task.stale, 'due', tasks_internal.due_json(task),
-        'typed', task.type IS NOT NULL);
+        'typed', task.type IS NOT NULL, 'order', task.is_order, 'suspended', tasks_internal.is_suspended(task));
 END $$;
 
 CREATE OR REPLACE FUNCTION tasks_internal.brief_active_item(task tasks.tasks, note_count integer) RETURNS jsonb
@@ -60,6 +60,18 @@ LANGUAGE sql STABLE AS $$
         'total_capped', total > tasks_internal.brief_count_cap())
 $$;
 
+-- The orders that wait for the caller's verdict, oldest first, in any repository.
+CREATE OR REPLACE FUNCTION tasks_internal.brief_reviews(judge text) RETURNS jsonb
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    waiting constant tasks.tasks[] := ARRAY(
+        SELECT t FROM tasks.tasks t WHERE status = 'review' AND coalesce(reviewer, created_by) = judge
+        ORDER BY updated_at LIMIT tasks_internal.brief_count_cap() + 1);
+BEGIN
+    RETURN tasks_internal.brief_page(
+        (SELECT jsonb_agg(tasks_internal.brief_item(task, 60)) FROM unnest(waiting[:3]) task), cardinality(waiting));
+END $$;
+
 CREATE OR REPLACE FUNCTION tasks.session_brief(args jsonb DEFAULT '{}') RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER SET enable_bitmapscan = off AS $$
 DECLARE
@@ -76,7 +88,7 @@ BEGIN
     SELECT jsonb_agg(tasks_internal.brief_active_item(task, CASE place WHEN 1 THEN 4 WHEN 2 THEN 2 ELSE 1 END))
     INTO active
     FROM (SELECT t AS task, row_number() OVER (ORDER BY started_at DESC) AS place FROM tasks.tasks t
-          WHERE holder = request.profile AND coalesce(repo = here, true) ORDER BY started_at DESC LIMIT 7) latest;
+          WHERE holder = request.profile AND coalesce(repo = here, true) ORDER BY started_at DESC LIMIT 6) latest;
     SELECT count(*) FILTER (WHERE coalesce(repo = here, true)), count(*) FILTER (WHERE repo <> here)
     INTO active_here, active_elsewhere
     FROM (SELECT repo FROM tasks.tasks WHERE holder = request.profile ORDER BY started_at DESC
@@ -88,6 +100,7 @@ BEGIN
         'in_progress', tasks_internal.brief_page(active, greatest(active_here, jsonb_array_length(active)))
             || jsonb_build_object('total_capped', active_here + active_elsewhere > tasks_internal.brief_count_cap()),
         'in_progress_elsewhere', active_elsewhere,
+        'to_review', tasks_internal.brief_reviews(request.profile),
         'paused', tasks_internal.brief_section(lanes, 'paused', '{false,true}', 5),
         'ready', tasks_internal.brief_section(lanes, 'pending', '{false}', 8),
         'blocked', tasks_internal.brief_section(lanes, 'pending', '{true}', 0));

@@ -10,7 +10,8 @@ CREATE OR REPLACE FUNCTION tasks_internal.may_advance(
             ('in_progress', 'completed'), ('in_progress', 'cancelled'))
         AND tasks_internal.may_edit(request, task)
         AND coalesce(task.holder, task.assignee, request.profile) = request.profile
-        AND task.type IS NULL AND (tasks_internal.attempt_of(task.id, task.attempt)).lease_seconds IS NULL
+        AND tasks_internal.lifecycle_of(task) = 'plain'
+        AND (tasks_internal.attempt_of(task.id, task.attempt)).lease_seconds IS NULL
         AND coalesce(request.profile = ANY (task.allowed_profiles), true)
         AND NOT (task.blocked AND wanted = 'in_progress')
         AND (task.kind IS DISTINCT FROM 'story' OR tasks_internal.count_slices(task.id) ->> 'open' = '0')
@@ -52,6 +53,8 @@ BEGIN
     ELSIF entry ->> 'input_cid' IS NOT NULL THEN
         -- The list lacks its input, and a plain task in its place would pass for the real one.
         outcome := 'typed';
+    ELSIF entry ->> 'terms' IS NOT NULL THEN
+        outcome := 'order';
     ELSIF NOT entry ? 'content' THEN
         PERFORM tasks_internal.refuse('invalid', 'it has no "content"',
             hint => 'Put each task''s title under the key "content".');
@@ -242,7 +245,7 @@ BEGIN
             'created', count(*) FILTER (WHERE outcome = 'created'),
             'updated', count(*) FILTER (WHERE outcome = 'updated'),
             'unchanged', count(*) FILTER (WHERE outcome IN ('unchanged', 'kept')),
-            'skipped', count(*) FILTER (WHERE outcome IN ('untrusted', 'gone', 'foreign', 'typed')),
+            'skipped', count(*) FILTER (WHERE outcome IN ('untrusted', 'gone', 'foreign', 'typed', 'order')),
             'warnings', ARRAY(
                 SELECT format('Added without a story, as their parent is not an open story of yours: %s.', orphans)
                 WHERE orphans > 0),

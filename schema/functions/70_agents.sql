@@ -11,12 +11,8 @@ $$;
 CREATE OR REPLACE FUNCTION tasks_internal.begin_agent_change(args jsonb, known text[]) RETURNS text
 LANGUAGE plpgsql AS $$
 BEGIN
-    IF NOT tasks_internal.caller_is_administrator() THEN
-        PERFORM tasks_internal.refuse('forbidden', 'only the owner manages agents',
-            hint => 'Set TASKS_DSN to the connection string of the owner, or of the role that applied the schema.');
-    END IF;
-    PERFORM tasks_internal.check_keys(args, known), tasks_internal.required_text_arg(args, 'name', 40),
-        tasks_internal.lock_named('agents');
+    PERFORM tasks_internal.begin_administration(args, known, 'manages agents'),
+        tasks_internal.required_text_arg(args, 'name', 40), tasks_internal.lock_named('agents');
     RETURN tasks_internal.profile_arg(args, 'name');
 END $$;
 

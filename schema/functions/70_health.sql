@@ -21,6 +21,11 @@ BEGIN
         FROM tasks_internal.outbox WHERE refused_at IS NOT NULL AND operator IN ('owner', actor)
     ) || jsonb_build_object(
         'send_error', (SELECT max(last_error) FROM tasks_internal.subscriptions WHERE profile = operator),
+        'ledger_is_balanced', tasks_internal.books() -> 'balanced',
+        'unsigned_receipts', (
+            SELECT count(*) FROM tasks.receipts
+            WHERE signature IS NULL AND created_at < tasks_internal.now() - interval '10 minutes'
+                AND (operator = 'owner' OR tasks_internal.is_visible(viewers, tasks_internal.caller_names()))),
         'seconds_since_sweep', (
             SELECT extract(epoch FROM tasks_internal.now() - max(ran_at)) FROM tasks_internal.sweeps
             WHERE profile IN ('owner', operator)));

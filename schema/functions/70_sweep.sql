@@ -1,5 +1,5 @@
 -- Upkeep that goes by the clock. The owner's sweep covers every task. An agent's applies everyone's
--- timeouts, but pauses and flags only what it holds or may edit.
+-- timeouts and auto-decisions, but pauses and flags only what it holds or may edit.
 -- Rows that another transaction has locked wait for the next run, so sweeps can overlap.
 
 CREATE OR REPLACE FUNCTION tasks_internal.stale_after(args jsonb) RETURNS interval
@@ -32,10 +32,12 @@ DECLARE
     paused uuid[] := '{}';
     flagged uuid[] := '{}';
     overdue record;
+    decided uuid[];
     names constant text[] := CASE operator WHEN 'owner' THEN '{owner}' ELSE tasks_internal.caller_names() END;
 BEGIN
     PERFORM tasks_internal.require_read_committed();
     overdue := tasks_internal.apply_timeouts(10000);
+    decided := tasks_internal.decide_overdue(1000);
     FOR task IN
         SELECT * FROM tasks.tasks t
         WHERE holder IS NOT NULL AND tasks_internal.is_in_care_of(operator, t)
@@ -63,6 +65,8 @@ BEGIN
     RETURN jsonb_build_object('paused', paused, 'flagged', flagged,
         'timed_out', ARRAY(SELECT id FROM unnest(overdue.timed_out) id WHERE tasks_internal.caller_sees(id, names)),
         'expired', ARRAY(SELECT id FROM unnest(overdue.expired) id WHERE tasks_internal.caller_sees(id, names)),
+        'decided', ARRAY(SELECT id FROM unnest(decided) id WHERE tasks_internal.caller_sees(id, names)),
+        'unsigned_receipts', (SELECT count(*) FROM tasks.receipts WHERE signature IS NULL AND operator = 'owner'),
         'blobs_removed', tasks_internal.remove_unbound_blobs());
 END $$;
 

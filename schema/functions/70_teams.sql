@@ -35,12 +35,8 @@ $$;
 CREATE OR REPLACE FUNCTION tasks_internal.begin_team_change(args jsonb) RETURNS text[]
 LANGUAGE plpgsql AS $$
 BEGIN
-    IF NOT tasks_internal.caller_is_administrator() THEN
-        PERFORM tasks_internal.refuse('forbidden', 'only the owner manages teams',
-            hint => 'Set TASKS_DSN to the connection string of the owner, or of the role that applied the schema.');
-    END IF;
-    PERFORM tasks_internal.check_keys(args, '{name,members}'), tasks_internal.required_text_arg(args, 'name', 64),
-        tasks_internal.lock_named('agents');
+    PERFORM tasks_internal.begin_administration(args, '{name,members}', 'manages teams'),
+        tasks_internal.required_text_arg(args, 'name', 64), tasks_internal.lock_named('agents');
     RETURN coalesce(tasks_internal.profiles_arg(args, 'members'), '{}');
 END $$;
 
@@ -75,7 +71,7 @@ BEGIN
                 THEN format('no team is called %s', args ->> 'name') ELSE format('%s is not in it', outsider) END,
             hint => '`task-db team list` shows the teams and their members.');
     ELSIF members = '{}' THEN
-        IF EXISTS (SELECT FROM tasks_internal.all_tasks() WHERE viewers = '#' || wanted.name) THEN
+        IF EXISTS (SELECT FROM tasks_internal.all_tasks() WHERE team = wanted.name) THEN
             PERFORM tasks_internal.refuse('conflict', format('the team %s still has tasks', wanted.name),
                 hint => 'Name the members to remove, or first move or prune its tasks.');
         END IF;

@@ -54,11 +54,22 @@ DO $$
 DECLARE
     name text;
 BEGIN
-    FOREACH name IN ARRAY '{task_specs,task_attempts,task_messages,task_artifacts,task_checkpoints}'::text[] LOOP
+    FOREACH name IN ARRAY
+        '{task_specs,task_attempts,task_messages,task_artifacts,task_checkpoints,task_orders,task_reviews}'::text[]
+    LOOP
         EXECUTE format('CREATE POLICY follows_task ON tasks.%I '
             'USING (tasks_internal.caller_sees(task_id, (SELECT tasks_internal.caller_names())))', name);
     END LOOP;
 END $$;
+
+CREATE POLICY sealed ON tasks.task_bids USING (ARRAY[bidder, poster] && (SELECT tasks_internal.caller_names()));
+CREATE POLICY own ON tasks.ledger_accounts FOR SELECT USING (ARRAY[name] && (SELECT tasks_internal.caller_names()));
+CREATE POLICY own ON tasks.ledger_holds FOR SELECT USING (ARRAY[payer] && (SELECT tasks_internal.caller_names()));
+CREATE POLICY own ON tasks.ledger_transfers FOR SELECT
+    USING (ARRAY[debit, credit] && (SELECT tasks_internal.caller_names()));
+CREATE POLICY visible ON tasks.receipts FOR SELECT
+    USING (tasks_internal.is_visible(viewers, (SELECT tasks_internal.caller_names())));
+CREATE POLICY readable ON tasks.receipt_keys FOR SELECT USING (true);
 
 CREATE POLICY readable ON tasks.task_types FOR SELECT USING ((SELECT tasks_internal.caller_names()) <> '{}');
 CREATE POLICY signed ON tasks.task_types FOR INSERT WITH CHECK (created_by = (tasks_internal.caller()).name);

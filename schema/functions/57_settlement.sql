@@ -1,0 +1,62 @@
+-- What follows from a change in an order's status. Every change passes through here, by whatever route
+-- it came, so no hold is left behind.
+
+CREATE OR REPLACE FUNCTION tasks_internal.settle_order(old_status text, task tasks.tasks) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    review tasks.task_reviews;
+    slashed_to text;
+BEGIN
+    IF task.status = 'review' THEN
+        RETURN;
+    ELSIF task.status = 'in_progress' THEN
+        UPDATE tasks.task_orders SET chose = jsonb_build_object('how', 'first_take')
+        WHERE task_id = task.id AND NOT task.takes_bids;
+        PERFORM tasks_internal.open_hold(task.id, 'bond', task.holder, task.bond);
+        RETURN;
+    END IF;
+
+    IF old_status = 'review' OR task.status = 'completed' THEN
+        SELECT * INTO review FROM tasks.task_reviews WHERE task_id = task.id AND attempt = task.attempt;
+        IF review.decision IS NULL OR (review.decision = 'accepted') <> (task.status = 'completed') THEN
+            PERFORM tasks_internal.refuse('conflict',
+                format('order %s needs a verdict', tasks_internal.short_id(task.id)),
+                hint => format('Give one first: `task-db verdict %s`.', tasks_internal.short_id(task.id)));
+        END IF;
+    END IF;
+    IF task.finished_at IS NOT NULL AND task.status <> 'completed' THEN
+        PERFORM tasks_internal.cancel_children(task);
+    END IF;
+    IF task.price > 0 THEN
+        -- The platform, not the poster, so that rejecting work earns nothing.
+        slashed_to := CASE review.bond WHEN 'slashed' THEN '@platform' END;
+        PERFORM tasks_internal.lock_accounts(ARRAY[task.created_by, slashed_to,
+            (tasks_internal.attempt_of(task.id, task.attempt)).profile]);
+        PERFORM tasks_internal.settle_hold(task.id, 'bond', slashed_to);
+        IF task.finished_at IS NOT NULL THEN
+            PERFORM tasks_internal.settle_hold(task.id, 'price',
+                CASE task.status WHEN 'completed' THEN review.worker END);
+        END IF;
+    END IF;
+    IF task.status = 'completed' THEN
+        PERFORM tasks_internal.freeze_receipt(task, review);
+    END IF;
+END $$;
+
+-- A part that has been delivered stays in review, because its worker is owed a verdict.
+CREATE OR REPLACE FUNCTION tasks_internal.cancel_children(parent tasks.tasks)
+RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    request constant tasks_internal.request := tasks_internal.request_by('system',
+        format('order %s, which it is a part of, is %s', tasks_internal.short_id(parent.id), parent.status));
+    child tasks.tasks;
+BEGIN
+    FOR child IN
+        SELECT * FROM tasks.tasks
+        WHERE id = ANY (ARRAY(SELECT task_id FROM tasks.task_orders WHERE delegated_from = parent.id))
+            AND status IN ('pending', 'in_progress')
+        ORDER BY id FOR UPDATE
+    LOOP
+        PERFORM tasks_internal.set_status(request, child, 'cancelled');
+    END LOOP;
+END $$;
