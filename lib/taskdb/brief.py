@@ -22,6 +22,7 @@ def brief_text(brief: Brief) -> str:
     place = f" in {brief['repo']}" if brief["repo"] else ""
     lines = [f"Tasks of {brief['profile']}{place}, from task-db."]
     lines += _section("In progress", brief["in_progress"], "list --status in_progress")
+    lines += _section("Waiting for your verdict", brief["to_review"], "list --status review")
     lines += _section("Paused", brief["paused"], "list --status paused")
     lines += _section("Ready", brief["ready"], "ready")
     if len(lines) == 1:
@@ -55,7 +56,8 @@ def _describe(item: BriefItem) -> str:
         PRIORITY_NAMES[item["priority"]] if item["priority"] > 1 else None,
         "blocked" if item["blocked"] else None,
         "stale" if item["stale"] else None,
-        "typed" if item["typed"] else None,
+        "suspended" if item["suspended"] else None,
+        "order" if item["order"] else "typed" if item["typed"] else None,
         f"claimed, attempt {item['attempt']}" if "attempt" in item else None,
         item["due"] and f"due {local_time(item['due'])[:10]}",
         item.get("story") and f"story: {item['story']}",

@@ -36,6 +36,8 @@ def _sweep_forever(store: Admin, interval: float, stop: Event, notifier: Notifie
             swept = store.sweep(start_notifier=False)
             if swept["timed_out"] or swept["expired"]:
                 log.info("%d attempts timed out, and %d tasks expired.", len(swept["timed_out"]), len(swept["expired"]))
+            if swept["decided"]:
+                log.info("Decided %d orders that had waited a day.", len(swept["decided"]))
             if swept["paused"] or swept["flagged"]:
                 log.info("Paused %d stale inbox tasks and flagged %d.", len(swept["paused"]), len(swept["flagged"]))
         except Unavailable as error:

@@ -26,6 +26,19 @@ def resolve_due(value: str | date, now: datetime | None = None) -> str | None:
     return due.isoformat() if due else None
 
 
+def resolve_deadline(value: object) -> object:
+    """A day lasts until its local end. A duration is left to the store, so a repeated request stays the same."""
+    if isinstance(value, str) and (
+        duration := re.fullmatch(r"\s*(?:in |\+)?(\d+(?:\.\d+)? ?[a-z]*)\s*", value.lower())
+    ):
+        return duration[1]
+    if not isinstance(value, str | date) or (moment := resolve_due(value)) is None:
+        return None if isinstance(value, str) else value
+    if len(moment) == len("2027-01-31"):
+        return datetime.combine(date.fromisoformat(moment), time(23, 59, 59)).astimezone().isoformat()
+    return moment
+
+
 def _parse(text: str, now: datetime) -> date | None:
     words = " ".join(text.lower().replace(",", " ").split())
     if words in ("", "none", "never"):

@@ -7,6 +7,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from taskdb.terms_text import conditions, criteria_lines, review_line
+
 if TYPE_CHECKING:
     from taskdb.queue_types import Claim, ContextEntry, TaskType
     from taskdb.types import TaskDetail
@@ -35,6 +37,7 @@ def task_prompt(task: Claim | TaskDetail, definition: TaskType | None, context: 
         task["description"],
         *(_typed_work(task, definition) if definition else ()),
         *(f"## Context: {entry['slug']}\n\n{entry['content']}" for entry in bound("context_inline")),
+        *_terms(task),
         *_history(task),
         *(entry["content"] for entry in bound("user_inline")),
         *(_typed_result(task, definition) if definition else ()),
@@ -71,6 +74,15 @@ def _typed_work(task: Claim | TaskDetail, definition: TaskType) -> Iterator[str]
     shown = {"title", *_PLACEHOLDER.findall(definition["prompt"]), *(["context"] if context_of(task) else [])}
     if rest := {key: value for key, value in task["input"].items() if key not in shown}:
         yield f"## Input\n\nThe rest of the input is {_compact(rest)}."
+
+
+def _terms(task: Claim | TaskDetail) -> Iterator[str]:
+    if terms := task["terms"]:
+        yield "## Terms"
+        yield "; ".join(["This is an order, so what you submit is reviewed", *conditions(terms)]) + "."
+        yield "\n".join(criteria_lines(terms["criteria"]))
+        if review := task.get("review"):
+            yield review_line(review)
 
 
 def _history(task: Claim | TaskDetail) -> Iterator[str]:

@@ -120,6 +120,7 @@ class Held(TypedDict):
 
 class Renewal(Held, Lease):
     held: bool
+    suspended: bool
     reason: str | None
 
 

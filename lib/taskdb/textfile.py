@@ -37,16 +37,22 @@ def read_text(path: str, errors: str = "strict") -> str:
     return decode(data, _label(path), errors)
 
 
-def read_json(path: str) -> Any:
+def read_json(path: str, unique_keys: bool = False) -> Any:
     text = read_text(path)
     if not text.strip():
         raise Invalid(f"{_label(path)} is empty", "Check the command that wrote it.")
-    return parse_json(text, _label(path), "Fix the file there, or save it again.")
+    return parse_json(text, _label(path), "Fix the file there, or save it again.", unique_keys)
 
 
-def parse_json(text: str, name: str, hint: str) -> Any:
+def parse_json(text: str, name: str, hint: str, unique_keys: bool = False) -> Any:
+    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        """A reader may see the first value of a repeated key, where a program takes the last."""
+        if len(members := dict(pairs)) < len(pairs):
+            raise Invalid(f"{name} has the same key twice in one object", hint)
+        return members
+
     try:
-        return json.loads(text)
+        return json.loads(text, object_pairs_hook=without_repeats if unique_keys else None)
     except json.JSONDecodeError as error:
         raise Invalid(
             f"{name}, line {error.lineno}, column {error.colno}: not valid JSON ({error.msg})", hint

@@ -72,6 +72,22 @@ class NewFields(Fields, total=False):
     claim_condition: Mapping[str, Any] | None
     references: Sequence[Mapping[str, Any]] | None
     idempotency_key: str | None
+    # Any of the rest makes it an order.
+    review: bool
+    criteria: Sequence[str | Mapping[str, Any]] | None
+    participants: Sequence[str] | None
+    reviewer: str | None
+    reassignable: bool
+    require_output: bool
+    deadline: Seconds | date | None
+    price: int | str | None
+    bond: int | str | None
+    bids: bool
+    public: bool
+    delegated_from: str | None
+    allow_redelegate: bool
+    # Yours at the order that this one is delegated from.
+    attempt: int | None
 
 
 class Changes(Fields, total=False):
@@ -83,6 +99,53 @@ class SliceCounts(TypedDict):
     total: int
     open: int
     completed: int
+
+
+class Criterion(TypedDict):
+    id: int
+    text: str
+    check: dict[str, Any] | None
+
+
+class Terms(TypedDict):
+    """An order's terms as they stand now."""
+
+    criteria: list[Criterion]
+    criteria_sha256: str
+    terms_sha256: str
+    participants: list[str]
+    reviewer: str | None
+    reassignable: bool
+    require_output: bool
+    deadline: str | None
+    price: int
+    bond: int
+    bids: bool
+    public: bool
+    allow_redelegate: bool
+    delegated_from: str | None
+    depth: int
+
+
+class CheckResult(TypedDict):
+    id: int
+    ok: bool
+
+
+class Review(TypedDict):
+    attempt: int
+    worker: str
+    verdict: Literal["pass", "fail"]
+    reported_failure: bool
+    checks: list[CheckResult]
+    opinion: dict[str, Any] | None
+    opened_at: str
+    decides_at: str | None
+    decision: Literal["accepted", "rejected", "reopened"] | None
+    decided_by: str | None
+    decided_at: str | None
+    reason: str | None
+    bond: Literal["returned", "slashed"] | None
 
 
 class Task(TypedDict):
@@ -109,6 +172,10 @@ class Task(TypedDict):
     due: str | None
     blocked: bool
     stale: bool
+    suspended: bool
+    terms: Terms | None
+    # The latest, where an order is shown, claimed, submitted or judged.
+    review: NotRequired[Review | None]
     created_by: str
     holder: str | None
     type: str | None
@@ -250,6 +317,8 @@ class BriefItem(TypedDict):
     stale: NotRequired[bool]
     due: NotRequired[str | None]
     typed: NotRequired[bool]
+    order: NotRequired[bool]
+    suspended: NotRequired[bool]
     attempt: NotRequired[int]
     story: NotRequired[str | None]
     notes: NotRequired[list[str]]
@@ -266,6 +335,7 @@ class Brief(TypedDict):
     repo: str | None
     in_progress: BriefSection
     in_progress_elsewhere: int
+    to_review: BriefSection
     paused: BriefSection
     ready: BriefSection
     blocked: BriefSection
@@ -273,7 +343,7 @@ class Brief(TypedDict):
 
 class RestoredEntry(TypedDict):
     id: str | None
-    outcome: Literal["created", "updated", "unchanged", "kept", "untrusted", "gone", "foreign", "typed"]
+    outcome: Literal["created", "updated", "unchanged", "kept", "untrusted", "gone", "foreign", "typed", "order"]
 
 
 class Restored(TypedDict):
@@ -334,4 +404,6 @@ class Swept(TypedDict):
     flagged: list[str]
     timed_out: list[str]
     expired: list[str]
+    decided: list[str]
+    unsigned_receipts: int
     blobs_removed: int

@@ -7,7 +7,7 @@ from taskdb import __version__
 
 @click.command(context_settings={"help_option_names": ["-h", "--help"]})
 @click.option(
-    "--tools", "sets", default="core", metavar="SETS", help="Beside core: planning, queue, artifacts, or all."
+    "--tools", "sets", default="core", metavar="SETS", help="Beside core: planning, queue, artifacts, orders, or all."
 )
 @click.version_option(__version__, message="task-mcp %(version)s")
 def main(sets: str) -> None:

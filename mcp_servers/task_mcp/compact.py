@@ -5,13 +5,14 @@ from collections.abc import Mapping
 from typing import Any
 
 from task_mcp.tool import Result
+from taskdb.terms_text import conditions, criteria_lines, review_line
 from taskdb.types import Attempt, Event, Page, Task, TaskDetail, Written
 
 MOST_ITEMS = 50
 # In UTF-8 bytes, which follow tokens more closely than characters do.
 TITLE_BYTES, NOTE_BYTES, TEXT_BYTES, PROMPT_BYTES = 160, 1200, 6000, 16_000
 _IN_A_ROW = ("id", "status", "priority", "type", "kind", "parent_id", "slices", "project", "repo", "assignee", "due")
-_FLAGS = ("blocked", "stale", "untrusted")
+_FLAGS = ("blocked", "suspended", "stale", "untrusted")
 _IN_DETAIL = (
     "scope",
     "team",
@@ -33,13 +34,19 @@ def clipped(text: str, size: int) -> str:
 
 def row(task: Task) -> Result:
     marks = {"scope": task["scope"] != "personal" and task["scope"], "archived": bool(task["archived_at"])}
+    if terms := task["terms"]:
+        marks["order"] = ", ".join([*conditions(terms), f"criteria: {len(terms['criteria'])}"])
     return {"content": clipped(task["content"], TITLE_BYTES)} | present({**task, **marks}, *_IN_A_ROW, *_FLAGS, *marks)
 
 
 def written(task: Written) -> Result:
-    return (
-        row(task) | present(task, "existed", "warnings") | present({"unblocked": task["unblocked"][:20]}, "unblocked")
-    )
+    more = {"unblocked": task["unblocked"][:20], "review": _review(task)}
+    return row(task) | present({**task, **more}, "existed", "warnings", *more)
+
+
+def _review(task: Task) -> str | None:
+    review = task.get("review")
+    return clipped(review_line(review), NOTE_BYTES) if review else None
 
 
 def page(tasks: Page[Task]) -> Result:
@@ -95,6 +102,8 @@ def detail(task: TaskDetail) -> Result:
         "children": named(task["children"]),
         "depends_on": named(task["depends_on"]),
         "blocks": named(task["blocks"]),
+        "criteria": task["terms"] and [clipped(line, 400) for line in criteria_lines(task["terms"]["criteria"])],
+        "review": _review(task),
         "blocked_by": [clipped(reason, TITLE_BYTES) for reason in task["blocked_by"][:5]],
         "latest_attempt": task["latest_attempt"] and attempt(task["latest_attempt"], NOTE_BYTES),
         "notes": notes,

@@ -10,7 +10,7 @@ from mcp import types
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
-from task_mcp import artifacts, claims, core, planning, queue
+from task_mcp import artifacts, claims, core, orders, planning, queue
 from task_mcp.session import Session
 from task_mcp.tool import Result, Tool
 from taskdb import Invalid, TaskDBError, __version__
@@ -20,6 +20,7 @@ SETS = {
     "planning": planning.TOOLS,
     "queue": queue.TOOLS,
     "artifacts": artifacts.TOOLS,
+    "orders": orders.TOOLS,
 }
 INSTRUCTIONS = (
     "Tasks here outlive the session. task_brief shows where the last one stopped. A task is set in_progress before "

@@ -16,7 +16,7 @@ READS = types.ToolAnnotations(read_only_hint=True, open_world_hint=False)
 ADDS = types.ToolAnnotations(destructive_hint=False, open_world_hint=False)
 # Every old value stays in the event trail, so these destroy nothing.
 CHANGES = types.ToolAnnotations(destructive_hint=False, idempotent_hint=True, open_world_hint=False)
-DELETES = types.ToolAnnotations(destructive_hint=True, idempotent_hint=True, open_world_hint=False)
+DELETES = SETTLES = types.ToolAnnotations(destructive_hint=True, idempotent_hint=True, open_world_hint=False)
 
 
 def _as_list(value: object) -> object:
@@ -24,20 +24,20 @@ def _as_list(value: object) -> object:
     if not isinstance(value, str):
         return value
     with suppress(ValueError, RecursionError):
-        if isinstance(parsed := json.loads(value), list):
-            return parsed
+        if isinstance(items := json.loads(value), list):
+            return items
     return [part.strip() for part in value.split(",") if part.strip()]
 
 
-def _parsed(value: object) -> object:
+def parsed(value: object) -> object:
     """The same for an object."""
     with suppress(ValueError, RecursionError):
         return json.loads(value) if isinstance(value, str) else value
     return value
 
 
-Object = Annotated[dict[str, Any], BeforeValidator(_parsed), WithJsonSchema({"type": "object"})]
-Objects = Annotated[list[Object], BeforeValidator(_parsed)]
+Object = Annotated[dict[str, Any], BeforeValidator(parsed), WithJsonSchema({"type": "object"})]
+Objects = Annotated[list[Object], BeforeValidator(parsed)]
 Words = Annotated[list[str], BeforeValidator(_as_list)]
 # What is valid is up to the database, which also takes "high".
 Priority = Annotated[int | str, WithJsonSchema({"type": "integer", "minimum": 0, "maximum": 3})]

@@ -26,6 +26,11 @@ SECTIONS = {
         "artifacts": ["artifacts", "checkpoint"],
         "worker": ["worker"],
     },
+    "Delegation": {
+        "orders": ["order", "decline", "verdict", "suspend", "resume", "bid", "choose"],
+        "ledger": ["ledger"],
+        "receipts": ["receipt", "receipt-key", "verify-receipt"],
+    },
     "Running it": {
         "store": ["init", "db"],
         "agents": ["agent", "project"],
@@ -66,7 +71,7 @@ class LazyGroup(click.Group):
         for heading, modules in SECTIONS.items():
             commands = [self.get_command(ctx, name) for names in modules.values() for name in names]
             with formatter.section(heading):
-                formatter.write_dl([(f"{c.name:10}", c.get_short_help_str(66)) for c in commands if c])
+                formatter.write_dl([(f"{c.name:14}", c.get_short_help_str(66)) for c in commands if c])
 
 
 @click.group(

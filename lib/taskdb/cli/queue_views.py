@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from taskdb.brief import local_time
-from taskdb.cli.detail_views import heading, notes, quoted, task_text
+from taskdb.cli.detail_views import heading, notes, order_terms, quoted, task_text
 from taskdb.cli.output import paint
 from taskdb.cli.table import Cell, table
 from taskdb.cli.task_views import STATUS_STYLES, page_footer
@@ -21,6 +21,7 @@ def claimed(task: Claim) -> Iterator[str]:
     verb, held = "Claimed" if task["changed"] else "You hold", f"{task['id'][:8]} --attempt {task['attempt']}"
     yield f"{verb} {paint(task['id'][:8], 'bold')}, attempt {task['attempt']}{_until(task)}."
     yield from task_text(task)
+    yield from order_terms(task)
     yield from notes(task)
     if task["artifacts"]:
         yield from heading("Artifacts")

@@ -9,9 +9,10 @@ from taskdb.brief import PRIORITY_NAMES, local_time
 from taskdb.cli.output import count, paint
 from taskdb.cli.table import Cell, screen_width, table
 from taskdb.terminal_text import clip, one_line
+from taskdb.terms_text import conditions, criteria_lines, review_line
 
 if TYPE_CHECKING:
-    from taskdb.types import Board, Page, SliceCounts, Switched, Task, Written
+    from taskdb.types import Board, Page, SliceCounts, Switched, Task, Terms, Written
 
 STATUS_STYLES = {
     "in_progress": "cyan",
@@ -37,6 +38,8 @@ def title(task: Task) -> str:
     marks = (
         "[untrusted]" if task["untrusted"] else None,
         "[blocked]" if task["blocked"] else None,
+        "[suspended]" if task["suspended"] else None,
+        _order_mark(task["terms"]) if task["terms"] else None,
         "[stale]" if task["stale"] else None,
         "[archived]" if task["archived_at"] else None,
         "[fleet]" if task["scope"] == "fleet" else None,
@@ -45,6 +48,20 @@ def title(task: Task) -> str:
         progress(task["slices"]) if task["slices"] else None,
     )
     return " ".join([*filter(None, marks), task["content"], *(f"#{tag}" for tag in task["tags"])])
+
+
+def _order_mark(terms: Terms) -> str:
+    criteria = [f"criteria: {len(terms['criteria'])}"] if terms["criteria"] else []
+    return f"[{', '.join(['order', *conditions(terms), *criteria])}]"
+
+
+def ready_page(page: Page[Task], nothing: str) -> Iterator[str]:
+    """An agent reads an order's criteria before it takes one."""
+    yield from task_page(page, nothing)
+    for task in page["items"]:
+        if task["terms"] and task["terms"]["criteria"]:
+            yield from ("", paint(f"Criteria of {task['id'][:8]}", "bold"))
+            yield from (clip(one_line(line), screen_width()) for line in criteria_lines(task["terms"]["criteria"]))
 
 
 def task_table(tasks: Sequence[Task], headings: Sequence[str] = _HEADINGS) -> Iterator[str]:
@@ -92,7 +109,9 @@ def changed(tasks: Sequence[Written]) -> Iterator[str]:
 
 
 def one_changed(task: Written) -> Iterator[str]:
-    return changed([task])
+    yield from changed([task])
+    if review := task.get("review"):
+        yield one_line(review_line(review))
 
 
 def switched(task: Switched) -> Iterator[str]:

@@ -2,7 +2,9 @@
 
 from taskdb.client.admin import Admin
 from taskdb.client.artifacts import ArtifactCalls
+from taskdb.client.ledger import AccountCalls
 from taskdb.client.messages import MessageCalls
+from taskdb.client.orders import OrderCalls
 from taskdb.client.results import ResultCalls
 from taskdb.client.sessions import SessionCalls
 from taskdb.client.tasks import TaskCalls
@@ -10,7 +12,7 @@ from taskdb.client.tasks import TaskCalls
 __all__ = ["Admin", "Client"]
 
 
-class Client(TaskCalls, SessionCalls, ResultCalls, MessageCalls, ArtifactCalls):
+class Client(TaskCalls, SessionCalls, ResultCalls, MessageCalls, ArtifactCalls, OrderCalls, AccountCalls):
     """A task store, as one agent.
 
     >>> with Client("ada") as tasks:

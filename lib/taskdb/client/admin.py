@@ -1,4 +1,4 @@
-"""Running a store: its schema, its agents, its client projects and its upkeep."""
+"""Running a store: its schema, its agents, its client projects, its credits and its upkeep."""
 
 from __future__ import annotations
 
@@ -6,15 +6,18 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, cast
 
-from taskdb.client.base import Caller, settings_for
+from taskdb.client.base import settings_for
+from taskdb.client.ledger import AccountCalls
+from taskdb.client.receipts import KeyCalls
 from taskdb.db.database import Database, TransportName, find_store
 
 if TYPE_CHECKING:
+    from taskdb.order_types import Account, LedgerReport, ReceiptKey
     from taskdb.queue_types import Team
     from taskdb.types import Agent, Page, Project, SchemaUpdate, Swept
 
 
-class Admin(Caller):
+class Admin(AccountCalls, KeyCalls):
     """The private cluster as its owner, or a shared server as whichever role the DSN has."""
 
     def __init__(
@@ -73,10 +76,26 @@ class Admin(Caller):
     def client_projects(self) -> Page[Project]:
         return cast("Page[Project]", self.call("project_list"))
 
+    def grant(self, name: str, amount: int | str, reason: str | None = None) -> Account:
+        """Issue new credits to an agent."""
+        return cast("Account", self.call("ledger_grant", {"name": name, "amount": amount, "reason": reason}))
+
+    def ledger_report(self) -> LedgerReport:
+        return cast("LedgerReport", self.call("ledger_report"))
+
+    def rotate_receipt_key(self) -> ReceiptKey:
+        """Make a new key on this host. Earlier receipts keep their signatures, and the store their public keys."""
+        with self._signer() as signer:
+            return signer.add_key(rotate=True)
+
     def sweep(self, *, start_notifier: bool = True) -> Swept:
-        """Apply timeouts, remove unbound bytes, pause stuck inbox tasks, and flag other old ones."""
+        """Apply timeouts and auto-decisions, sign receipts, remove unbound bytes, and see to stale tasks."""
         call = self._announce if start_notifier else self.call
-        return cast("Swept", call("store_sweep", {"stale_hours": self.settings.get("TASKS_STALE_HOURS")}))
+        swept: Swept = call("store_sweep", {"stale_hours": self.settings.get("TASKS_STALE_HOURS")})
+        if swept["unsigned_receipts"]:
+            with self._signer() as signer:
+                swept["unsigned_receipts"] = max(swept["unsigned_receipts"] - signer.sign_waiting(), 0)
+        return swept
 
     def _with_new_login(self, function: str, args: Mapping[str, object]) -> Agent:
         from taskdb.db.passwords import agent_dsn, new_password, scram_verifier

@@ -153,4 +153,8 @@ def _resolved(fields: Mapping[str, Any]) -> dict[str, Any]:
         from taskdb.due import resolve_due
 
         args["due"] = resolve_due(args["due"])
+    if args.get("deadline"):
+        from taskdb.due import resolve_deadline
+
+        args["deadline"] = resolve_deadline(args["deadline"])
     return args

@@ -74,6 +74,9 @@ class Database:
                 self.close()
         return self._open().run(*statement)
 
+    def as_profile(self, profile: str) -> Database:
+        return Database(self.store, profile, "psql" if self._wants_psql else "psycopg")
+
     def listening_params(self) -> Params | None:
         return self.store.connection_params(self.profile)
 

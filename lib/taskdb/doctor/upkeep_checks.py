@@ -1,4 +1,4 @@
-"""Whether notifications get through and the sweep runs."""
+"""Whether notifications get through, the sweep runs, and orders are settled."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -48,6 +48,19 @@ def sweep(facts: dict[str, Any]) -> Finding:
     if since is None or since > SWEEP_SECONDS:
         return Finding("sweep", "warn", f"The sweep {last}. Run `task-db sweep` from cron, or `task-db daemon`.")
     return Finding("sweep", "ok", f"The sweep {last}. Tasks flagged as stale: {facts['flagged']}.")
+
+
+def orders(facts: dict[str, Any]) -> Iterator[Finding]:
+    if facts["ledger_is_balanced"]:
+        yield Finding("ledger", "ok", "The balances match the transfers.")
+    else:
+        fix = "Someone has written to its tables by hand. Set them right from tasks.ledger_transfers."
+        yield Finding("ledger", "fail", f"A balance or an open hold differs from the transfers. {fix}")
+    if unsigned := facts["unsigned_receipts"]:
+        fix = "Run the owner's `task-db sweep` where the key is; if it is lost, `task-db receipt-key --rotate`."
+        yield Finding("receipts", "warn", f"Receipts unsigned for over ten minutes: {unsigned}. {fix}")
+    else:
+        yield Finding("receipts", "ok", "No receipt has been left unsigned.")
 
 
 def _telegram(config: NotifyConfig | None, facts: dict[str, Any]) -> Finding:

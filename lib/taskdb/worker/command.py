@@ -145,9 +145,11 @@ def _watch(job: Job, process: AgentProcess, transcript: Transcript, checkpoint: 
 
 def _instructions(job: Job, files: Sequence[Path]) -> str:
     held = f"{job.id} --attempt {job.attempt}"
-    option, answer = (
-        ("--output JSON", "the output as one JSON object") if job.task["type"] else ("--summary TEXT", "a summary")
-    )
+    option, answer = "--summary TEXT", "a summary"
+    if job.task["type"]:
+        option, answer = "--output JSON", "the output as one JSON object"
+    elif job.task["terms"]:
+        option, answer = "--summary TEXT [--output JSON]", 'the output as one JSON object that has a "summary"'
     listing = "## Files\n\n" + "".join(f"- {path}\n" for path in files) + "\n" if files else ""
     return (
         f"{listing}## When you have finished\n\n"

@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Sequence
 from queue import SimpleQueue
-from threading import Condition, Thread
+from threading import Condition, Thread, Timer
 
 from taskdb.worker.handlers import Handlers, outcome_of
 from taskdb.worker.job import SHUTDOWN, Failure, Job
@@ -18,6 +18,7 @@ MOST_IN_A_CALL = 1000
 GLANCE_SECONDS = 0.1
 # For a stopped handler to return, and again for the store to hear of it.
 _WIND_DOWN_SECONDS = 10
+_RETRY_SECONDS = 1
 
 
 class Crew:
@@ -106,10 +107,17 @@ class Crew:
                 log.exception("Reporting %d attempts failed.", len(finished))
                 endings = {}
             with self._changed:
-                for job, _ in finished:
-                    ending = endings.get(job, "lost")
-                    log.info("%s attempt %d: %s", job.id[:8], job.attempt, ending)
-                    self._leases.drop(job.id, job.attempt)
-                    self.tally[ending] += 1
-                self.unreported -= len(finished)
+                for job, outcome in finished:
+                    if ending := endings.get(job, "lost"):
+                        log.info("%s attempt %d: %s", job.id[:8], job.attempt, ending)
+                        self._leases.drop(job.id, job.attempt)
+                        self.tally[ending] += 1
+                        self.unreported -= 1
+                    else:
+                        self._report_later(job, outcome)
                 self._changed.notify_all()
+
+    def _report_later(self, job: Job, outcome: Outcome) -> None:
+        timer = Timer(_RETRY_SECONDS, self._to_report.put, [(job, outcome)])
+        timer.daemon = True
+        timer.start()

@@ -1,8 +1,10 @@
 """Telling the store how jobs ended. Results go in batches, and an outage is waited out."""
 
 import logging
+import math
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from typing import Literal, TypeVar
 
 from taskdb.client import Client
@@ -17,6 +19,8 @@ Ending = Literal["completed", "failed", "released", "cancelled", "lost"]
 ENDINGS: tuple[Ending, ...] = ("completed", "failed", "released", "cancelled", "lost")
 # None: the job was stopped, so whatever its handler did doesn't count.
 Outcome = Result | Failure | None
+# None: its order is suspended, so the report has to wait.
+Reported = Ending | None
 Answer = TypeVar("Answer")
 
 _RETRY_SECONDS = 0.25
@@ -26,16 +30,16 @@ class Reporter:
     def __init__(self, client: Client, no_notify: bool) -> None:
         self._client = client
         self._no_notify = no_notify
-        self.gives_up_at = float("inf")
+        self.gives_up_at = math.inf
 
-    def report(self, finished: Sequence[tuple[Job, Outcome]]) -> Iterator[tuple[Job, Ending]]:
+    def report(self, finished: Sequence[tuple[Job, Outcome]]) -> Iterator[tuple[Job, Reported]]:
         if results := [(job, outcome) for job, outcome in finished if isinstance(outcome, Result)]:
             yield from self._submit(results)
         for job, outcome in finished:
             if not isinstance(outcome, Result):
                 yield job, self._fail(job, outcome) if outcome else self._release(job)
 
-    def _submit(self, results: Sequence[tuple[Job, Result]]) -> Iterator[tuple[Job, Ending]]:
+    def _submit(self, results: Sequence[tuple[Job, Result]]) -> Iterator[tuple[Job, Reported]]:
         jobs = [job for job, _ in results]
         items: list[Submission] = [
             {"id": job.id, "attempt": job.attempt, "summary": r.summary, "output": r.output, "usage": r.usage}
@@ -55,7 +59,7 @@ class Reporter:
             else:
                 yield job, self._refused(job, outcome["error"]["message"])
 
-    def _fail(self, job: Job, failure: Failure) -> Ending:
+    def _fail(self, job: Job, failure: Failure) -> Reported:
         reason = failure.reason[:4000].replace("\0", "\ufffd").encode(errors="replace").decode()
 
         def send(failure: Failure) -> object:
@@ -80,7 +84,7 @@ class Reporter:
         log.warning("%s attempt %d: %s", job.id[:8], job.attempt, one_line(reason)[:300])
         return "failed"
 
-    def _release(self, job: Job) -> Ending:
+    def _release(self, job: Job) -> Reported:
         if job.stop_reason not in (SHUTDOWN, "unreachable"):
             return _ending(job.stop_reason)
         reason = "its worker was stopped" if job.stop_reason == SHUTDOWN else "its worker lost touch with the store"
@@ -92,12 +96,14 @@ class Reporter:
             return self._refused(job, error.message)
         return "released"
 
-    def _refused(self, job: Job, message: str) -> Ending:
-        """The attempt had already ended, perhaps by the handler's own call."""
-        try:
-            status = self._client.heartbeat_many([{"id": job.id, "attempt": job.attempt}])[0]["attempt_status"]
-        except TaskDBError:
-            status = None
+    def _refused(self, job: Job, message: str) -> Reported:
+        """The attempt may have ended already, perhaps by the handler's own call."""
+        status = None
+        with suppress(TaskDBError):
+            (renewal,) = self._client.heartbeat_many([{"id": job.id, "attempt": job.attempt}])
+            if renewal["held"] and job.task["terms"] and self.gives_up_at == math.inf:
+                return None
+            status = renewal["attempt_status"]
         if _ending(status) == "lost":
             log.warning("%s attempt %d: %s", job.id[:8], job.attempt, one_line(message))
         return _ending(status)

@@ -17,6 +17,7 @@ from taskdb.cli.options import (
     statuses,
     task_argument,
     text_or_stdin,
+    together,
     words,
 )
 from taskdb.cli.output import show
@@ -24,6 +25,25 @@ from taskdb.cli.queue_options import json_value, limit_options, source_options, 
 from taskdb.git_repo import current_repo
 
 input_option = click.option("--input", metavar="JSON", callback=json_value, help="A typed task's input.")
+
+term_options = together(
+    click.option("--review", is_flag=True, help="Make it an order, which only a verdict completes. So does any below."),
+    click.option("--criteria", metavar="JSON", callback=json_value, help='Up to 10 sentences or {"text", "check"}.'),
+    click.option(
+        "--participant", "participants", metavar="AGENT", multiple=True, callback=comma_separated, help="Repeatable."
+    ),
+    click.option("--reviewer", metavar="AGENT", help="Gives the verdict in your place."),
+    click.option("--reassignable", is_flag=True, help="Its worker may back out, and leave it to the others."),
+    click.option("--require-output", is_flag=True, help="A summary alone is not enough."),
+    click.option("--deadline", metavar="WHEN", help="It expires then: 2h, friday, 2027-01-31T17:00Z."),
+    click.option("--price", metavar="CREDITS", help="Held now, and paid on acceptance."),
+    click.option("--bond", metavar="CREDITS", help="What the worker puts up; at most half the price."),
+    click.option("--bids", is_flag=True, help="You choose among bidders."),
+    click.option("--public", is_flag=True, help="Its terms and receipt are no secret."),
+    click.option("--delegated-from", metavar="ID", help="The order that you hold, and this is a part of."),
+    click.option("--no-redelegate", is_flag=True, help="Its worker may not delegate parts of it."),
+    click.option("--attempt", type=int, metavar="N", help="With --delegated-from: your attempt at that order."),
+)
 
 
 @click.command()
@@ -35,8 +55,9 @@ input_option = click.option("--input", metavar="JSON", callback=json_value, help
 @limit_options
 @click.option("--claim-condition", metavar="JSON", callback=json_value, help="Blocked until this holds.")
 @source_options
+@term_options
 @json_option
-def add(text: tuple[str, ...], as_json: bool, **options: Any) -> None:
+def add(text: tuple[str, ...], no_redelegate: bool, as_json: bool, **options: Any) -> None:
     """Add a task.
 
     It is tagged with the current git repository, unless --repo names another or is "". A slice takes
@@ -49,6 +70,7 @@ def add(text: tuple[str, ...], as_json: bool, **options: Any) -> None:
       task-db add "Password reset" --kind story
       task-db add "Send the e-mail" --parent 3f2a --depends-on 9c1e
       task-db add --type fulfill_brief --input '{"brief": "Add a --json flag"}' --max-attempts 3
+      task-db add "Fix the login" --assignee bob --criteria '["The tests pass"]'
     """
     if not text and options["input"] is None:
         if not options["type"] or sys.stdin.isatty():
@@ -58,6 +80,8 @@ def add(text: tuple[str, ...], as_json: bool, **options: Any) -> None:
         options["input"] = read_json("-")
     store = client()
     fields = given_fields(with_attachments(store, options))
+    if no_redelegate:
+        fields["allow_redelegate"] = False
     task = store.add(text_or_stdin(" ".join(text)) if text else None, default_repo=current_repo(), **fields)
     show(task, as_json, task_views.added)
 

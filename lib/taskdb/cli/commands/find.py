@@ -69,7 +69,7 @@ def ready(repo: str | None, all_repos: bool, as_json: bool, **options: Any) -> N
     """
     here = repo_here(repo, all_repos)
     nothing = f"Nothing is ready in {here}. --all-repos looks everywhere." if here else "Nothing is ready."
-    show(client().ready(repo=here, **given(options)), as_json, lambda page: task_views.task_page(page, nothing))
+    show(client().ready(repo=here, **given(options)), as_json, lambda page: task_views.ready_page(page, nothing))
 
 
 @click.command()

@@ -20,9 +20,9 @@ from taskdb.types import Swept
 def sweep(verbose: bool, as_json: bool) -> None:
     """Apply timeouts, pause stuck inbox tasks, and flag other old ones.
 
-    It also removes bytes that no task holds. An inbox task is paused after TASKS_STALE_HOURS (default 1)
-    in progress. Any other is flagged as stale after a day. Under cron it prints only errors, and runs
-    may overlap.
+    It also decides priced orders that have waited a day, signs receipts, and removes bytes that no task
+    holds. An inbox task is paused after TASKS_STALE_HOURS (default 1) in progress. Any other is flagged
+    as stale after a day. Under cron it prints only errors, and runs may overlap.
 
     \b
     Example:
@@ -106,6 +106,7 @@ def _swept(swept: Swept) -> Iterator[str]:
     for label, ids in (
         ("Timed out", swept["timed_out"]),
         ("Expired", swept["expired"]),
+        ("Decided", swept["decided"]),
         ("Paused as stale", swept["paused"]),
         ("Flagged as stale", swept["flagged"]),
     ):

@@ -22,6 +22,7 @@ _EXPLANATIONS = {
     "untrusted": "Skipped as untrusted inbox tasks (--include-inbox takes them)",
     "gone": "Skipped, because they were pruned or are no longer yours",
     "typed": "Skipped, because a saved list doesn't hold a typed task's input",
+    "order": "Skipped, because an order is posted only with `add`",
     "foreign": "Skipped, because only the agent who made them can restore them",
 }
 
