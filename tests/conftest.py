@@ -78,6 +78,11 @@ def bob(store):
 
 
 @pytest.fixture
+def admin(store):
+    return store.enter_context(Admin(dsn=store.admin_dsn))
+
+
+@pytest.fixture
 def task_db(capsys):
     """Runs a command line in this process."""
 

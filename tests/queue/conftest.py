@@ -1,12 +1,5 @@
 import pytest
 
-from taskdb import Admin
-
-
-@pytest.fixture
-def admin(store):
-    return store.enter_context(Admin(dsn=store.admin_dsn))
-
 
 @pytest.fixture
 def crew(admin):

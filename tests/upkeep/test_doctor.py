@@ -7,6 +7,7 @@ from taskdb import Admin
 from taskdb.db import driver
 from taskdb.db.private.layout import SUPERUSER
 from taskdb.notify import notifier
+from tests.support.orders import deliver, post
 from tests.support.store import task_in
 from tests.support.telegram import error
 
@@ -38,6 +39,15 @@ def test_a_healthy_store_passes_and_the_probe_leaves_nothing(problems, cli, tele
 
     assert cli("notify", "--once", "--json").json["sent"] == 0
     assert (store.snapshot(), store.sql("SELECT * FROM tasks_internal.search_documents"), len(telegram.texts)) == before
+
+
+def test_a_tampered_balance_fails_and_an_unsigned_receipt_warns(problems, store, admin, ada, bob):
+    admin.grant("ada", 5)
+    deliver(bob, order := post(ada))
+    ada.verdict(order, True)
+    store.sql("UPDATE tasks.ledger_accounts SET balance = 6")
+    store.move_clock("11 minutes")
+    assert levels(problems()) == {"ledger": "fail", "receipts": "warn"}
 
 
 DAMAGE = {

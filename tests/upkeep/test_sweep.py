@@ -1,7 +1,15 @@
 from taskdb import Admin
 from tests.support.store import task_in
 
-NOTHING = {"paused": [], "flagged": [], "timed_out": [], "expired": [], "blobs_removed": 0}
+NOTHING = {
+    "paused": [],
+    "flagged": [],
+    "timed_out": [],
+    "expired": [],
+    "decided": [],
+    "unsigned_receipts": 0,
+    "blobs_removed": 0,
+}
 
 
 def test_inbox_tasks_are_paused_and_others_only_flagged(owner_cli, store, ada, bob):
