@@ -79,6 +79,7 @@ class ClaimFilters(TypedDict, total=False):
     parent_id: str | None
     only_mine: bool
     trusted_only: bool
+    worktrees: Literal["none", "free"] | None
 
 
 class ClaimOptions(ClaimFilters, total=False):

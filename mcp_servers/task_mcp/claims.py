@@ -1,5 +1,7 @@
 """Claiming a task and ending the attempt. Every agent gets these."""
 
+from threading import Event
+
 from task_mcp import compact
 from task_mcp.session import Session
 from task_mcp.tool import ADDS, CHANGES, Object, Result, Tool, Words, described, one_of
@@ -22,13 +24,14 @@ class Claim(Tool):
     wait: int | None = described("Seconds to wait for one", ge=0, le=50)
     lease: int | None = described("Seconds; this server renews it")
 
-    def run(self, client: Session) -> Result:
+    def run_until(self, abandoned: Event, client: Session) -> Result:
         repo = None if self.task_id or self.all_repos else current_repo()
-        filters = self.given("task_id", "all_repos")
-        task = client.claim(self.task_id or None, repo=repo, start=True, another=not client.is_named, **filters)
+        filters = self.given("task_id", "all_repos") | {"repo": repo, "give_up": abandoned}
+        task = client.claim(self.task_id or None, start=True, another=not client.is_named, **filters)
         if task is None:
             return {"claimed": False}
-        client.keep(task)
+        if not abandoned.is_set():
+            client.keep(task)
         prompt = task_prompt(task, task["definition"], context_of(task))
         inputs = [{"cid": item["cid"], "title": item["title"]} for item in task["artifacts"][:20]]
         return (

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Sequence
 from functools import cache
+from threading import Event
 from typing import Any
 
 import anyio.to_thread
@@ -34,21 +35,25 @@ def build_server(tools: Sequence[type[Tool]], connect: Callable[[], Session]) ->
     by_name = {tool.name: tool for tool in tools}
     definitions = [tool.definition() for tool in tools]
 
-    def run(name: str, arguments: dict[str, Any]) -> Result:
+    def run(name: str, arguments: dict[str, Any], abandoned: Event) -> Result:
         if name not in by_name:
             raise Invalid(f"there is no tool {name[:60]}", f"The tools are: {', '.join(by_name)}.")
         tool, session = by_name[name].parse(arguments), connect()
-        result = tool.run(session)
+        result = tool.run_until(abandoned, session)
         return result | {"claims_ended": ended} if (ended := session.take_ended()) else result
 
     async def list_tools(_context: object, _params: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=definitions)
 
     async def call_tool(_context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
+        abandoned = Event()
         try:
-            return _answer(await anyio.to_thread.run_sync(run, params.name, params.arguments or {}))
+            call = (params.name, params.arguments or {}, abandoned)
+            return _answer(await anyio.to_thread.run_sync(run, *call, abandon_on_cancel=True))
         except TaskDBError as error:
             return _answer(error.as_json(), is_error=True)
+        finally:
+            abandoned.set()
 
     return Server(
         "todos", version=__version__, instructions=INSTRUCTIONS, on_list_tools=list_tools, on_call_tool=call_tool

@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from threading import Event
 from typing import Annotated, Any, ClassVar, Self
 
 from mcp import types
@@ -60,6 +61,10 @@ class Tool(BaseModel):
 
     def run(self, client: Session) -> Result:
         raise NotImplementedError
+
+    def run_until(self, abandoned: Event, client: Session) -> Result:
+        """For a tool that waits. `abandoned` is set when its caller cancels or leaves."""
+        return self.run(client)
 
     def given(self, *leave_out: str) -> Any:
         """The arguments that were sent, under the client's names."""

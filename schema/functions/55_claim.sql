@@ -3,7 +3,7 @@
 CREATE OR REPLACE FUNCTION tasks_internal.claim_keys() RETURNS text[]
 LANGUAGE sql IMMUTABLE AS $$
     SELECT '{types,except_types,repo,project,tags,team,target,correlation_id,parent_id,only_mine,trusted_only,
-        lease,start,wait,session,no_notify}'::text[]
+        worktrees,lease,start,wait,session,no_notify}'::text[]
 $$;
 
 -- The caller's lanes that the filters leave.
@@ -60,9 +60,9 @@ END $$;
 -- Across lanes, candidates are merged first and locked afterwards. Locking the head of each lane
 -- would hide from other claimers the tasks that this one then leaves. An order whose bond the
 -- caller can't put up is passed over.
-CREATE OR REPLACE FUNCTION tasks_internal.lock_best(lanes text[], example tasks.tasks, size integer)
-RETURNS tasks.tasks[]
-LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION tasks_internal.lock_best(
+    lanes text[], example tasks.tasks, worktrees text, size integer
+) RETURNS tasks.tasks[] LANGUAGE plpgsql AS $$
 DECLARE
     moment constant timestamptz := tasks_internal.now();
     after tasks.tasks;
@@ -75,7 +75,7 @@ DECLARE
 BEGIN
     IF lanes = '{}' THEN
         RETURN locked;
-    ELSIF cardinality(lanes) = 1 AND example IS NULL AND split_part(lanes[1], '/', 6) = '' THEN
+    ELSIF cardinality(lanes) = 1 AND example IS NULL AND worktrees IS NULL AND split_part(lanes[1], '/', 6) = '' THEN
         RETURN tasks_internal.lock_best_in_lane(lanes[1], size);
     END IF;
     after := tasks_internal.parse_task_cursor('{}');
@@ -85,7 +85,8 @@ BEGIN
             ELSE tasks_internal.best_matching(lanes, example, tasks_internal.rarely_tagged(example.tags), after,
                 page) END;
         FOREACH candidate IN ARRAY candidates LOOP
-            CONTINUE WHEN candidate.bond > credits;
+            CONTINUE WHEN candidate.bond > credits
+                OR (worktrees IS NOT NULL AND tasks_internal.lacks_worktree(worktrees, candidate, locked));
             SELECT * INTO task FROM tasks.tasks WHERE id = candidate.id FOR UPDATE SKIP LOCKED;
             IF task.status = 'pending' AND NOT task.blocked AND task.lane = candidate.lane
                 AND (task.expires_at <= moment) IS NOT TRUE THEN
@@ -133,7 +134,8 @@ DECLARE
 BEGIN
     PERFORM tasks_internal.require_read_committed(), tasks_internal.seconds_arg(args, 'lease', 3600),
         tasks_internal.apply_timeouts(100);
-    chosen := tasks_internal.lock_best(tasks_internal.lanes_to_claim(args), tasks_internal.claim_filter(args), size);
+    chosen := tasks_internal.lock_best(tasks_internal.lanes_to_claim(args), tasks_internal.claim_filter(args),
+        tasks_internal.choice_arg(args, 'worktrees', '{none,free}'), size);
     IF chosen = '{}' AND tasks_internal.flag_arg(args, 'wait') THEN
         PERFORM tasks_internal.expect_waiter(request.profile);
     END IF;

@@ -123,3 +123,5 @@ CREATE TABLE tasks.receipts (
     created_at timestamptz NOT NULL
 );
 CREATE INDEX receipts_to_sign ON tasks.receipts (created_at) WHERE signature IS NULL;
+
+DROP FUNCTION IF EXISTS tasks_internal.lock_best(text[], tasks.tasks, integer);

@@ -107,5 +107,29 @@ def test_the_server_carries_on_after_postgresql_restarts(home):
     assert with_client(work) == 2
 
 
+def test_a_claim_that_is_cancelled_or_left_while_it_waits_takes_nothing(cli, ada, store):
+    def send(**message):
+        server.stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
+        server.stdin.flush()
+
+    def connections():
+        return store.value(
+            "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
+        )
+
+    with subprocess.Popen([TASK_MCP], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
+        send(id=0, method="initialize", params=HANDSHAKE)
+        server.stdout.readline()
+        send(method="notifications/initialized")
+        send(id=1, method="tools/call", params={"name": "task_claim", "arguments": {"wait": 50}})
+        wait_until(lambda: connections() == 2)
+        send(method="notifications/cancelled", params={"requestId": 1})
+        wait_until(lambda: connections() == 1)
+        send(id=2, method="tools/call", params={"name": "task_claim", "arguments": {"wait": 50}})
+        wait_until(lambda: connections() == 2)
+        server.communicate(timeout=20)
+    assert ada.add("task")["id"] == ada.claim()["id"]
+
+
 def test_an_unknown_set_of_tools_is_wrong_usage():
     assert program("--tools", "nope", command=(TASK_MCP,)).status == 2

@@ -75,8 +75,8 @@ def test_how_an_agent_ends_decides_the_attempt(work, ada):
         assert (history(ada, task)[1], words in (attempt["summary"] or attempt["reason"])) == ([code], True), agent
 
     plain = ada.add("untyped")["id"]
-    work("echo all done")
-    assert ada.show(plain)["latest_attempt"]["summary"] == "all done"
+    work("echo 'opts = {}'; echo all done")
+    assert ada.show(plain)["latest_attempt"]["summary"] == "opts = {}\nall done"
 
 
 def test_output_is_streamed_as_text_without_secrets(work, ada, store, monkeypatch):
@@ -87,6 +87,12 @@ def test_output_is_streamed_as_text_without_secrets(work, ada, store, monkeypatc
     assert text.startswith("a\ufffdb\ufffd [secret] é\n")
     assert "password=[secret]" in text or "password" not in store.params("ada")
     assert len(ada.messages(task)["items"]) > 1
+    assert "sk-0123456789" not in ada.show(task)["latest_attempt"]["summary"]
+
+    monkeypatch.setenv("POSTGRES_PASSWORD", "postgres")
+    task = typed(ada)
+    work("""echo '{"summary": "edited postgres.yml"}'""")
+    assert ada.show(task)["latest_attempt"]["summary"] == "edited postgres.yml"
 
 
 def test_context_and_input_artifacts_are_files_that_stay_in_their_folders(work, ada, tmp_path):
@@ -161,10 +167,12 @@ def test_an_agent_that_ignores_sigterm_is_killed(work, ada, monkeypatch):
     assert work("trap '' TERM; task-db cancel $TASKS_TASK_ID; sleep 1000", "--lease", "1")["cancelled"] == 1
 
 
-def test_an_agent_that_keeps_crashing_pauses_the_claims(work, ada, monkeypatch, caplog):
+@pytest.mark.parametrize("agent", ["false", """echo '{"error": "logged out"}'""", "task-db release $TASKS_TASK_ID"])
+def test_an_agent_that_keeps_getting_nowhere_pauses_the_claims(work, ada, monkeypatch, caplog, agent):
     monkeypatch.setattr(command, "_LONGEST_PAUSE", 0.05)
-    typed(ada, max_attempts=6)
-    assert work("false")["failed"] == 6
+    monkeypatch.setattr(command, "_FAILURES_BEFORE_PAUSING", 2)
+    typed(ada, max_attempts=3)
+    assert sum(work(agent).values()) == 3
     assert caplog.text.count("Claiming nothing") == 2
 
 
@@ -184,9 +192,10 @@ def test_a_worker_that_could_only_fail_claims_nothing(cli, ada, options, words):
     assert history(ada, task) == ("pending", [])
 
 
-def test_a_script_is_found_from_any_workspace(cli, ada):
+@pytest.mark.parametrize("agent", ["./agent.sh --flag", "sh agent.sh"])
+def test_a_script_is_found_from_any_workspace(cli, ada, agent):
     Path("agent.sh").write_text(f"#!/bin/sh\n{SUCCEED}\n")
     Path("agent.sh").chmod(0o755)
     task = ada.add(type="freeform", input={"brief": "x", "execution": {"workspace": "none"}})["id"]
-    assert [cli("worker", "--exec", "./agent.sh --flag", "--once").status for _ in range(2)] == [0, 3]
+    assert [cli("worker", "--exec", agent, "--once").status for _ in range(2)] == [0, 3]
     assert ada.show(task)["status"] == "completed"

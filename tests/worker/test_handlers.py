@@ -34,7 +34,7 @@ def test_what_a_handler_returns_or_raises_ends_its_attempt(ada):
         return "awaited"
 
     def refuse(**options):
-        raise Failure("no", **options)
+        raise Failure(ValueError("no"), **options)
 
     behaviours = {
         "output": (lambda job: {"summary": "ok"}, "completed", ["completed"]),

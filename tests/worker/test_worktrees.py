@@ -26,6 +26,8 @@ def test_tasks_of_one_correlation_take_turns_in_one_worktree(work, git, ada, bob
 
     first, second, *others = (output(ada, task) for task in grouped + apart)
     assert first == second
+    earlier, later = (ada.show(task) for task in grouped)
+    assert earlier["finished_at"] < later["started_at"]
     assert len({place["summary"] for place in (first, *others)}) == 3
     assert set(git("log", "--format=%s", first["branch"]).split()) == {*grouped, "Start"}
     assert (git("log", "--format=%s", "main"), git("status", "--porcelain")) == ("Start", "")
@@ -50,16 +52,17 @@ def test_a_deleted_worktree_is_made_again_and_a_missing_branch_is_reported(work,
 def test_a_judge_gets_a_throwaway_worktree_at_its_targets_tip(work, git, ada):
     target = brief(ada)
     judge = ada.add(type="assess_brief", input={"targetTaskId": target, "successCriteria": {}}, depends_on=[target])
-    work(COMMIT, "--type", "fulfill_brief")
+    work(f"git checkout -q -b its-own; {COMMIT}", "--type", "fulfill_brief")
     work("""touch junk; printf '{"scores": [], "composite": 1, "verdict": "%s"}' $(git log -1 --format=%s)""")
     assert output(ada, judge["id"])["verdict"] == target
-    assert len(git("worktree", "list").splitlines()) == len(git("branch").splitlines()) == 2
+    assert len(git("worktree", "list").splitlines()) == len(git("branch", "--list", "task-db/*").splitlines()) + 1 == 2
 
 
 def test_outside_a_repository_worktree_tasks_are_left_for_another_worker(work, ada):
     task = brief(ada)
+    chosen = ada.add(type="freeform", input={"brief": "x", "execution": {"workspace": "dedicated_worktree"}})["id"]
     work("true")
-    assert history(ada, task) == ("pending", [])
+    assert history(ada, task) == history(ada, chosen) == ("pending", [])
 
 
 def test_the_how_to_runs_as_written(cli, git, ada, monkeypatch):

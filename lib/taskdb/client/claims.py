@@ -13,6 +13,8 @@ from taskdb.client.task_types import TypeCalls
 from taskdb.errors import Conflict, Unavailable
 
 if TYPE_CHECKING:
+    from threading import Event
+
     from taskdb.db.listener import Listener
     from taskdb.queue_types import BatchClaim, Claim, ClaimOptions, Heartbeat, Held, Renewal
     from taskdb.types import Seconds
@@ -29,15 +31,17 @@ class ClaimCalls(TypeCalls):
         *,
         wait: bool | float = False,
         another: bool = False,
+        give_up: Event | None = None,
         **options: Unpack[ClaimOptions],
     ) -> Claim | None:
         """Take the best ready task, or a named one. Returns None if there is none.
 
-        `wait` is True, or the most seconds to wait for one. A session that already holds a claim gets
-        it again, unless it asks for `another`. `start` counts as the first heartbeat.
+        `wait` is True, or the most seconds to wait for one; setting `give_up` ends that. A session that
+        already holds a claim gets it again, unless it asks for `another`.
+        `start` counts as the first heartbeat.
         """
         args = {**options, "id": task_id, "another": another}
-        return cast("Claim | None", self._keep_trying("task_claim", args, wait))
+        return cast("Claim | None", self._keep_trying("task_claim", args, wait, give_up))
 
     def claim_many(
         self, limit: int = 10, *, wait: bool | float = False, **options: Unpack[ClaimOptions]
@@ -80,7 +84,9 @@ class ClaimCalls(TypeCalls):
         """Spares a batch's submit one look-up for each task."""
         return {}
 
-    def _keep_trying(self, function: str, args: Mapping[str, object], wait: bool | float) -> Any:
+    def _keep_trying(
+        self, function: str, args: Mapping[str, object], wait: bool | float, give_up: Event | None = None
+    ) -> Any:
         args = {**args, "wait": wait is not False}
         result = self._try_claim(function, args)
         if result or not wait:
@@ -89,6 +95,8 @@ class ClaimCalls(TypeCalls):
         with self.listener() as listener:
             while not result and (remaining := deadline - time.monotonic()) > 0:
                 listener.wait(min(remaining, POLL_SECONDS))
+                if give_up and give_up.is_set():
+                    break
                 # The store answered before, so an outage is worth waiting out.
                 with suppress(Unavailable):
                     result = self._try_claim(function, args)

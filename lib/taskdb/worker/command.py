@@ -2,25 +2,23 @@
 
 import logging
 import os
-import re
-import shlex
-import shutil
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Literal
 
 from taskdb.client import Client
-from taskdb.errors import Invalid, TaskDBError
+from taskdb.client.task_types import checked_output
+from taskdb.errors import Invalid, TaskDBError, TooLarge
 from taskdb.prompt import context_of, task_prompt
 from taskdb.queue_types import ContextEntry
 from taskdb.terminal_text import one_line
 from taskdb.validation import validate
 from taskdb.worker.final_json import result_in
 from taskdb.worker.job import Job, Result
+from taskdb.worker.launch import environment_for, runnable
 from taskdb.worker.materials import CheckpointFile, write_context, write_input_artifacts
 from taskdb.worker.process import AgentProcess
 from taskdb.worker.transcript import Transcript, secrets_in
@@ -31,53 +29,61 @@ log = logging.getLogger("taskdb.worker")
 # An agent that has submitted may still be writing its last words and its checkpoint.
 _SECONDS_AFTER_THE_END = 60
 # An agent that is logged out or rate-limited fails every task. It must not burn through the queue.
-_CRASHES_BEFORE_PAUSING = 5
+_FAILURES_BEFORE_PAUSING = 5
 _LONGEST_PAUSE = 300
+_SUMMARY_SIZE = 4000
 
 
 class CommandHandler:
     def __init__(
         self, command: str, client: Client, *, workspace: str = ".", context: Sequence[ContextEntry] | None = None
     ) -> None:
-        self._environment = _environment_for(client)
-        self._command = _runnable(command, self._environment["PATH"])
+        self._environment = environment_for(client)
+        self._command = runnable(command, self._environment["PATH"])
         self._secrets = secrets_in(os.environ, client.settings)
         self._client = client
         self._context = context or []
         entries_schema = client.schema("freeform")["input_schema"]["properties"]["context"]
         validate(self._context, entries_schema, "--context", "freeform")
-        self._crashes_in_a_row = 0
+        self._fruitless_runs = 0
         self._workspaces = Workspaces(Path(workspace).resolve(), client.settings.home)
 
-    def types_out_of_reach(self, asked_for: Sequence[str]) -> list[str]:
-        """Outside a repository, those that need a worktree. They are left for another worker."""
+    def worktrees_for(self, types: Sequence[str]) -> Literal["none", "free"]:
+        """The claim filter. Outside a repository, tasks that need a worktree are left for another worker."""
         if self._workspaces.has_repository:
-            return []
-        names = [t["name"] for t in self._client.schemas()["items"] if t["policy"]["workspace"] == "dedicated_worktree"]
-        if impossible := {name.lower() for name in asked_for}.intersection(names):
-            raise Invalid(
-                f"{min(impossible)} tasks need a git worktree",
-                "Start the worker in a git repository that has a commit, or name one with --workspace.",
-            )
-        return names
+            return "free"
+        for definition in map(self._client.schema, types):
+            if definition["policy"]["workspace"] == "dedicated_worktree":
+                raise Invalid(
+                    f"{definition['name']} tasks need a git worktree",
+                    "Start the worker in a git repository that has a commit, or name one with --workspace.",
+                )
+        return "none"
 
     def __call__(self, job: Job) -> Result:
         log.info("%s attempt %d: started: %s", job.id[:8], job.attempt, one_line(job.task["content"][:80]))
+        is_fruitless = True
+        try:
+            result = self._result_of(job)
+            is_fruitless = job.stop_reason in ("failed", "released")
+            return result
+        finally:
+            self._fruitless_runs = self._fruitless_runs + 1 if is_fruitless else 0
+            if (excess := self._fruitless_runs - _FAILURES_BEFORE_PAUSING) >= 0:
+                job.pause = min(1 << min(excess, 20), _LONGEST_PAUSE)
+
+    def _result_of(self, job: Job) -> Result:
         try:
             with tempfile.TemporaryDirectory(prefix="task-db-", ignore_cleanup_errors=True) as scratch:
                 transcript, status = self._run(job, Path(scratch))
         except (OSError, TaskDBError) as error:
-            raise job.mishap(
-                "worker_error", f"The agent could not be run: {error}", pause=self._count_crash()
-            ) from None
+            raise job.mishap("worker_error", f"The agent could not be run: {error}") from None
         # A submit call wins over whatever was printed.
         with suppress(TaskDBError):
             (attempt,) = job.client.heartbeat_many([{"id": job.id, "attempt": job.attempt}])
             if not attempt["held"]:
                 job.stop(attempt["attempt_status"] or "gone")
-        if job.may_finish_up:
-            self._crashes_in_a_row = 0
-        return Result() if job.stopped.is_set() else self._printed_result(job, transcript, status)
+        return Result() if job.stopped.is_set() else _printed_result(job, transcript, status)
 
     def _run(self, job: Job, scratch: Path) -> tuple[Transcript, int]:
         task = job.client.show(job.id)
@@ -109,24 +115,27 @@ class CommandHandler:
                 _watch(job, process, transcript, checkpoint)
                 return transcript, process.exit_status
 
-    def _printed_result(self, job: Job, transcript: Transcript, status: int) -> Result:
-        result, reports_error = result_in(transcript.tail("stdout"))
-        last_words = (transcript.tail("stderr").strip() or result.summary or "")[-1000:]
-        if status or reports_error:
-            how = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
-            reason = f"The agent {how if status else 'reported an error'}. {last_words}".strip()
-            raise job.mishap("agent_failed", reason, usage=result.usage, pause=self._count_crash())
-        if job.task["type"] and result.output is None:
-            reason = "The agent neither submitted a result nor printed one as JSON."
-            raise job.mishap("no_result", reason, usage=result.usage, pause=self._count_crash())
-        self._crashes_in_a_row = 0
-        return result
 
-    def _count_crash(self) -> float:
-        """Returns how long the worker should pause."""
-        self._crashes_in_a_row += 1
-        excess = self._crashes_in_a_row - _CRASHES_BEFORE_PAUSING
-        return 0 if excess < 0 else min(1 << min(excess, 20), _LONGEST_PAUSE)
+def _printed_result(job: Job, transcript: Transcript, status: int) -> Result:
+    result, reports_error = result_in(transcript.tail("stdout"))
+    last_words = transcript.masked(result.summary or "")
+    if status or reports_error:
+        how = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
+        last_words = (transcript.masked(transcript.tail("stderr")).strip() or last_words)[-1000:]
+        reason = f"The agent {how if status else 'reported an error'}. {last_words}".strip()
+        raise job.mishap("agent_failed", reason, usage=result.usage)
+    if not job.task["type"]:
+        has_summary = result.output and isinstance(result.output.get("summary"), str)
+        return Result(result.output or None, None if has_summary else last_words[-_SUMMARY_SIZE:], result.usage)
+    if result.output is None:
+        raise job.mishap(
+            "no_result", "The agent neither submitted a result nor printed one as JSON.", usage=result.usage
+        )
+    try:
+        checked_output(job.client.schema(job.task["type"], job.task["type_version"]), result.output, None)
+    except (Invalid, TooLarge) as error:
+        raise job.mishap("invalid_output", f"The result was refused: {error.message}", usage=result.usage) from None
+    return Result(result.output, usage=result.usage)
 
 
 def _watch(job: Job, process: AgentProcess, transcript: Transcript, checkpoint: CheckpointFile) -> None:
@@ -158,31 +167,3 @@ def _instructions(job: Job, files: Sequence[Path]) -> str:
         f"If the task can't be done, run `task-db fail {held} --reason TEXT`.\n"
         f"To hand in a file, first run `task-db artifacts upload {held} FILE`.\n"
     )
-
-
-def _environment_for(client: Client) -> dict[str, str]:
-    """Whatever folder it runs in, the agent's `task-db` reaches the worker's store, as the worker's profile."""
-    environment = dict(os.environ, TASKS_HOME=client.settings.home, AGENT_NAME=client.whoami()["profile"])
-    environment.pop("HERMES_SESSION_ID", None)
-    path = environment.setdefault("PATH", os.defpath)
-    if shutil.which("task-db") is None:
-        environment["PATH"] = path + os.pathsep + os.path.dirname(sys.executable)
-    return environment
-
-
-def _runnable(command: str, path: str) -> str:
-    """Checked before the first claim, because a mistyped command would fail every task that it is given."""
-    checked = subprocess.run(["/bin/sh", "-n", "-c", command], stdin=subprocess.DEVNULL, capture_output=True)
-    if checked.returncode or not command.strip():
-        raise Invalid("--exec is not a shell command", "Check its quotes. An example: --exec 'claude -p'")
-    program = re.match(r"\s*([\w./+-]+)(?=\s|\Z)(?!\s*\()", command)
-    if program is None:
-        return command
-    name = program[1]
-    look_up = ["/bin/sh", "-c", 'command -v "$1"', "sh", name]
-    if not (
-        shutil.which(name) if "/" in name else subprocess.run(look_up, env={"PATH": path}, capture_output=True).stdout
-    ):
-        raise Invalid(f"--exec: {name} is not a program here", "Check its name, its permissions and your PATH.")
-    # The agent runs in other folders than this one.
-    return shlex.quote(os.path.abspath(name)) + command[program.end() :] if "/" in name else command

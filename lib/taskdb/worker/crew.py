@@ -7,9 +7,9 @@ from queue import SimpleQueue
 from threading import Condition, Thread, Timer
 
 from taskdb.worker.handlers import Handlers, outcome_of
-from taskdb.worker.job import SHUTDOWN, Failure, Job
+from taskdb.worker.job import SHUTDOWN, Job
 from taskdb.worker.leases import LeaseKeeper
-from taskdb.worker.reporting import ENDINGS, Outcome, Reporter
+from taskdb.worker.reporting import ENDINGS, Outcome, Reported, Reporter
 
 log = logging.getLogger("taskdb.worker")
 
@@ -86,9 +86,9 @@ class Crew:
             if job not in self._unfinished:
                 return
             self._unfinished.remove(job)
-            if isinstance(outcome, Failure) and outcome.pause:
-                log.warning("Claiming nothing for %g seconds.", outcome.pause)
-                self._paused_until = time.monotonic() + outcome.pause
+            if job.pause:
+                log.warning("Claiming nothing for %g seconds.", job.pause)
+                self._paused_until = time.monotonic() + job.pause
             self._to_report.put((job, outcome))
             if len(self._unfinished) < self._size:
                 self._changed.notify_all()
@@ -100,12 +100,12 @@ class Crew:
                 if (another := self._to_report.get()) is None:
                     return
                 finished.append(another)
+            endings: dict[Job, Reported] = {}
             try:
-                endings = dict(self._reporter.report(finished))
+                endings.update(self._reporter.report(finished))
             except Exception:
-                # Their leases run out, and the tasks come back.
-                log.exception("Reporting %d attempts failed.", len(finished))
-                endings = {}
+                # The leases of the rest run out, and their tasks come back.
+                log.exception("Reporting %d attempts failed.", len(finished) - len(endings))
             with self._changed:
                 for job, outcome in finished:
                     if ending := endings.get(job, "lost"):

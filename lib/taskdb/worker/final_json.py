@@ -10,11 +10,10 @@ _FIRST_BRACE_OF_A_LINE = re.compile(r"^[^{\n]*\{", re.MULTILINE)
 # It ends its line, and is no part of a larger value.
 _STANDS_ALONE = re.compile(r"[ \t\r`]*(\Z|\n\s*+(?![,\]}]))")
 _MOST_MISSES = 1000
-_SUMMARY_SIZE = 4000
 
 
 def result_in(stdout: str) -> tuple[Result, bool]:
-    """The last JSON object as the output, or else the last words as the summary; and whether it reports an error."""
+    """The last JSON object as the output, and the whole answer as the summary; and whether it reports an error."""
     found, usage = _last_object(stdout), None
     # Claude Code's JSON formats wrap the answer in a record of the run.
     if found and found.get("type") == "result" and "is_error" in found:
@@ -22,10 +21,9 @@ def result_in(stdout: str) -> tuple[Result, bool]:
         stdout = str(found.get("result") or found.get("subtype") or "")
         if found["is_error"]:
             return Result(summary=stdout, usage=usage), True
-        found = found.get("structured_output") or _last_object(stdout)
-    if found is None:
-        return Result(summary=stdout.strip()[-_SUMMARY_SIZE:] or None, usage=usage), False
-    return Result(output=found, usage=usage), False
+        structured = found.get("structured_output")
+        found = structured if isinstance(structured, dict) else _last_object(stdout)
+    return Result(found, stdout.strip(), usage), False
 
 
 def _last_object(text: str) -> dict[str, Any] | None:

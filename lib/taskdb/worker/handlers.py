@@ -20,7 +20,7 @@ def outcome_of(handlers: Handlers, job: Job) -> Outcome:
         handler = handlers[job.task["type"] or ""] if isinstance(handlers, Mapping) else handlers
         outcome = _as_result(handler(job))
     except Failure as failure:
-        outcome = failure
+        outcome, job.pause = failure, job.pause or failure.pause
     # Even SystemExit, which would otherwise end the thread and leave the lease renewed forever.
     except BaseException as error:
         if not job.stopped.is_set():

@@ -26,7 +26,7 @@ class Failure(Exception):
 
     def __init__(
         self,
-        reason: str,
+        reason: object,
         *,
         code: str = "failed",
         retryable: bool = False,
@@ -34,7 +34,7 @@ class Failure(Exception):
         pause: float = 0,
     ) -> None:
         super().__init__(reason)
-        self.reason = reason
+        self.reason = str(reason)
         self.code = code
         self.retryable = retryable
         self.usage = usage
@@ -54,6 +54,8 @@ class Job:
         self.stopped = Event()
         # "shutdown", or how the attempt ended in the store: "cancelled", "timed_out", "completed" and so on.
         self.stop_reason: str | None = None
+        # For how many seconds after this job its worker claims nothing.
+        self.pause: float = 0
         self._is_shut_down = False
 
     @property
@@ -73,6 +75,6 @@ class Job:
             self.stop_reason = reason
         self.stopped.set()
 
-    def mishap(self, code: str, reason: str, *, usage: Mapping[str, Any] | None = None, pause: float = 0) -> Failure:
+    def mishap(self, code: str, reason: str, *, usage: Mapping[str, Any] | None = None) -> Failure:
         """A failure that nobody chose. It is retried only within a budget, or it would be forever."""
-        return Failure(reason, code=code, retryable=self.task["max_attempts"] is not None, usage=usage, pause=pause)
+        return Failure(reason, code=code, retryable=self.task["max_attempts"] is not None, usage=usage)

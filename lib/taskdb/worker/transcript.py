@@ -26,6 +26,12 @@ def secrets_in(environment: Mapping[str, str], settings: Settings) -> list[str]:
     return sorted({value for value in values if len(value) >= 8}, key=len, reverse=True)
 
 
+def _masked(text: str, secrets: Sequence[str]) -> str:
+    for secret in secrets:
+        text = text.replace(secret, "[secret]")
+    return text
+
+
 class _Stream:
     def __init__(self, secrets: Sequence[str]) -> None:
         self.tail = ""
@@ -34,27 +40,31 @@ class _Stream:
         self._held_back = ""
 
     def feed(self, chunk: bytes, is_last: bool) -> str:
-        text = self._held_back + self._decoder.decode(chunk, is_last).replace("\0", "\ufffd")
-        for secret in self._secrets:
-            text = text.replace(secret, "[secret]")
+        fresh = self._decoder.decode(chunk, is_last).replace("\0", "\ufffd")
+        self.tail = (self.tail + fresh)[-_MOST_KEPT:]
+        text = _masked(self._held_back + fresh, self._secrets)
         # A secret may be cut in two by the pipe.
         starts = (n for secret in self._secrets for n in range(1, len(secret)) if text.endswith(secret[:n]))
         cut = len(text) - (0 if is_last else max(starts, default=0))
         text, self._held_back = text[:cut], text[cut:]
-        self.tail = (self.tail + text)[-_MOST_KEPT:]
         return text
 
 
 class Transcript:
     def __init__(self, job: Job, secrets: Sequence[str]) -> None:
         self._job = job
+        self._secrets = secrets
         self._streams = {"stdout": _Stream(secrets), "stderr": _Stream(secrets)}
         self._unsent: list[tuple[str, str]] = []
         self._allowance = MOST_STREAMED
         self._sent_at = 0.0
 
     def tail(self, stream: str) -> str:
+        """As it was printed. Masking could corrupt a result, as a password of "postgres" would."""
         return self._streams[stream].tail
+
+    def masked(self, text: str) -> str:
+        return _masked(text, self._secrets)
 
     def add(self, stream: str, chunk: bytes, is_last: bool = False) -> None:
         if (chunk or is_last) and (text := self._streams[stream].feed(chunk, is_last)[: self._allowance]):

@@ -49,7 +49,7 @@ class Workspaces:
             yield Workspace(self._shared)
         else:
             branch, start = self._branch_for(job, task, policy)
-            folder = self._worktrees / f"{branch.rpartition('/')[2][:40]}-{_digest(branch)}"
+            folder = self._folder_of(branch)
             with self._turn_in(job, folder):
                 self._check_out(job, folder, branch, start)
                 try:
@@ -64,22 +64,34 @@ class Workspaces:
             raise job.mishap("no_workspace", "The task needs a git worktree, and its worker is in no repository.")
         own = f"task-db/{task['id'][:8]}"
         if origin := task["input"].get("continueFrom"):
-            parent = _branch_of(job, origin["taskId"])
-            if parent is None:
+            if (parent := self._work_of(job, origin["taskId"])) is None:
                 raise job.mishap("no_workspace", "The task that this one continues reported no branch.")
-            if (tip := self._tip(parent)) is None:
-                raise job.mishap("no_workspace", f"The branch {parent} is not in this repository. Push and fetch it.")
-            return own if origin.get("mode") == "fork" else parent, tip
+            return (own, parent[1]) if origin.get("mode") == "fork" else parent
         if policy["workspace_scope"] == "session":
             # So that nobody gets into another's worktree by guessing a correlation id.
             poster = f"#{task['team']}" if task["team"] else task["created_by"]
             is_grouped = task["correlation_id"] and not task["untrusted"]
             branch = f"task-db/{_digest(poster, task['correlation_id'])}" if is_grouped else own
             return branch, self._tip(branch) or head
-        target = _branch_of(job, task["input"]["targetTaskId"]) if policy["target_type"] else None
-        if target and self._tip(target) is None:
-            raise job.mishap("no_workspace", f"The branch {target} is not in this repository. Push and fetch it.")
-        return f"{own}-{job.attempt}", (target and self._tip(target)) or head
+        target = self._work_of(job, task["input"]["targetTaskId"]) if policy["target_type"] else None
+        return f"{own}-{job.attempt}", target[1] if target else head
+
+    def _work_of(self, job: Job, task_id: str) -> tuple[str, str] | None:
+        """The branch and the latest commit of a completed task, whose agent may have changed branches."""
+        branches = _branches_of(job, task_id)
+        for branch in branches:
+            folder = self._folder_of(branch)
+            if (folder / ".git").exists() and (head := self._ask_git("-C", str(folder), "rev-parse", "HEAD")):
+                return branch, head
+        for branch in reversed(branches):
+            if tip := self._tip(branch):
+                return branch, tip
+        if branches:
+            raise job.mishap("no_workspace", f"The branch {branches[-1]} is not in this repository. Push and fetch it.")
+        return None
+
+    def _folder_of(self, branch: str) -> Path:
+        return self._worktrees / f"{branch.rpartition('/')[2][:40]}-{_digest(branch)}"
 
     def _tip(self, branch: str) -> str | None:
         references = (f"refs/heads/{branch}", f"refs/remotes/origin/{branch}")
@@ -87,7 +99,7 @@ class Workspaces:
 
     @contextmanager
     def _turn_in(self, job: Job, folder: Path) -> Iterator[None]:
-        """Tasks that share a worktree take turns in it, across this machine's workers."""
+        """A claim passes over a busy worktree, but two may race, and an agent may outlast its attempt."""
         with home.usable(self._home):
             self._worktrees.parent.mkdir(mode=0o700, exist_ok=True)
             self._worktrees.mkdir(exist_ok=True)
@@ -140,14 +152,14 @@ class Workspaces:
         )
 
 
-def _branch_of(job: Job, task_id: str) -> str | None:
-    """As a worker recorded it, or else as the agent reported it."""
+def _branches_of(job: Job, task_id: str) -> list[str]:
+    """The one that its worker gave it, and the one that its agent reported."""
     try:
         (attempt,) = job.client.attempts(task_id, accepted_only=True)["items"]
     except NotFound:
-        return None
+        return []
     reports = [report.get("branch") for report in (attempt["runtime"], attempt["output"]) if isinstance(report, dict)]
-    return next((name for name in reports if isinstance(name, str) and _BRANCH_NAME.fullmatch(name)), None)
+    return [name for name in reports if isinstance(name, str) and _BRANCH_NAME.fullmatch(name)]
 
 
 def _digest(*parts: str | None) -> str:

@@ -66,7 +66,7 @@ def worker(
     settings = claim_filters(options | {"all_repos": True})
     with Client() as store:
         handler = CommandHandler(command, store, workspace=workspace, context=context)
-        settings["except_types"] = handler.types_out_of_reach(settings.get("types", ()))
+        settings["worktrees"] = handler.worktrees_for(settings.get("types", ()))
         running = Worker(handler, client=store, trusted_only=not include_untrusted, **settings)
         tally = running.run(until_empty=until_empty or once, max_tasks=1 if once else max_tasks)
     counts = ", ".join(f"{number:,} {ending}" for ending, number in tally.items() if number)
