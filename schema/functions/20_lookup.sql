@@ -30,7 +30,7 @@ LANGUAGE sql AS $$
 $$;
 
 CREATE OR REPLACE FUNCTION tasks_internal.find_task(reference text) RETURNS tasks.tasks
-LANGUAGE plpgsql AS $$
+LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     bounds constant record := tasks_internal.id_range(reference);
     matches tasks.tasks[];
@@ -102,7 +102,7 @@ BEGIN
 END $$;
 
 CREATE OR REPLACE FUNCTION tasks_internal.lock_with_stories(ids uuid[]) RETURNS void
-LANGUAGE plpgsql AS $$
+LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
     PERFORM FROM tasks.tasks
     WHERE id = ANY (ids || ARRAY(SELECT parent_id FROM tasks.tasks WHERE id = ANY (ids)))

@@ -143,6 +143,9 @@ BEGIN
         PERFORM tasks_internal.lock_named('dependencies');
     END IF;
     PERFORM tasks_internal.lock_with_stories(ids);
+    IF cardinality(ids) = 1 THEN
+        RETURN jsonb_build_array(tasks_internal.update_task(request, ids[1], args));
+    END IF;
     -- Slices end before their story, and start after it.
     FOR place IN
         SELECT given.place FROM unnest(ids) WITH ORDINALITY given (id, place)

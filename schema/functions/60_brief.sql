@@ -73,7 +73,7 @@ BEGIN
 END $$;
 
 CREATE OR REPLACE FUNCTION tasks.session_brief(args jsonb DEFAULT '{}') RETURNS jsonb
-LANGUAGE plpgsql SECURITY DEFINER SET enable_bitmapscan = off AS $$
+LANGUAGE plpgsql SECURITY DEFINER SET enable_bitmapscan = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     request constant tasks_internal.request := tasks_internal.begin_request(args, '{repo}');
     here constant text := tasks_internal.name_arg(args, 'repo');

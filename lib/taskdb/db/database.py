@@ -57,22 +57,16 @@ class Database:
         self.is_private = store.is_private
         self.profile = profile
         self.may_start_server = True
+        self._role_is_checked = False
         self._wants_psql = transport == "psql"
         self._transport: Transport | None = None
 
     def call(self, function: str, args: Mapping[str, object], chat: str | None = None) -> Any:
         """With `chat`, the caller subscribes to it first, so that this very change is queued."""
-        statement = statement_for(function, args, self.profile, chat)
-        for _ in range(TRIES - 1):
-            try:
-                return self._open().run(*statement)
-            except Deadlock:
-                continue
-            except ConnectFailed:
-                if not (self.may_start_server and self.store.recover(self.profile)):
-                    raise
-                self.close()
-        return self._open().run(*statement)
+        # The role comes from the settings, so a client that has checked it once knows it for good.
+        result = self._run(statement_for(function, args, None if self._role_is_checked else self.profile, chat))
+        self._role_is_checked = True
+        return result
 
     def as_profile(self, profile: str) -> Database:
         return Database(self.store, profile, "psql" if self._wants_psql else "psycopg")
@@ -84,6 +78,18 @@ class Database:
         transport, self._transport = self._transport, None
         if transport:
             transport.close()
+
+    def _run(self, statement: tuple[str, list[str]]) -> Any:
+        for _ in range(TRIES - 1):
+            try:
+                return self._open().run(*statement)
+            except Deadlock:
+                continue
+            except ConnectFailed:
+                if not (self.may_start_server and self.store.recover(self.profile)):
+                    raise
+                self.close()
+        return self._open().run(*statement)
 
     def _open(self) -> Transport:
         transport = self._transport
