@@ -26,7 +26,8 @@ BEGIN
         NEW.viewers := array_to_string(ARRAY(
             SELECT DISTINCT name COLLATE "C" FROM unnest(string_to_array(NEW.viewers, ' ')
                 || CASE WHEN NEW.scope = 'personal' THEN NEW.allowed_profiles END
-                || CASE WHEN NEW.scope <> 'fleet' THEN NEW.reviewer END) name ORDER BY 1), ' ');
+                || CASE WHEN NEW.scope <> 'fleet' THEN array_remove(ARRAY[NEW.created_by, NEW.reviewer], NULL) END
+            ) name ORDER BY 1), ' ');
     END IF;
     NEW.urgency := 3 - NEW.priority;
     NEW.arrival := coalesce(NEW.arrival, nextval('tasks_internal.arrivals'));

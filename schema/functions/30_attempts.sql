@@ -3,7 +3,7 @@
 
 CREATE OR REPLACE FUNCTION tasks_internal.attempt_json(attempt tasks.task_attempts, accepted integer) RETURNS jsonb
 LANGUAGE sql STABLE AS $$
-    SELECT to_jsonb(attempt) - 'number'
+    SELECT to_jsonb(attempt) - '{number,banked_lease,banked_running}'::text[]
         || jsonb_build_object('attempt', attempt.number, 'accepted', attempt.number IS NOT DISTINCT FROM accepted)
 $$;
 
@@ -84,7 +84,8 @@ DECLARE
 BEGIN
     IF task.holder = request.profile AND task.type IS NULL THEN
         UPDATE tasks.task_attempts
-        SET lease_ends_at = least(moment + lease_seconds * interval '1s', running_ends_at)
+        SET lease_ends_at = least(running_ends_at,
+            greatest(moment, waiting_since + tasks_internal.longest_wait()) + lease_seconds * interval '1s')
         WHERE task_id = task.id AND number = task.attempt AND (lease_ends_at > moment) IS TRUE;
     END IF;
 END $$;

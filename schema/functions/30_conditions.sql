@@ -117,6 +117,9 @@ BEGIN
         SELECT 'claim condition: ' || unmet FROM tasks.task_specs, tasks_internal.unmet_part(claim_condition) unmet
         WHERE task_id = task.id AND unmet IS NOT NULL
         UNION ALL
+        SELECT 'the owner must answer: ' || tasks_internal.clip(question, 200) FROM tasks.task_questions
+        WHERE task_id = task.id AND answered_at IS NULL
+        UNION ALL
         SELECT format('task %s extends the same branch and must end first', tasks_internal.short_id(other))
         FROM unnest(tasks_internal.tasks_ahead(task.id)) other), '{}'), '{its story is blocked}');
 END $$;

@@ -1,6 +1,7 @@
 -- A task is blocked while it, or its story, depends on a task that is not completed; while its claim
--- condition is unmet; and behind an earlier extend of its branch. The flag is stored, so that `ready`
--- never reads blocked rows. A chain may pass through hidden tasks, so the functions that follow one
+-- condition is unmet or a question open; and behind an earlier extend of its branch. The flag is stored,
+-- so that `ready` never reads blocked rows.
+-- A chain may pass through hidden tasks, so the functions that follow one
 -- see past row security.
 
 CREATE OR REPLACE FUNCTION tasks_internal.must_wait(task uuid, story uuid) RETURNS boolean
@@ -11,7 +12,8 @@ BEGIN
             WHERE d.task_id IN (task, story)
                 AND (SELECT status FROM tasks_internal.all_tasks() WHERE id = d.depends_on) <> 'completed')
         OR (SELECT tasks_internal.condition_is_met(claim_condition) FROM tasks.task_specs WHERE task_id = task) IS FALSE
-        OR tasks_internal.tasks_ahead(task) <> '{}';
+        OR tasks_internal.tasks_ahead(task) <> '{}'
+        OR EXISTS (SELECT FROM tasks.task_questions WHERE task_id IN (task, story) AND answered_at IS NULL);
 END $$;
 
 -- Recomputes the flag of these tasks and their slices. Returns those it cleared that the caller sees.

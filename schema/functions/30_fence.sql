@@ -68,6 +68,7 @@ BEGIN
                 tasks_internal.timeout_code(attempt))) END),
         hint => CASE WHEN task.attempt = attempt.number AND task.status IN ('pending', 'paused', 'in_progress')
                 AND coalesce(task.attempt < task.max_attempts, true)
+                AND coalesce(task.deadline > tasks_internal.now(), true)
             THEN format('Claim it again before you go on: `task-db claim %s`.', short)
             ELSE format('Stop working on it. `task-db show %s` says what became of it.', short) END);
 END $$;

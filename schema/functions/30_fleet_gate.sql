@@ -49,6 +49,8 @@ BEGIN
         SELECT tasks_internal.texts_in(jsonb_build_array(summary, output, usage, runtime - 'branch'))
         FROM tasks.task_attempts WHERE task_id = stored.id
         UNION ALL
+        SELECT array_to_string(question || options, ' ') FROM tasks.task_questions WHERE task_id = stored.id
+        UNION ALL
         SELECT tasks_internal.texts_in(payload) FROM tasks.task_messages WHERE task_id = stored.id
         UNION ALL
         SELECT old #>> '{}' FROM tasks.task_events, jsonb_path_query(changes, '$.*.old') old WHERE task_id = stored.id

@@ -95,7 +95,7 @@ BEGIN
             hint => 'Pick one from `task-db ready`.');
     ELSIF task.blocked THEN
         PERFORM tasks_internal.refuse('conflict',
-            format('task %s waits for another: %s', short,
+            format('task %s is blocked: %s', short,
                 tasks_internal.clip((tasks_internal.blocked_by(task))[1], 300)),
             hint => format('`task-db show %s` lists all that it waits for. An editor can drop a dependency with '
                 '`task-db dep remove`.', short));

@@ -35,8 +35,8 @@ BEGIN
         ARRAY['type', CASE WHEN given ? 'value' AND NOT given ? key THEN 'value' ELSE key END]);
     IF type = 'has_url' THEN
         value := to_jsonb(lower(btrim(tasks_internal.text_arg(args, key, 253)) COLLATE "C"));
-        IF NOT tasks_internal.is_host_name(value #>> '{}') THEN
-            PERFORM tasks_internal.refuse('invalid', format('%s is not a domain', value),
+        IF NOT tasks_internal.is_host_name(value #>> '{}') OR args ->> key = '' THEN
+            PERFORM tasks_internal.refuse('invalid', format('%s is not a domain', args -> key),
                 hint => 'Write only the name, such as example.com, in ASCII. Its subdomains count too.');
         END IF;
     ELSIF key <> 'value' THEN
@@ -96,10 +96,12 @@ LANGUAGE sql IMMUTABLE AS $$ SELECT name COLLATE "C" ~ '^[a-z0-9-]+(\.[a-z0-9-]+
 CREATE OR REPLACE FUNCTION tasks_internal.linked_hosts(body text) RETURNS SETOF text
 LANGUAGE sql IMMUTABLE AS $$
     SELECT host
-    FROM regexp_split_to_table(regexp_replace(lower(body COLLATE "C"), '\[[^][]*\]\(', ' ', 'g'), '[ \t\r\n]+') word,
-        substring(word FROM '^(?:[^/]*[^a-z0-9+./-])?https://([^/?#]*)') authority,
-        regexp_replace(rtrim(authority, '.,;:!)]}>"''`*_'), ':[0-9]{1,5}$', '') host
-    WHERE tasks_internal.is_host_name(host)
+    FROM regexp_replace(lower(body COLLATE "C"), '\[[^][]*\]\(', ' ', 'g') unlabelled,
+        regexp_replace(unlabelled, '["''`<>|“”‘’«»]+@', '@', 'g') joined,
+        regexp_split_to_table(joined, '[ \t\r\n"''`<>|“”‘’«»\u00a0\u2000-\u200a\u202f\u3000]+') word,
+        regexp_match(word, '([a-z0-9]{0,6})://([^/?#]*)') link,
+        regexp_replace(rtrim(link[2], '.,;:!)]}*_'), ':[0-9]{1,5}$', '') host
+    WHERE link[1] = 'https' AND tasks_internal.is_host_name(host)
 $$;
 
 CREATE OR REPLACE FUNCTION tasks_internal.passes(machine_check jsonb, summary text, output jsonb) RETURNS boolean

@@ -71,6 +71,7 @@ BEGIN
             WHERE task IS NULL OR task_id = task LIMIT tasks_internal.count_cap() + 1) counted;
     END IF;
     RETURN jsonb_build_object('head', head::text) || tasks_internal.page(
-        (SELECT jsonb_agg(tasks_internal.event_json(e)) FROM unnest(events[:size]) e), total,
+        (SELECT jsonb_agg(tasks_internal.event_json(e) || jsonb_build_object('cursor', position::text))
+         FROM unnest(events[:size]) e), total,
         CASE WHEN cardinality(events) > size THEN events[size].position::text END);
 END $$;

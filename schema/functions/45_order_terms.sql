@@ -89,6 +89,8 @@ END $$;
 -- For a task that is about to be inserted.
 CREATE OR REPLACE FUNCTION tasks_internal.with_terms(request tasks_internal.request, task tasks.tasks, args jsonb)
 RETURNS tasks.tasks LANGUAGE plpgsql AS $$
+DECLARE
+    parent tasks.tasks;
 BEGIN
     task.is_order := true;
     task.reviewer := nullif(tasks_internal.profile_arg(args, 'reviewer'), task.created_by);
@@ -106,7 +108,9 @@ BEGIN
             hint => 'Name the bidders with --participant.');
     END IF;
     IF args ->> 'delegated_from' <> '' THEN
-        task.deadline := least(task.deadline, (tasks_internal.lock_delegating_order(request, args)).deadline);
+        parent := tasks_internal.lock_delegating_order(request, args);
+        task.deadline := least(task.deadline, parent.deadline);
+        task.reviewers_above := array_remove(parent.reviewers_above || parent.reviewer, NULL);
     END IF;
     task.expires_at := least(task.expires_at, task.deadline);
     RETURN task;
@@ -126,6 +130,7 @@ BEGIN
         PERFORM tasks_internal.check_fleet_json('criteria', criteria);
     END IF;
     posted.task_id := task.id;
+    posted.poster := task.created_by;
     IF args ->> 'delegated_from' <> '' THEN
         posted.delegated_from := (tasks_internal.find_task(args ->> 'delegated_from')).id;
         PERFORM tasks.task_log_event(request, posted.delegated_from, 'delegated',
@@ -170,7 +175,7 @@ BEGIN
     END IF;
 END $$;
 
--- These hold for every route, the administrator's own UPDATE included.
+-- The text of the job stays as it is even under the administrator's own UPDATE.
 CREATE OR REPLACE FUNCTION tasks_internal.refuse_new_terms() RETURNS trigger
 LANGUAGE plpgsql AS $$
 BEGIN
@@ -185,5 +190,5 @@ WHEN (OLD.is_order AND (OLD.content, OLD.description, OLD.input_cid, OLD.reviewe
 EXECUTE FUNCTION tasks_internal.refuse_new_terms();
 
 CREATE OR REPLACE TRIGGER frozen_terms
-BEFORE DELETE OR TRUNCATE OR UPDATE OF task_id, terms, terms_sha256, criteria_sha256, delegated_from, depth
+BEFORE DELETE OR TRUNCATE OR UPDATE OF task_id, poster, terms, terms_sha256, criteria_sha256, delegated_from, depth
 ON tasks.task_orders FOR EACH STATEMENT EXECUTE FUNCTION tasks_internal.refuse_new_terms();

@@ -1,8 +1,10 @@
 -- Who may work on an order, and declining one.
 
--- Neither its poster nor its reviewer, nor anyone who has declined it.
+-- Its poster, whoever will review it or the whole that it is a part of, and anyone who has declined it.
 CREATE OR REPLACE FUNCTION tasks_internal.barred_from(task tasks.tasks) RETURNS text[]
-LANGUAGE sql IMMUTABLE AS $$ SELECT array_remove(ARRAY[task.created_by, task.reviewer], NULL) || task.declined $$;
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT array_remove(ARRAY[task.created_by, task.reviewer], NULL) || task.reviewers_above || task.declined
+$$;
 
 CREATE OR REPLACE FUNCTION tasks_internal.eligible_workers(task tasks.tasks) RETURNS text[]
 LANGUAGE sql STABLE SECURITY DEFINER AS $$
@@ -23,7 +25,7 @@ BEGIN
     IF (task.scope = 'personal' OR task.assignee IS NOT NULL OR task.allowed_profiles IS NOT NULL)
         AND tasks_internal.eligible_workers(task) = '{}'
     THEN
-        PERFORM tasks_internal.refuse('invalid', 'an order needs a worker other than its poster and its reviewer',
+        PERFORM tasks_internal.refuse('invalid', 'an order needs a worker other than its poster and its reviewers',
             hint => 'Name one with --assignee or --participant, or open it to others with --team or --scope fleet.');
     END IF;
 END $$;
@@ -35,6 +37,7 @@ DECLARE
     obstacle constant text := CASE
         WHEN request.profile = task.created_by THEN 'you posted it'
         WHEN request.profile = task.reviewer THEN 'you review it'
+        WHEN request.profile = ANY (task.reviewers_above) THEN 'you review the order that it is a part of'
         WHEN request.profile = ANY (task.declined) THEN 'you declined it'
         WHEN request.profile <> task.assignee THEN 'it is assigned to ' || task.assignee
         WHEN request.profile <> ALL (task.allowed_profiles) THEN 'you are not a participant'
@@ -95,6 +98,7 @@ BEGIN
         PERFORM tasks_internal.set_statuses(request, ARRAY[task], 'pending',
             tasks_internal.end_attempt(request, task, 'released', 'declined', true));
     END IF;
+    UPDATE tasks.task_orders SET chose = NULL WHERE task_id = task.id AND task.assignee IS NOT NULL AND passes_on;
     DELETE FROM tasks.task_bids WHERE task_id = task.id AND bidder = request.profile;
     UPDATE tasks.tasks SET declined = declined || request.profile, updated_at = tasks_internal.now(),
         assignee = CASE WHEN NOT passes_on THEN assignee END

@@ -37,6 +37,8 @@ BEGIN
     WHERE task_id IN (task.id, task.parent_id) OR depends_on = task.id;
 
     RETURN tasks_internal.task_json(task) || tasks_internal.spec_json(task) || related || jsonb_build_object(
+        'url', tasks_internal.task_url(task.id),
+        'questions', tasks_internal.questions_of(task, size),
         'blocked_by', tasks_internal.blocked_by(task),
         -- Without its output, which may be large; `attempt_list` has that.
         'latest_attempt', CASE WHEN task.attempt IS NOT NULL

@@ -7,10 +7,10 @@ DECLARE
     posted constant tasks.task_orders := tasks_internal.order_of(task.id);
 BEGIN
     RETURN posted.terms - '{content,description,type,type_version,input_cid,references}'::text[] || jsonb_build_object(
-        'price', task.price, 'bond', task.bond, 'deadline', task.deadline,
-        'participants', coalesce(task.allowed_profiles, '{}'),
+        'deadline', task.deadline, 'participants', coalesce(task.allowed_profiles, '{}'),
         'terms_sha256', posted.terms_sha256, 'criteria_sha256', posted.criteria_sha256,
-        'delegated_from', posted.delegated_from, 'depth', posted.depth);
+        'delegated_from', posted.delegated_from, 'depth', posted.depth)
+        || CASE WHEN posted.chose IS NULL THEN '{}' ELSE jsonb_build_object('price', task.price, 'bond', task.bond) END;
 END $$;
 
 CREATE OR REPLACE FUNCTION tasks.order_show(args jsonb) RETURNS jsonb
@@ -23,7 +23,10 @@ DECLARE
 BEGIN
     RETURN tasks_internal.task_json(task) || tasks_internal.spec_json(task) || tasks_internal.terms_json(task)
         || jsonb_build_object(
-            'frozen', posted.terms, 'chose', posted.chose, 'declined', coalesce(task.declined, '{}'),
+            'frozen', posted.terms, 'declined', coalesce(task.declined, '{}'),
+            -- Bidding may reopen until the order ends.
+            'chose', CASE WHEN task.finished_at IS NULL AND NOT tasks_internal.may_edit(request, task)
+                THEN posted.chose - '{lowest_bid,reason}'::text[] ELSE posted.chose END,
             'delegated_to', tasks_internal.child_orders(task.id),
             'offers', ARRAY(SELECT tasks_internal.bid_json(b) FROM tasks.task_bids b WHERE task_id = task.id
                 ORDER BY price, id),

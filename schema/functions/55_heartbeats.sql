@@ -32,7 +32,8 @@ BEGIN
     END IF;
     UPDATE tasks.task_attempts SET status = 'running', started_at = coalesce(started_at, moment),
         lease_seconds = lease, running_ends_at = runs_until,
-        lease_ends_at = least(moment + lease * interval '1s', runs_until),
+        lease_ends_at = least(runs_until,
+            greatest(moment, waiting_since + tasks_internal.longest_wait()) + lease * interval '1s'),
         progress = coalesce(share, progress), progress_message = coalesce(message, progress_message),
         runtime = coalesce(place, runtime)
     WHERE task_id = task.id AND number = attempt.number RETURNING * INTO attempt;

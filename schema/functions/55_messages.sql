@@ -54,18 +54,20 @@ END $$;
 CREATE OR REPLACE FUNCTION tasks.message_list(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
-    request constant tasks_internal.request := tasks_internal.begin_request(args, '{id,attempt,limit,after,all}');
+    request constant tasks_internal.request := tasks_internal.begin_request(args, '{id,attempt,limit,after,all,last}');
     task constant tasks.tasks := tasks_internal.up_to_date(tasks_internal.find_task(args ->> 'id'));
     size constant bigint := tasks_internal.page_size(args);
-    after constant bigint := coalesce(tasks_internal.number_cursor(args), 0);
+    latest constant integer :=
+        coalesce((SELECT seq FROM tasks.task_messages WHERE task_id = task.id ORDER BY seq DESC LIMIT 1), 0);
+    after constant bigint := coalesce(tasks_internal.number_cursor(args),
+        CASE WHEN tasks_internal.flag_arg(args, 'last') THEN latest - size END, 0);
     messages constant tasks.task_messages[] := ARRAY(
         SELECT m FROM tasks.task_messages m
         WHERE task_id = task.id AND seq > after AND coalesce(attempt = request.attempt, true)
         ORDER BY seq LIMIT size + 1);
 BEGIN
     RETURN jsonb_build_object('status', task.status) || tasks_internal.page(to_jsonb(messages[:size]),
-        CASE WHEN request.attempt IS NULL
-            THEN coalesce((SELECT seq FROM tasks.task_messages WHERE task_id = task.id ORDER BY seq DESC LIMIT 1), 0)
+        CASE WHEN request.attempt IS NULL THEN latest
             ELSE (SELECT count(*) FROM tasks.task_messages WHERE task_id = task.id AND attempt = request.attempt) END,
         CASE WHEN cardinality(messages) > size THEN messages[size].seq::text END);
 END $$;

@@ -75,7 +75,8 @@ BEGIN
     UPDATE tasks.tasks SET assignee = bid.bidder, price = bid.price,
         bond = least((terms -> 'bond')::bigint, bid.price / 2), updated_at = tasks_internal.now()
     WHERE id = task.id RETURNING * INTO task;
-    PERFORM tasks.task_log_event(request, task.id, 'chosen', detail => choice - 'reason');
+    PERFORM tasks.task_log_event(tasks_internal.request_by(request.profile, NULL), task.id, 'chosen',
+        detail => choice - '{lowest_bid,reason}'::text[]);
     PERFORM tasks_internal.wake_waiters();
     RETURN tasks_internal.write_result(task, changed => true) || jsonb_build_object('chose', choice);
 END $$;

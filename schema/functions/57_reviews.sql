@@ -84,6 +84,7 @@ BEGIN
         bond = CASE WHEN task.bond = 0 THEN NULL
             WHEN outcome <> 'accepted' AND tasks_internal.failed_a_check(r) THEN 'slashed' ELSE 'returned' END
     WHERE task_id = task.id AND attempt = task.attempt RETURNING * INTO review;
+    UPDATE tasks.tasks SET expires_at = deadline WHERE id = task.id AND outcome = 'reopened';
     RETURN (tasks_internal.set_statuses(request, ARRAY[task],
         CASE outcome WHEN 'accepted' THEN 'completed' WHEN 'rejected' THEN 'failed' ELSE 'pending' END,
         jsonb_strip_nulls(jsonb_build_object('decision', outcome, 'bond', review.bond)))).unblocked;

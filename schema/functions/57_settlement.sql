@@ -12,6 +12,7 @@ BEGIN
     ELSIF task.status = 'in_progress' THEN
         UPDATE tasks.task_orders SET chose = jsonb_build_object('how', 'first_take')
         WHERE task_id = task.id AND NOT task.takes_bids;
+        PERFORM tasks_internal.cancel_children(task);
         PERFORM tasks_internal.open_hold(task.id, 'bond', task.holder, task.bond);
         RETURN;
     END IF;
@@ -27,7 +28,7 @@ BEGIN
     IF task.finished_at IS NOT NULL AND task.status <> 'completed' THEN
         PERFORM tasks_internal.cancel_children(task);
     END IF;
-    IF task.price > 0 THEN
+    IF EXISTS (SELECT FROM tasks.ledger_holds WHERE task_id = task.id AND settled_at IS NULL) THEN
         -- The platform, not the poster, so that rejecting work earns nothing.
         slashed_to := CASE review.bond WHEN 'slashed' THEN '@platform' END;
         PERFORM tasks_internal.lock_accounts(ARRAY[task.created_by, slashed_to,
@@ -40,21 +41,30 @@ BEGIN
     END IF;
     IF task.status = 'completed' THEN
         PERFORM tasks_internal.freeze_receipt(task, review);
+    ELSIF task.status = 'pending' AND old_status = 'review' AND EXISTS (
+        SELECT FROM tasks_internal.all_tasks() WHERE id = (tasks_internal.order_of(task.id)).delegated_from
+            AND status IN ('cancelled', 'failed', 'expired')
+    ) THEN
+        PERFORM tasks_internal.set_status(tasks_internal.request_by('system',
+            'the order that it is a part of has ended'),
+            task, 'cancelled');
     END IF;
 END $$;
 
+-- When an order ends unaccepted, or another worker takes it.
 -- A part that has been delivered stays in review, because its worker is owed a verdict.
 CREATE OR REPLACE FUNCTION tasks_internal.cancel_children(parent tasks.tasks)
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     request constant tasks_internal.request := tasks_internal.request_by('system',
-        format('order %s, which it is a part of, is %s', tasks_internal.short_id(parent.id), parent.status));
+        format('order %s, which it is a part of, is %s', tasks_internal.short_id(parent.id),
+            coalesce('now ' || parent.holder || '''s', parent.status)));
     child tasks.tasks;
 BEGIN
     FOR child IN
         SELECT * FROM tasks.tasks
         WHERE id = ANY (ARRAY(SELECT task_id FROM tasks.task_orders WHERE delegated_from = parent.id))
-            AND status IN ('pending', 'in_progress')
+            AND status IN ('pending', 'in_progress') AND created_by IS DISTINCT FROM parent.holder
         ORDER BY id FOR UPDATE
     LOOP
         PERFORM tasks_internal.set_status(request, child, 'cancelled');

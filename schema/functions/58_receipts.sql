@@ -1,12 +1,13 @@
 -- Accepting an order freezes its receipt's bytes. They are signed afterwards, outside the database, so a
 -- parent lists its children by the hash of their unsigned bytes.
 
--- A child that is still open is listed without a hash. One that ended unaccepted is no part of the work.
-CREATE OR REPLACE FUNCTION tasks_internal.receipt_children(parent uuid) RETURNS jsonb
+-- A child that is still open is listed without a hash. One that ended unaccepted is no part of the work,
+-- and neither is one that an earlier worker delegated.
+CREATE OR REPLACE FUNCTION tasks_internal.receipt_children(parent uuid, worker text) RETURNS jsonb
 LANGUAGE sql STABLE AS $$
     SELECT coalesce(jsonb_agg(jsonb_build_object('task_id', task_id, 'receipt_sha256', sha256) ORDER BY task_id), '[]')
     FROM tasks.task_orders o LEFT JOIN tasks.receipts USING (task_id)
-    WHERE delegated_from = parent
+    WHERE delegated_from = parent AND poster = worker
         AND (sha256 IS NOT NULL OR (SELECT finished_at IS NULL FROM tasks.tasks WHERE id = o.task_id))
 $$;
 
@@ -27,7 +28,7 @@ DECLARE
         'work_order', jsonb_build_object(
             'criteria_sha256', posted.criteria_sha256, 'checks', review.checks, 'chose', posted.chose,
             'bond_nano', task.bond, 'bond', review.bond, 'parent_task_id', posted.delegated_from,
-            'depth', posted.depth, 'children', tasks_internal.receipt_children(task.id))));
+            'depth', posted.depth, 'children', tasks_internal.receipt_children(task.id, review.worker))));
 BEGIN
     INSERT INTO tasks.receipts (task_id, viewers, body, sha256, created_at)
     VALUES (task.id, task.viewers, body, encode(sha256(convert_to(body, 'UTF8')), 'hex'), review.decided_at);
@@ -61,19 +62,26 @@ BEGIN
         hint => 'Only an order gets one, when its work is accepted.');
 END $$;
 
+-- Parents first.
+CREATE OR REPLACE FUNCTION tasks_internal.receipt_tree(root tasks.receipts) RETURNS tasks.receipts[]
+LANGUAGE sql STABLE AS $$
+    WITH RECURSIVE tree (receipt, path) AS (
+        SELECT root, ARRAY[root.task_id]
+        UNION ALL
+        SELECT r, path || r.task_id FROM tree
+        JOIN tasks.task_orders o ON o.delegated_from = (receipt).task_id
+            AND o.poster = (receipt).body::jsonb ->> 'worker'
+        JOIN tasks.receipts r USING (task_id))
+    SELECT array_agg(receipt ORDER BY path) FROM tree
+$$;
+
 -- The parties to an order read every receipt under it, because they answer for that work or paid for it.
 -- Anyone else needs to see each one, unless it is public.
 CREATE OR REPLACE FUNCTION tasks_internal.receipt_chain(root tasks.receipts) RETURNS jsonb
 LANGUAGE plpgsql STABLE SECURITY DEFINER AS $$
 DECLARE
     top constant jsonb := root.body;
-    chain constant tasks.receipts[] := ARRAY(
-        WITH RECURSIVE tree (receipt, path) AS (
-            SELECT root, ARRAY[root.task_id]
-            UNION ALL
-            SELECT r, path || r.task_id FROM tree
-            JOIN tasks.task_orders o ON o.delegated_from = (receipt).task_id JOIN tasks.receipts r USING (task_id))
-        SELECT receipt FROM tree ORDER BY path);
+    chain constant tasks.receipts[] := tasks_internal.receipt_tree(root);
 BEGIN
     IF ((tasks_internal.caller()).name IN (top ->> 'poster', top ->> 'worker', top #>> '{terms,reviewer}')) IS NOT TRUE
         AND EXISTS (SELECT FROM unnest(chain) WHERE body::jsonb #> '{terms,public}' = 'false'

@@ -69,6 +69,8 @@ BEGIN
         DELETE FROM tasks.task_messages WHERE task_id = ANY (pruned);
         DELETE FROM tasks.task_artifacts WHERE task_id = ANY (pruned);
         DELETE FROM tasks.task_checkpoints WHERE task_id = ANY (pruned);
+        DELETE FROM tasks_internal.question_messages WHERE task_id = ANY (pruned);
+        DELETE FROM tasks.model_runs WHERE request.profile IN (agent, 'owner') AND finished_at <= cutoff;
         PERFORM tasks.task_log_event(request, id, 'pruned') FROM unnest(pruned) id;
     END IF;
     RETURN jsonb_build_object(

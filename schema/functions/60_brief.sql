@@ -72,6 +72,23 @@ BEGIN
         (SELECT jsonb_agg(tasks_internal.brief_item(task, 60)) FROM unnest(waiting[:3]) task), cardinality(waiting));
 END $$;
 
+-- The owner's answers of the past week to the caller's questions, on tasks that are still open. Newest first.
+CREATE OR REPLACE FUNCTION tasks_internal.brief_answers(asker text) RETURNS jsonb
+LANGUAGE plpgsql AS $$
+DECLARE
+    since constant timestamptz := tasks_internal.now() - interval '7 days';
+    answers constant jsonb[] := ARRAY(
+        SELECT jsonb_build_object('id', task_id, 'answer', tasks_internal.clip(answer, 200),
+            'question', CASE WHEN NOT tasks_internal.is_untrusted(task.source)
+                THEN tasks_internal.clip(question, 80) END)
+        FROM tasks.task_questions,
+            LATERAL (SELECT source FROM tasks.tasks WHERE id = task_id AND finished_at IS NULL OFFSET 0) task
+        WHERE asked_by = asker AND answered_at > since
+        ORDER BY answered_at DESC LIMIT tasks_internal.brief_count_cap() + 1);
+BEGIN
+    RETURN tasks_internal.brief_page(to_jsonb(answers[:3]), cardinality(answers));
+END $$;
+
 CREATE OR REPLACE FUNCTION tasks.session_brief(args jsonb DEFAULT '{}') RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER SET enable_bitmapscan = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
@@ -88,7 +105,7 @@ BEGIN
     SELECT jsonb_agg(tasks_internal.brief_active_item(task, CASE place WHEN 1 THEN 4 WHEN 2 THEN 2 ELSE 1 END))
     INTO active
     FROM (SELECT t AS task, row_number() OVER (ORDER BY started_at DESC) AS place FROM tasks.tasks t
-          WHERE holder = request.profile AND coalesce(repo = here, true) ORDER BY started_at DESC LIMIT 6) latest;
+          WHERE holder = request.profile AND coalesce(repo = here, true) ORDER BY started_at DESC LIMIT 5) latest;
     SELECT count(*) FILTER (WHERE coalesce(repo = here, true)), count(*) FILTER (WHERE repo <> here)
     INTO active_here, active_elsewhere
     FROM (SELECT repo FROM tasks.tasks WHERE holder = request.profile ORDER BY started_at DESC
@@ -100,8 +117,9 @@ BEGIN
         'in_progress', tasks_internal.brief_page(active, greatest(active_here, jsonb_array_length(active)))
             || jsonb_build_object('total_capped', active_here + active_elsewhere > tasks_internal.brief_count_cap()),
         'in_progress_elsewhere', active_elsewhere,
+        'answers', tasks_internal.brief_answers(request.profile),
         'to_review', tasks_internal.brief_reviews(request.profile),
-        'paused', tasks_internal.brief_section(lanes, 'paused', '{false,true}', 5),
+        'paused', tasks_internal.brief_section(lanes, 'paused', '{false,true}', 4),
         'ready', tasks_internal.brief_section(lanes, 'pending', '{false}', 8),
         'blocked', tasks_internal.brief_section(lanes, 'pending', '{true}', 0));
 END $$;

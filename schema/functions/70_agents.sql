@@ -77,6 +77,8 @@ BEGIN
     ELSE
         EXECUTE format('CREATE ROLE %I LOGIN IN ROLE %I', profile.role_name, prefix || 'agent');
     END IF;
+    -- The HTTP server logs in as the owner, and takes each request's role.
+    EXECUTE format('GRANT %I TO %I', profile.role_name, prefix || 'p_owner');
     EXECUTE format('ALTER ROLE %I SET default_transaction_isolation = %L', profile.role_name, 'read committed');
     PERFORM tasks_internal.set_password(profile.role_name, args ->> 'password_verifier');
     RETURN tasks_internal.agent_json(profile);
@@ -117,6 +119,7 @@ BEGIN
         released := released + 1;
     END LOOP;
     DELETE FROM tasks_internal.subscriptions WHERE profile = removed.name;
+    DELETE FROM tasks_internal.tokens WHERE profile = removed.name;
     DELETE FROM tasks_internal.team_members WHERE profile = removed.name;
     UPDATE tasks_internal.profiles SET removed_at = tasks_internal.now() WHERE name = removed.name;
     BEGIN

@@ -69,7 +69,8 @@ END $$;
 CREATE OR REPLACE FUNCTION tasks_internal.drift() RETURNS jsonb
 LANGUAGE sql STABLE AS $$
     WITH agents AS (
-        SELECT r.*, (role_prefix || 'agent')::regrole AS agent_group FROM pg_roles r, tasks_internal.store
+        SELECT r.*, (role_prefix || 'agent')::regrole AS agent_group, role_prefix || 'p_owner' AS owner_role
+        FROM pg_roles r, tasks_internal.store
         WHERE rolname = role_prefix || 'agent' OR rolname IN (SELECT role_name FROM tasks_internal.profiles))
     SELECT jsonb_build_object(
         'drift', ARRAY(
@@ -88,7 +89,8 @@ LANGUAGE sql STABLE AS $$
         'overpowered', ARRAY(
             SELECT rolname FROM agents
             WHERE rolsuper OR rolbypassrls OR rolcreaterole OR rolreplication
-                OR EXISTS (SELECT FROM pg_auth_members WHERE member = agents.oid AND roleid <> agent_group AND (
+                OR EXISTS (SELECT FROM pg_auth_members WHERE member = agents.oid AND roleid <> agent_group
+                    AND NOT (agents.rolname = owner_role AND roleid IN (SELECT oid FROM agents)) AND (
                     SELECT rolname ~ '^(pg_|tdb_)' OR rolsuper OR rolbypassrls FROM pg_roles WHERE oid = roleid))
             UNION ALL
             SELECT rolname FROM pg_roles r, tasks_internal.store WHERE rolname = role_prefix || 'api'

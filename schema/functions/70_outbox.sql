@@ -1,4 +1,4 @@
--- Notifications. A status change queues a row in its own transaction, so neither exists without the
+-- Notifications. A status change or a question queues a row in its own transaction, so neither exists without the
 -- other. A notifier takes the turn, sends one message, and settles: a crash in between repeats that
 -- message and loses none.
 --
@@ -10,9 +10,9 @@ LANGUAGE plpgsql SECURITY DEFINER AS $$
 BEGIN
     IF EXISTS (SELECT FROM tasks_internal.subscriptions) THEN
         INSERT INTO tasks_internal.outbox (chat, event_id, task_id, actor, status, created_at)
-        SELECT DISTINCT chat, id, task_id, actor, to_status, created_at
+        SELECT DISTINCT chat, id, task_id, actor, coalesce(to_status, 'question'), created_at
         FROM new_events JOIN tasks_internal.subscriptions ON profile IN ('owner', actor)
-        WHERE to_status IS NOT NULL AND NOT no_notify;
+        WHERE (to_status IS NOT NULL OR kind = 'asked') AND NOT no_notify;
     END IF;
     RETURN NULL;
 END $$;
@@ -118,6 +118,8 @@ BEGIN
         'items', ARRAY(
             SELECT jsonb_build_object('id', event_id, 'task_id', task_id, 'actor', actor, 'status', o.status,
                 'title', tasks_internal.outgoing_title(task, names),
+                'prompt', CASE WHEN names IS NULL OR tasks_internal.is_visible(task.viewers, names)
+                    THEN tasks_internal.prompt_of(o, task) END,
                 'story', (SELECT tasks_internal.outgoing_title(s, names) FROM tasks_internal.all_tasks() s
                     WHERE id = task.parent_id))
             FROM (SELECT * FROM tasks_internal.outbox o
@@ -131,12 +133,19 @@ CREATE OR REPLACE FUNCTION tasks_internal.settle_turn(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     operator constant text :=
-        tasks_internal.begin_operation(args, '{chat,turn,sent,refused,error,pause,chat_moved_to}');
+        tasks_internal.begin_operation(args, '{chat,turn,sent,refused,error,pause,chat_moved_to,message_id}');
     wanted constant text := tasks_internal.required_text_arg(args, 'chat', 100);
     problem constant text := tasks_internal.text_arg(args, 'error', 1000);
     sent constant text[] := tasks_internal.list_arg(args, 'sent', 2000);
     pause constant interval := least(tasks_internal.parse_duration(coalesce(args ->> 'pause', '0'), 'pause'), '1 day');
 BEGIN
+    INSERT INTO tasks_internal.question_messages
+    SELECT coalesce((SELECT chat_moved_to FROM tasks_internal.subscriptions WHERE profile = operator), wanted),
+        tasks_internal.text_arg(args, 'message_id', 20), o.task_id, (detail -> 'question')::bigint
+    FROM tasks_internal.outbox o JOIN tasks.task_events e ON (e.task_id, e.id) = (o.task_id, o.event_id)
+    WHERE args ->> 'message_id' <> '' AND tasks_internal.is_waiting_for(operator, wanted, o) AND status = 'question'
+        AND event_id::text = ANY (sent)
+    ON CONFLICT DO NOTHING;
     -- What was sent counts even if the turn has lapsed meanwhile.
     DELETE FROM tasks_internal.outbox o
     WHERE tasks_internal.is_waiting_for(operator, wanted, o) AND event_id::text = ANY (sent);

@@ -38,6 +38,7 @@ BEGIN
     PERFORM tasks_internal.require_read_committed();
     overdue := tasks_internal.apply_timeouts(10000);
     decided := tasks_internal.decide_overdue(1000);
+    PERFORM tasks_internal.end_abandoned_runs();
     FOR task IN
         SELECT * FROM tasks.tasks t
         WHERE holder IS NOT NULL AND tasks_internal.is_in_care_of(operator, t)

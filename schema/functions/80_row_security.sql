@@ -47,21 +47,24 @@ CREATE POLICY follows_task ON tasks.task_notes FOR SELECT
 CREATE POLICY signed ON tasks.task_notes FOR INSERT WITH CHECK (author = (tasks_internal.caller()).name);
 
 CREATE POLICY follows_task ON tasks.task_events FOR SELECT
-    USING (tasks_internal.caller_sees(task_id, (SELECT tasks_internal.caller_names())));
+    USING (CASE WHEN kind IN ('run_started', 'run_ended')
+        THEN ARRAY[actor, 'owner'] && (SELECT tasks_internal.caller_names())
+        ELSE tasks_internal.caller_sees(task_id, (SELECT tasks_internal.caller_names())) END);
 CREATE POLICY signed ON tasks.task_events FOR INSERT WITH CHECK (actor = (SELECT (tasks_internal.caller()).name));
 
 DO $$
 DECLARE
     name text;
 BEGIN
-    FOREACH name IN ARRAY
-        '{task_specs,task_attempts,task_messages,task_artifacts,task_checkpoints,task_orders,task_reviews}'::text[]
+    FOREACH name IN ARRAY '{task_specs,task_attempts,task_messages,task_artifacts,task_checkpoints,task_orders,
+        task_reviews,task_questions}'::text[]
     LOOP
         EXECUTE format('CREATE POLICY follows_task ON tasks.%I '
             'USING (tasks_internal.caller_sees(task_id, (SELECT tasks_internal.caller_names())))', name);
     END LOOP;
 END $$;
 
+CREATE POLICY own ON tasks.model_runs USING (ARRAY[agent] && (SELECT tasks_internal.caller_names()));
 CREATE POLICY sealed ON tasks.task_bids USING (ARRAY[bidder, poster] && (SELECT tasks_internal.caller_names()));
 CREATE POLICY own ON tasks.ledger_accounts FOR SELECT USING (ARRAY[name] && (SELECT tasks_internal.caller_names()));
 CREATE POLICY own ON tasks.ledger_holds FOR SELECT USING (ARRAY[payer] && (SELECT tasks_internal.caller_names()));

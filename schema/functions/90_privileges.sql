@@ -60,6 +60,7 @@ BEGIN
     EXECUTE 'GRANT INSERT ON tasks.task_types, tasks.task_specs, tasks.task_messages, tasks.task_artifacts TO ' || api;
     EXECUTE 'GRANT INSERT, UPDATE ON tasks.task_attempts, tasks.task_checkpoints TO ' || api;
     EXECUTE 'GRANT INSERT, UPDATE ON tasks.task_orders, tasks.task_reviews TO ' || api;
+    EXECUTE 'GRANT INSERT, UPDATE ON tasks.task_questions, tasks.model_runs TO ' || api;
     EXECUTE 'GRANT INSERT, DELETE ON tasks.task_bids TO ' || api;
     EXECUTE 'GRANT SELECT, INSERT ON tasks_internal.restored_entries TO ' || api;
     EXECUTE 'GRANT SELECT, INSERT, DELETE ON tasks_internal.idempotency_keys TO ' || api;

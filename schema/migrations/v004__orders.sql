@@ -11,6 +11,8 @@ BEGIN
                 ADD COLUMN is_order boolean NOT NULL DEFAULT false,
                 ADD COLUMN reviewer text,
                 ADD COLUMN declined text[],
+                -- The reviewers of the orders that it is a part of.
+                ADD COLUMN reviewers_above text[],
                 ADD COLUMN takes_bids boolean,
                 ADD COLUMN price bigint,
                 ADD COLUMN bond bigint,
@@ -23,7 +25,8 @@ CREATE INDEX tasks_by_judge ON tasks.tasks (coalesce(reviewer, created_by), upda
 
 CREATE TABLE tasks.task_orders (
     task_id uuid PRIMARY KEY,
-    -- The whole job as it was posted. These five never change.
+    -- The whole job as it was posted. These six never change.
+    poster text NOT NULL,
     terms jsonb NOT NULL,
     terms_sha256 text NOT NULL,
     criteria_sha256 text NOT NULL,

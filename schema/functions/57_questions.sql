@@ -1,0 +1,148 @@
+-- An agent's question blocks its task until the owner answers. The lease and the running timeout stand
+-- still meanwhile, for a day at most. An order's deadline never does.
+
+CREATE OR REPLACE FUNCTION tasks_internal.longest_wait() RETURNS interval
+LANGUAGE sql IMMUTABLE AS $$ SELECT interval '24 hours' $$;
+
+-- Gives a waiting attempt the times that it had when it asked, plus this much.
+CREATE OR REPLACE FUNCTION tasks_internal.put_off_timeouts(task tasks.tasks, delay interval) RETURNS void
+LANGUAGE sql AS $$
+    UPDATE tasks.task_attempts SET
+        lease_ends_at = least(banked_lease + delay, task.deadline),
+        running_ends_at = CASE WHEN running_ends_at IS NOT NULL
+            THEN least(coalesce(banked_running + delay, running_ends_at), task.deadline) END
+    WHERE task_id = task.id AND number = task.attempt AND waiting_since IS NOT NULL AND lease_ends_at IS NOT NULL
+$$;
+
+CREATE OR REPLACE FUNCTION tasks_internal.question_json(question tasks.task_questions, task tasks.tasks) RETURNS jsonb
+LANGUAGE sql STABLE AS $$
+    SELECT to_jsonb(question) || jsonb_build_object('open', question.answered_at IS NULL AND task.finished_at IS NULL)
+$$;
+
+-- Oldest first.
+CREATE OR REPLACE FUNCTION tasks_internal.questions_of(task tasks.tasks, size integer) RETURNS jsonb
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN (SELECT coalesce(jsonb_agg(tasks_internal.question_json(question, task) ORDER BY id), '[]') FROM (
+        SELECT q AS question, id FROM tasks.task_questions q WHERE task_id = task.id
+        ORDER BY id DESC LIMIT size) latest);
+END $$;
+
+CREATE OR REPLACE FUNCTION tasks_internal.check_asker(request tasks_internal.request, task tasks.tasks) RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+    short constant text := tasks_internal.short_id(task.id);
+BEGIN
+    IF request.profile = 'owner' THEN
+        PERFORM tasks_internal.refuse('forbidden', 'questions go to the owner, so the owner asks none',
+            hint => 'Add a note instead.');
+    ELSIF task.holder IS NOT NULL OR request.attempt IS NOT NULL THEN
+        PERFORM tasks_internal.require_live(task, tasks_internal.own_attempt(request, task));
+    ELSIF task.finished_at IS NOT NULL OR task.status = 'review' THEN
+        PERFORM tasks_internal.refuse('conflict', format('task %s is %s', short, task.status),
+            hint => 'A question holds up work that is still to do. Add a task for it.');
+    ELSIF NOT tasks_internal.may_edit(request, task) AND task.assignee IS DISTINCT FROM request.profile THEN
+        PERFORM tasks_internal.refuse('forbidden', format('task %s is not yours to ask about', short),
+            hint => format('Take it first: `task-db claim %s`.', short));
+    END IF;
+END $$;
+
+-- Repeating the open question changes nothing.
+CREATE OR REPLACE FUNCTION tasks.question_ask(args jsonb) RETURNS jsonb
+LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    request constant tasks_internal.request :=
+        tasks_internal.begin_request(args, '{id,question,options,attempt,session,no_notify}');
+    words constant text := tasks_internal.required_text_arg(args, 'question', 2000);
+    choices constant text[] := ARRAY(
+        SELECT tasks_internal.required_text_arg(jsonb_build_object('option', choice), 'option', 100)
+        FROM unnest(tasks_internal.list_arg(args, 'options', 8)) choice);
+    task constant tasks.tasks := tasks_internal.after_timeout(tasks_internal.lock_named_task(args));
+    asked tasks.task_questions;
+BEGIN
+    PERFORM tasks_internal.check_asker(request, task);
+    IF task.scope = 'fleet' THEN
+        PERFORM tasks_internal.check_fleet_text('questions', array_to_string(words || choices, E'\n'));
+    END IF;
+    SELECT * INTO asked FROM tasks.task_questions WHERE task_id = task.id AND answered_at IS NULL;
+    IF (asked.question, asked.options) = (words, choices) THEN
+        RETURN tasks_internal.question_json(asked, task);
+    ELSIF FOUND THEN
+        PERFORM tasks_internal.refuse('conflict',
+            format('task %s already has an open question', tasks_internal.short_id(task.id)),
+            hint => format('Wait for its answer: `task-db ask %s --wait`.', tasks_internal.short_id(task.id)));
+    END IF;
+
+    INSERT INTO tasks.task_questions (task_id, asked_by, question, options, asked_at)
+    VALUES (task.id, request.profile, words, choices, tasks_internal.now()) RETURNING * INTO asked;
+    PERFORM tasks_internal.renew_by_writing(request, task);
+    UPDATE tasks.task_attempts
+    SET waiting_since = asked.asked_at, banked_lease = lease_ends_at, banked_running = running_ends_at
+    WHERE task_id = task.id AND number = task.attempt AND lease_ends_at IS NOT NULL;
+    PERFORM tasks_internal.put_off_timeouts(task, tasks_internal.longest_wait());
+    PERFORM tasks.task_log_event(request, task.id, 'asked', detail => jsonb_build_object('question', asked.id));
+    PERFORM tasks_internal.recheck_blocked(ARRAY[task.id]);
+    RETURN tasks_internal.question_json(asked, task);
+END $$;
+
+-- The first answer stands. It also becomes a note, which is how a later attempt and a search find it.
+CREATE OR REPLACE FUNCTION tasks.question_answer(args jsonb) RETURNS jsonb
+LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    request constant tasks_internal.request :=
+        tasks_internal.begin_request(args, '{id,answer,option,question,session}');
+    task constant tasks.tasks := tasks_internal.after_timeout(tasks_internal.lock_named_task(args));
+    short constant text := tasks_internal.short_id(task.id);
+    wanted constant integer := tasks_internal.integer_arg(args, 'question', 1, 2000000000);
+    asked tasks.task_questions;
+    waited interval;
+BEGIN
+    IF request.profile <> 'owner' THEN
+        PERFORM tasks_internal.refuse('forbidden', 'only the owner answers a question',
+            hint => 'The owner does that in the console, on Telegram, or as the profile owner.');
+    END IF;
+    SELECT * INTO asked FROM tasks.task_questions WHERE task_id = task.id AND coalesce(id = wanted, true)
+    ORDER BY id DESC LIMIT 1;
+    IF NOT FOUND THEN
+        PERFORM tasks_internal.refuse('not_found', format('task %s has no such question', short),
+            hint => '`task-db questions` lists the open ones.');
+    ELSIF asked.answered_at IS NOT NULL OR task.finished_at IS NOT NULL THEN
+        PERFORM tasks_internal.refuse('conflict', CASE WHEN asked.answered_at IS NULL
+                THEN format('task %s is %s', short, task.status) ELSE 'that question is already answered' END,
+            hint => 'Add a note if there is more to say.');
+    END IF;
+    asked.answer := CASE WHEN args ->> 'option' IS NULL THEN tasks_internal.required_text_arg(args, 'answer', 4000)
+        ELSE asked.options[tasks_internal.integer_arg(args, 'option', 1, cardinality(asked.options))] END;
+
+    UPDATE tasks.task_questions SET answer = asked.answer, answered_at = tasks_internal.now()
+    WHERE task_id = task.id AND id = asked.id RETURNING * INTO asked;
+    waited := asked.answered_at - asked.asked_at;
+    IF waited < tasks_internal.longest_wait() THEN
+        PERFORM tasks_internal.put_off_timeouts(task, waited);
+    END IF;
+    UPDATE tasks.task_attempts SET waiting_since = NULL, banked_lease = NULL, banked_running = NULL
+    WHERE task_id = task.id AND waiting_since IS NOT NULL;
+    PERFORM tasks.task_log_event(request, task.id, 'answered', detail => jsonb_build_object('question', asked.id));
+    PERFORM tasks_internal.add_note(request, task,
+        format('%s (in answer to: %s)', asked.answer, tasks_internal.clip(asked.question, 200)));
+    PERFORM tasks_internal.recheck_blocked(ARRAY[task.id]);
+    RETURN tasks_internal.question_json(asked, task);
+END $$;
+
+-- One task's latest questions, or the open ones of every task that the caller sees.
+CREATE OR REPLACE FUNCTION tasks.question_list(args jsonb DEFAULT '{}') RETURNS jsonb
+LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    request constant tasks_internal.request := tasks_internal.begin_request(args, '{id}');
+BEGIN
+    IF args ->> 'id' IS NOT NULL THEN
+        RETURN tasks_internal.whole_list(
+            tasks_internal.questions_of(tasks_internal.up_to_date(tasks_internal.find_task(args ->> 'id')), 1000));
+    END IF;
+    RETURN (
+        SELECT tasks_internal.whole_list(jsonb_agg(tasks_internal.question_json(q, task)
+            || jsonb_build_object('task', tasks_internal.task_reference(task_id)) ORDER BY q.id))
+        FROM tasks.task_questions q,
+            LATERAL (SELECT t FROM tasks.tasks t WHERE t.id = q.task_id AND finished_at IS NULL OFFSET 0) open (task)
+        WHERE answered_at IS NULL);
+END $$;
