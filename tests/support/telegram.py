@@ -27,6 +27,10 @@ class FakeTelegram(ThreadingHTTPServer):
         self.delivered = []
         self.requests = []
         self.floods = 0
+        self.updates = []
+        self.acknowledged = []
+        self.edits = []
+        self._sent_updates = 0
         self._last_delivery = 0
         self._lock = threading.Lock()
         threading.Thread(target=self.serve_forever, kwargs={"poll_interval": 0.02}, daemon=True).start()
@@ -38,6 +42,31 @@ class FakeTelegram(ThreadingHTTPServer):
     @property
     def lines(self):
         return [line for text in self.texts for line in text.splitlines() if line.startswith("[")]
+
+    def press(self, message_id, label, user=int(CHAT), data=None):
+        message = self.delivered[message_id - 1]
+        buttons = {b["text"]: b["callback_data"] for row in message["reply_markup"]["inline_keyboard"] for b in row}
+        about = {"message_id": message_id, "chat": {"id": int(message["chat_id"])}, "text": message["text"]}
+        self._update(callback_query={"id": "q", "from": {"id": user}, "message": about, "data": data or buttons[label]})
+
+    def reply(self, message_id, text, user=int(CHAT)):
+        chat = {"id": int(self.delivered[message_id - 1]["chat_id"])}
+        self._update(
+            message={"from": {"id": user}, "chat": chat, "text": text, "reply_to_message": {"message_id": message_id}}
+        )
+
+    def _update(self, **content):
+        self._sent_updates += 1
+        self.updates.append({"update_id": self._sent_updates, **content})
+
+    def _get_updates(self, asked):
+        """An update stays until a later offset acknowledges it."""
+        deadline = time.monotonic() + min(asked.get("timeout", 0), 0.5)
+        while self.updates and self.updates[0]["update_id"] < asked.get("offset", 0):
+            del self.updates[0]
+        while not self.updates and time.monotonic() < deadline:
+            time.sleep(0.02)
+        return 200, {"ok": True, "result": list(self.updates)}
 
     def close(self):
         self.shutdown()
@@ -52,6 +81,11 @@ class FakeTelegram(ThreadingHTTPServer):
         if method == "getChat":
             known = str(message["chat_id"]) in self.chats
             return (200, {"ok": True, "result": {}}) if known else error(400, "Bad Request: chat not found")
+        if method == "getUpdates":
+            return self._get_updates(message)
+        if method in ("answerCallbackQuery", "editMessageText"):
+            (self.edits if method == "editMessageText" else self.acknowledged).append(message["text"])
+            return 200, {"ok": True, "result": True}
         if method != "sendMessage":
             return error(404, "Not Found")
         self.requests.append(time.monotonic())
@@ -72,6 +106,9 @@ class FakeTelegram(ThreadingHTTPServer):
             return error(400, "Bad Request: message text is empty")
         if len(text.encode("utf-16-le")) > 2 * 4096:
             return error(400, "Bad Request: message is too long")
+        buttons = [button for row in message.get("reply_markup", {}).get("inline_keyboard", []) for button in row]
+        if not all(1 <= len(button["callback_data"].encode()) <= 64 for button in buttons):
+            return error(400, "Bad Request: BUTTON_DATA_INVALID")
         if message.get("parse_mode") and any(char in text for char in "<&*[_"):
             return error(400, "Bad Request: can't parse entities")
         if time.monotonic() - self._last_delivery < self.least_gap * (3 if chat.startswith("-") else 1):

@@ -33,6 +33,8 @@ class NotifyConfig:
     token: str = field(repr=False)
     chat: str
     thread: int | None
+    # The Telegram user whose presses and replies count.
+    owner: str | None
     api_url: str
     mute: list[str]
     quiet: QuietHours | None
@@ -57,11 +59,16 @@ class NotifyConfig:
         api_url = settings.get("TELEGRAM_API_URL") or "https://api.telegram.org"
         if not api_url.startswith(("http://", "https://")):
             raise Invalid("TELEGRAM_API_URL is not a web address", "Start it with https:// or http://, or unset it.")
+        # A private chat has its user's id.
+        owner = settings.get("TELEGRAM_OWNER_ID") or (chat if chat.isdecimal() else None)
+        if owner and not owner.isdecimal():
+            raise Invalid("TELEGRAM_OWNER_ID is not a number", "Give your Telegram user's id, not its name.")
         quiet = settings.get("TASKS_NOTIFY_QUIET")
         return cls(
             token=token,
             chat=chat,
             thread=int(thread) if thread else None,
+            owner=owner,
             api_url=api_url.rstrip("/"),
             mute=re.findall(r"(?i)in progress|[^\s,;]+", settings.get("TASKS_NOTIFY_MUTE") or ""),
             quiet=QuietHours.parse(quiet) if quiet else None,

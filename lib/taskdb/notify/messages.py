@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import TypedDict
+from typing import Any, TypedDict
 
 from taskdb.terminal_text import one_line
 
@@ -20,13 +20,15 @@ class Change(TypedDict):
     status: str
     title: str | None
     story: str | None
+    # An open question or review; see prompts.py.
+    prompt: dict[str, Any] | None
 
 
 def compose(changes: Sequence[Change], brief: bool = False) -> tuple[str, Sequence[Change]]:
     """The next message, and the changes that it covers: the first few, or all of them."""
     if len(changes) == 1:
-        return _line(changes[0], 60 if brief else 300), changes
-    lines = [_line(change, 70) for change in changes]
+        return change_line(changes[0], 60 if brief else 300), changes
+    lines = [change_line(change, 70) for change in changes]
     if sum(map(_units, lines)) <= _MOST_PARTS * (LIMIT - _HEADING_ROOM):
         shown = _as_many_as_fit(lines)
         more = f", {len(lines) - len(shown)} more to come" if len(shown) < len(lines) else ""
@@ -42,13 +44,13 @@ def refusal_notice(change: Change) -> str:
     return f"Telegram refused a message about task {change['task_id'][:8]}, which is now {change['status']}."
 
 
-def _line(change: Change, length: int) -> str:
-    story = f"{_shortened(change['story'], length // 2)} → " if change["story"] else ""
-    title = _shortened(change["title"] or "a task that is gone", length)
+def change_line(change: Change, length: int) -> str:
+    story = f"{shortened(change['story'], length // 2)} → " if change["story"] else ""
+    title = shortened(change["title"] or "a task that is gone", length)
     return f"[{change['actor']}] {story}{title}: {change['status']} ({change['task_id'][:8]})"
 
 
-def _shortened(title: str, length: int) -> str:
+def shortened(title: str, length: int) -> str:
     return one_line(title if len(title) <= length else title[: length - 1] + "…")
 
 

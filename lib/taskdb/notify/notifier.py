@@ -8,6 +8,8 @@ from typing import Any, Literal
 from taskdb.client import Admin
 from taskdb.notify.config import NotifyConfig
 from taskdb.notify.messages import Change, compose, refusal_notice
+from taskdb.notify.prompts import Buttons, compose_prompt
+from taskdb.notify.replies import Replies
 from taskdb.notify.telegram import FIX_THE_CHAT, Reply, Telegram
 
 log = logging.getLogger("taskdb.notify")
@@ -15,6 +17,7 @@ log = logging.getLogger("taskdb.notify")
 # Telegram allows about one message a second in a chat, and twenty a minute in a group.
 CHAT_PACE_SECONDS = 1.05
 GROUP_PACE_SECONDS = 3.05
+_MOST_REVIEWS = 10
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,7 @@ class Notifier:
         self.messages_sent = 0
         self.changes_sent = 0
         self.changes_refused = 0
+        self.replies = Replies(store, config)
         self._store = store
         self._config = config
         self._telegram = Telegram(config)
@@ -66,8 +70,8 @@ class Notifier:
 
         chat = batch["chat_moved_to"] or self._config.chat
         changes = self._next_changes(batch["items"])
-        text, covered = compose(changes, brief=self._refusals > 0)
-        reply = self._telegram.send(chat, refusal_notice(changes[0]) if self._refusals > 1 else text)
+        text, buttons, covered = self._next_message(changes)
+        reply = self._telegram.send(chat, text, buttons)
         # Not even a notice without the title gets through, so the fault is the chat's and not the message's.
         if reply.kind == "refused" and self._refusals > 1:
             reply, self._refusals = Reply("misconfigured", reply.problem, FIX_THE_CHAT), 0
@@ -91,6 +95,18 @@ class Notifier:
             self._refusals = 0
         return suspected[: (len(suspected) + 1) // 2] or waiting
 
+    def _next_message(self, changes: list[Change]) -> tuple[str, Buttons, Sequence[Change]]:
+        """A question or a review goes alone, with its buttons. A flood of reviews joins the digest."""
+        if self._refusals > 1:
+            return refusal_notice(changes[0]), [], changes[:1]
+        prompts = [change for change in changes if change["prompt"] and not self._refusals]
+        alone = [change for change in prompts if change["status"] == "question" or len(prompts) <= _MOST_REVIEWS]
+        if alone and alone[0] is changes[0]:
+            text, buttons = compose_prompt(alone[0], alone[0]["prompt"] or {})
+            return text, buttons if self._config.owner else [], changes[:1]
+        text, covered = compose(changes[: changes.index(alone[0])] if alone else changes, brief=self._refusals > 0)
+        return text, [], covered
+
     def _outcome(self, reply: Reply, covered: Sequence[Change]) -> dict[str, object]:
         if reply.kind == "ok":
             self.messages_sent += 1
@@ -99,7 +115,10 @@ class Notifier:
                 self.changes_refused += 1
                 return {"refused": str(covered[0]["id"]), "error": self._refusal}
             self.changes_sent += len(covered)
-            return {"sent": [str(change["id"]) for change in covered]}
+            message_id = (
+                reply.result.get("message_id") if isinstance(reply.result, dict) and len(covered) == 1 else None
+            )
+            return {"sent": [str(change["id"]) for change in covered], "message_id": message_id}
         if reply.kind == "moved":
             log.warning("The group has a new id. Set TELEGRAM_CHAT_ID=%s", reply.new_chat)
             return {"chat_moved_to": reply.new_chat}

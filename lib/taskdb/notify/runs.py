@@ -14,11 +14,13 @@ LONGEST_BACKOFF_SECONDS = 60
 # Longer than a turn, so that a run outlasts a notifier that died holding one.
 ONCE_PATIENCE_SECONDS = 90
 # A background notifier gives up on an outage after this. The next change, or the next sweep, starts another.
-BACKGROUND_PATIENCE_SECONDS = {"store": 30, "telegram": 6 * 3600}
+BACKGROUND_PATIENCE_SECONDS = {"store": 30, "telegram": 6 * 3600, "owner": 7 * 86400}
 
 
 def run_once(notifier: Notifier) -> Step:
-    """Send all that can be sent now, waiting for pacing and for other notifiers."""
+    """Take in the owner's replies, and send all that can be sent now, waiting for pacing and for other notifiers."""
+    if notifier.replies.are_expected():
+        notifier.replies.hear()
     deadline = time.monotonic() + ONCE_PATIENCE_SECONDS
     while (step := notifier.step()).state == "busy":
         if time.monotonic() + step.wait > deadline:
@@ -34,6 +36,7 @@ def run_once(notifier: Notifier) -> Step:
 
 def run_forever(notifier: Notifier, stop: Event) -> None:
     trouble = _Trouble()
+    notifier.replies.listen_in_background(stop)
     while not stop.is_set():
         step = trouble.step(notifier)
         stop.wait(POLL_SECONDS if step.state == "empty" else step.wait)
@@ -42,6 +45,7 @@ def run_forever(notifier: Notifier, stop: Event) -> None:
 def run_in_background(notifier: Notifier, settings: Settings, lock: int | None, stop: Event) -> None:
     """Stay for as long as something is waiting, through quiet hours and outages, unless the settings change."""
     trouble = _Trouble()
+    notifier.replies.listen_in_background(stop)
     while lock is not None and not stop.is_set():
         if wakeup.is_latest(settings):
             step = trouble.step(notifier)
@@ -50,6 +54,9 @@ def run_in_background(notifier: Notifier, settings: Settings, lock: int | None, 
                 return
             # Starting costs more than lingering, and one change is often followed by another.
             if stop.wait(POLL_SECONDS if step.state == "empty" else step.wait) or step.state != "empty":
+                continue
+            # Telegram keeps a press for only 150 seconds, so someone has to be listening.
+            if notifier.replies.are_expected(within=BACKGROUND_PATIENCE_SECONDS["owner"]):
                 continue
         # A command that queued a change just now saw the lock taken, and started nobody. So look again.
         os.close(lock)

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -30,6 +31,7 @@ class Reply:
     fix: str = ""
     retry_after: float = 0
     new_chat: str | None = None
+    result: Any = None
 
 
 class Telegram:
@@ -38,11 +40,27 @@ class Telegram:
         for name in ("urllib3.connectionpool", "urllib3.connection", "urllib3.util.retry"):
             logging.getLogger(name).addFilter(_hide_token)
 
-    def send(self, chat: str, text: str) -> Reply:
+    def send(self, chat: str, text: str, buttons: Sequence[object] = ()) -> Reply:
         # Plain text, with no parse_mode: no title can be markup, broken or otherwise.
         message = {"chat_id": chat, "text": text, "link_preview_options": {"is_disabled": True}}
         thread = {"message_thread_id": self._config.thread} if self._config.thread else {}
-        return self._post("sendMessage", message | thread)
+        markup = {"reply_markup": {"inline_keyboard": buttons}} if buttons else {}
+        return self._post("sendMessage", {**message, **thread, **markup})
+
+    def updates(self, offset: int | None, seconds: int) -> list[dict[str, Any]] | None:
+        """Presses and messages from `offset` on, which acknowledges those before it. None if there is no answer."""
+        wanted = {"offset": offset or 0, "timeout": seconds, "allowed_updates": ["message", "callback_query"]}
+        found = self._post("getUpdates", wanted, seconds).result
+        if not isinstance(found, list):
+            return None
+        return [update for update in found if isinstance(update, dict) and isinstance(update.get("update_id"), int)]
+
+    def acknowledge(self, press: object, text: str) -> None:
+        self._post("answerCallbackQuery", {"callback_query_id": press, "text": text[:200]})
+
+    def edit(self, chat: object, message: object, text: str) -> None:
+        """This also takes its buttons away."""
+        self._post("editMessageText", {"chat_id": chat, "message_id": message, "text": text})
 
     def check(self) -> Reply:
         """Whether the token works and the bot knows the chat. It sends nothing."""
@@ -52,10 +70,12 @@ class Telegram:
         chat = self._post("getChat", {"chat_id": self._config.chat})
         return chat if chat.fix in (_FIXES[400], _FIXES[403]) else token
 
-    def _post(self, method: str, body: dict[str, Any]) -> Reply:
+    def _post(self, method: str, body: dict[str, Any], longer: int = 0) -> Reply:
         url = f"{self._config.api_url}/bot{self._config.token}/{method}"
         try:
-            response = requests.post(url, json=body, timeout=_TIMEOUTS, allow_redirects=False)
+            response = requests.post(
+                url, json=body, timeout=(_TIMEOUTS[0], _TIMEOUTS[1] + longer), allow_redirects=False
+            )
         except (requests.RequestException, ValueError) as error:
             fix = "Check the network, and TELEGRAM_API_URL if it is set."
             return Reply("outage", f"can't reach Telegram ({type(error).__name__})", fix)
@@ -66,7 +86,7 @@ class Telegram:
             answer, details = {}, {}
         status = response.status_code
         if status == 200 and answer.get("ok") is True:
-            return Reply("ok")
+            return Reply("ok", result=answer.get("result"))
 
         description = str(answer.get("description") or "not a Bot API answer")
         for secret in (self._config.token, self._config.token.rpartition(":")[2]):

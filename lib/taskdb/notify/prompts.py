@@ -1,0 +1,58 @@
+"""Messages that ask the owner for something: their text and buttons, and what a press on one means."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from taskdb.notify.messages import Change, change_line, shortened
+from taskdb.terminal_text import lines
+
+Buttons = list[list[dict[str, str]]]
+
+# The first letter of a press's data, the task, the question or attempt, and the choice. At most 64 bytes.
+_PRESS = re.compile(r"([qv]):([0-9a-f]{32}):([0-9]{1,9}):([1-8]|accept|retry|reject)")
+
+
+@dataclass(frozen=True)
+class Press:
+    is_answer: bool
+    task_id: str
+    number: int
+    choice: str
+
+
+def parse_press(data: object) -> Press | None:
+    """Anyone can send any data, so it is only a request."""
+    match = _PRESS.fullmatch(data) if isinstance(data, str) else None
+    if match is None or (match[1] == "q") != match[4].isdecimal():
+        return None
+    return Press(match[1] == "q", match[2], int(match[3]), match[4])
+
+
+def compose_prompt(change: Change, prompt: dict[str, Any]) -> tuple[str, Buttons]:
+    """No text may take more than two of the 4,096 units for each of its characters."""
+    task, heading = change["task_id"].replace("-", ""), change_line(change, 200)
+    if "question" in prompt:
+        question = "\n".join(lines(prompt["text"]))
+        question = question if len(question) <= 1500 else question[:1499] + "…"
+        buttons = [
+            [{"text": shortened(option, 100), "callback_data": f"q:{task}:{prompt['question']}:{number}"}]
+            for number, option in enumerate(prompt["options"], 1)
+        ]
+        return (
+            f"{heading}\n\n{question}\n\n{'Press a button, or reply' if buttons else 'Reply'} to this message.",
+            buttons,
+        )
+
+    failed = sum(not check["ok"] for check in prompt["checks"])
+    if prompt["reported_failure"]:
+        evidence = "The worker reports a failure."
+    else:
+        evidence = f"Checks: {len(prompt['checks']) - failed} passed, {failed} failed." if prompt["checks"] else ""
+    choices = {"accept": "Accept", "retry": "Send back", "reject": "Reject"}
+    row = [
+        {"text": label, "callback_data": f"v:{task}:{prompt['attempt']}:{choice}"}
+        for choice, label in choices.items()
+        if not (choice == "accept" and prompt["reported_failure"])
+    ]
+    return "\n\n".join(filter(None, [heading, shortened(prompt["text"] or "", 600), evidence])), [row]
