@@ -26,7 +26,20 @@ settings.load_profile("seeded")
 def clean_environment(monkeypatch, tmp_path):
     """No test sees the developer's identity, store, files or repository."""
     for name in list(os.environ):
-        if name.startswith(("TASKS_", "HERMES_", "AGENT_NAME", "TELEGRAM_", "PG", "XDG_", "NO_COLOR", "GIT_DIR")):
+        if name.startswith(
+            (
+                "TASKS_",
+                "HERMES_",
+                "AGENT_NAME",
+                "TELEGRAM_",
+                "PG",
+                "XDG_",
+                "NO_COLOR",
+                "GIT_DIR",
+                "ANTHROPIC_",
+                "OPENAI_",
+            )
+        ):
             monkeypatch.delenv(name)
     (tmp_path / "user").mkdir()
     monkeypatch.setenv("HOME", str(tmp_path / "user"))
@@ -75,6 +88,11 @@ def ada(store):
 @pytest.fixture
 def bob(store):
     return store.client("bob")
+
+
+@pytest.fixture
+def owner(store):
+    return store.client("owner")
 
 
 @pytest.fixture

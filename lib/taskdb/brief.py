@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from taskdb.terminal_text import one_line
 
 if TYPE_CHECKING:
-    from taskdb.types import Brief, BriefItem, BriefSection
+    from taskdb.types import Brief, BriefAnswers, BriefItem, BriefSection
 
 PRIORITY_NAMES = ("", "normal", "high", "urgent")
 
@@ -22,6 +22,7 @@ def brief_text(brief: Brief) -> str:
     place = f" in {brief['repo']}" if brief["repo"] else ""
     lines = [f"Tasks of {brief['profile']}{place}, from task-db."]
     lines += _section("In progress", brief["in_progress"], "list --status in_progress")
+    lines += _answers(brief["answers"])
     lines += _section("Waiting for your verdict", brief["to_review"], "list --status review")
     lines += _section("Paused", brief["paused"], "list --status paused")
     lines += _section("Ready", brief["ready"], "ready")
@@ -49,6 +50,14 @@ def _section(title: str, section: BriefSection, command: str) -> list[str]:
     return lines
 
 
+def _answers(answers: BriefAnswers) -> list[str]:
+    lines = [
+        f"- {item['id'][:8]} {one_line(item['question'] or '[question withheld]')} → {one_line(item['answer'])}"
+        for item in answers["items"]
+    ]
+    return ["", f"The owner's latest answers ({len(lines)} of {_count(answers)}):", *lines] if lines else []
+
+
 def _describe(item: BriefItem) -> str:
     if item["untrusted"]:
         return "[untrusted inbox task; text withheld]"
@@ -65,5 +74,5 @@ def _describe(item: BriefItem) -> str:
     return f"{item['content']} ({', '.join(filter(None, facts))})" if any(facts) else item["content"]
 
 
-def _count(section: BriefSection, shown: int = 0) -> str:
+def _count(section: BriefSection | BriefAnswers, shown: int = 0) -> str:
     return f"{section['total'] - shown:,}{'+' if section['total_capped'] else ''}"

@@ -17,6 +17,7 @@ SHARED = (
     "TELEGRAM_API_URL",
     "TELEGRAM_BOT_TOKEN",
     "TELEGRAM_CHAT_ID",
+    "TELEGRAM_OWNER_ID",
     "TELEGRAM_THREAD_ID",
 )
 NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyz0123456789._-"
@@ -76,6 +77,14 @@ class Settings:
     @property
     def session(self) -> str | None:
         return self.from_environment("TASKS_SESSION") or self.from_environment("HERMES_SESSION_ID")
+
+    @property
+    def model_folder(self) -> str | None:
+        """A relative one would run the code of whichever repository the command is started in."""
+        folder = self.get("TASKS_MODEL_DIR")
+        if folder and not os.path.isabs(folder := os.path.expanduser(folder)):
+            raise Invalid("TASKS_MODEL_DIR is not an absolute path", "Write it in full, or pass --tasks-dir.")
+        return folder
 
     def save(self, values: dict[str, str]) -> None:
         """Set these names in config.env, and keep its other lines."""

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
 
 from taskdb.brief import local_time
 
@@ -41,10 +41,12 @@ def criteria_lines(criteria: list[Criterion], review: Review | None = None) -> I
     results = {check["id"]: "[passed] " if check["ok"] else "[FAILED] " for check in review["checks"]} if review else {}
     for criterion in criteria:
         line = f"{criterion['id']}. {results.get(criterion['id'], '')}{criterion['text']}"
-        if check := criterion["check"]:
-            argument = next((json.dumps(check[key], ensure_ascii=False) for key in check if key != "type"), "any site")
-            line += f" (checked: {_CHECKS[check['type']].format(argument)})"
-        yield line
+        yield f"{line} (checked: {check_text(criterion['check'])})" if criterion["check"] else line
+
+
+def check_text(check: Mapping[str, Any]) -> str:
+    argument = next((json.dumps(check[key], ensure_ascii=False) for key in check if key != "type"), "any site")
+    return _CHECKS[check["type"]].format(argument)
 
 
 def review_line(review: Review) -> str:

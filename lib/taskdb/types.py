@@ -244,6 +244,8 @@ class Event(TypedDict):
     reason: str | None
     attempt: int | None
     detail: dict[str, Any] | None
+    # In a list of events: the `after` that continues from this one.
+    cursor: NotRequired[str]
     created_at: str
 
 
@@ -273,6 +275,7 @@ class Attempt(TypedDict):
     claimed_at: str
     started_at: str | None
     ended_at: str | None
+    waiting_since: str | None
     progress: float | None
     progress_message: str | None
     summary: str | None
@@ -285,7 +288,23 @@ class Attempt(TypedDict):
     runtime: dict[str, Any] | None
 
 
+class Question(TypedDict):
+    id: int
+    task_id: str
+    asked_by: str
+    question: str
+    options: list[str]
+    asked_at: str
+    answer: str | None
+    answered_at: str | None
+    # Unanswered, on a task that has not ended.
+    open: bool
+    task: NotRequired[Reference]
+
+
 class TaskDetail(Task, Spec):
+    url: str
+    questions: list[Question]
     blocked_by: list[str]
     latest_attempt: Attempt | None
     parent: Reference | None
@@ -330,11 +349,24 @@ class BriefSection(TypedDict):
     total_capped: bool
 
 
+class BriefAnswer(TypedDict):
+    id: str
+    question: str | None
+    answer: str
+
+
+class BriefAnswers(TypedDict):
+    items: list[BriefAnswer]
+    total: int
+    total_capped: bool
+
+
 class Brief(TypedDict):
     profile: str
     repo: str | None
     in_progress: BriefSection
     in_progress_elsewhere: int
+    answers: BriefAnswers
     to_review: BriefSection
     paused: BriefSection
     ready: BriefSection

@@ -1,16 +1,21 @@
 """The task-mcp program."""
 
+import sys
+from contextlib import redirect_stdout
+
 import click
 
-from taskdb import __version__
+from taskdb import TaskDBError, __version__
 
 
 @click.command(context_settings={"help_option_names": ["-h", "--help"]})
 @click.option(
     "--tools", "sets", default="core", metavar="SETS", help="Beside core: planning, queue, artifacts, orders, or all."
 )
+@click.option("--model-tasks", default="", metavar="NAMES", help="Model tasks to offer as tools, with commas.")
+@click.option("--tasks-dir", metavar="DIR", help="The folder that holds them; or set TASKS_MODEL_DIR.")
 @click.version_option(__version__, message="task-mcp %(version)s")
-def main(sets: str) -> None:
+def main(sets: str, model_tasks: str, tasks_dir: str | None) -> None:
     """Serve task-db's tools over MCP on standard input and output.
 
     `task-db setup HOST` registers it with an agent host.
@@ -24,7 +29,19 @@ def main(sets: str) -> None:
         raise click.BadParameter(
             f"there is no set {min(unknown)!r}; use {', '.join(SETS)} or all", param_hint="--tools"
         )
-    anyio.run(serve_stdio, [tool for name, tools in SETS.items() if names & {name, "all"} for tool in tools])
+    tools = [tool for name, members in SETS.items() if names & {name, "all"} for tool in members]
+    if wanted := [name.strip() for name in model_tasks.split(",") if name.strip()]:
+        from task_mcp.model_tasks import tools_for
+
+        try:
+            # Standard output is the wire, and a task's file may print.
+            with redirect_stdout(sys.stderr):
+                tools += tools_for(list(dict.fromkeys(wanted)), tasks_dir)
+        except TaskDBError as error:
+            raise click.ClickException(str(error)) from None
+        if len({tool.name for tool in tools}) < len(tools):
+            raise click.ClickException("a model task has the name of another tool (Rename it.)")
+    anyio.run(serve_stdio, tools)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,6 @@ from task_mcp import compact
 from task_mcp.session import Session
 from task_mcp.tool import ADDS, CHANGES, Object, Result, Tool, Words, described, one_of
 from taskdb import Invalid
-from taskdb.git_repo import current_repo
 from taskdb.prompt import context_of, task_prompt
 
 
@@ -22,10 +21,10 @@ class Claim(Tool):
     team: str | None = None
     all_repos: bool = False
     wait: int | None = described("Seconds to wait for one", ge=0, le=50)
-    lease: int | None = described("Seconds; this server renews it")
+    lease: int | None = described("Seconds; a local server renews it")
 
     def run_until(self, abandoned: Event, client: Session) -> Result:
-        repo = None if self.task_id or self.all_repos else current_repo()
+        repo = None if self.task_id or self.all_repos else client.repo
         filters = self.given("task_id", "all_repos") | {"repo": repo, "give_up": abandoned}
         task = client.claim(self.task_id or None, start=True, another=not client.is_named, **filters)
         if task is None:

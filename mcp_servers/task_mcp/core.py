@@ -9,7 +9,6 @@ from task_mcp.session import Session
 from task_mcp.tool import ADDS, CHANGES, DELETES, READS, Priority, Result, Tool, Words, described, one_of
 from taskdb import Invalid, NotFound
 from taskdb.brief import brief_text
-from taskdb.git_repo import current_repo
 from taskdb.prompt import context_of, task_prompt
 
 
@@ -46,7 +45,7 @@ class Brief(Tool):
     all_repos: bool = False
 
     def run(self, client: Session) -> Result:
-        return {"brief": brief_text(client.brief(None if self.all_repos else current_repo()))}
+        return {"brief": brief_text(client.brief(None if self.all_repos else client.repo))}
 
 
 class Add(TaskFields):
@@ -59,7 +58,7 @@ class Add(TaskFields):
     correlation_id: str | None = None
 
     def run(self, client: Session) -> Result:
-        return compact.written(client.add(default_repo=current_repo(), **self.given()))
+        return compact.written(client.add(default_repo=client.repo, **self.given()))
 
 
 class List(Paged):
@@ -83,7 +82,7 @@ class List(Paged):
         if self.ready and self.status:
             raise Invalid("ready tasks are all pending", "Leave out status or ready.")
         if self.ready:
-            return compact.page(client.ready(**{"repo": current_repo(), **filters}))
+            return compact.page(client.ready(**{"repo": client.repo, **filters}))
         return compact.page(client.list(status=self.status, **filters))
 
 

@@ -8,7 +8,6 @@ from task_mcp import compact
 from task_mcp.core import Paged, TaskFields
 from task_mcp.session import Session
 from task_mcp.tool import ADDS, CHANGES, READS, SETTLES, Object, Result, Tool, Words, described, parsed
-from taskdb.git_repo import current_repo
 
 Criteria = Annotated[Any, BeforeValidator(parsed), WithJsonSchema({"type": "array", "items": {"type": "object"}})]
 Offset = Annotated[int, Field(ge=0, description="`next_offset`, to read on")]
@@ -42,7 +41,7 @@ class Post(TaskFields):
     idempotency_key: str | None = None
 
     def run(self, client: Session) -> Result:
-        return compact.written(client.add(default_repo=current_repo(), review=True, **self.given()))
+        return compact.written(client.add(default_repo=client.repo, review=True, **self.given()))
 
 
 class Show(Tool):

@@ -8,7 +8,6 @@ from task_mcp import compact
 from task_mcp.core import Paged, TaskFields
 from task_mcp.session import Session
 from task_mcp.tool import ADDS, CHANGES, READS, Object, Objects, Result, Tool, Words, described, one_of
-from taskdb.git_repo import current_repo
 
 
 class Limits(Tool):
@@ -33,7 +32,7 @@ class Create(TaskFields, Limits):
     claim_condition: Object | None = described('{"task", "statuses"}, {"task", "accepted": true}, {"all"} or {"any"}')
 
     def run(self, client: Session) -> Result:
-        return compact.written(client.add(default_repo=current_repo(), **self.given()))
+        return compact.written(client.add(default_repo=client.repo, **self.given()))
 
 
 class Continue(Limits):

@@ -11,13 +11,13 @@ from mcp import types
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
-from task_mcp import artifacts, claims, core, orders, planning, queue
+from task_mcp import artifacts, claims, core, orders, owner, planning, queue
 from task_mcp.session import Session
 from task_mcp.tool import Result, Tool
 from taskdb import Invalid, TaskDBError, __version__
 
 SETS = {
-    "core": core.TOOLS + claims.TOOLS,
+    "core": core.TOOLS + claims.TOOLS + owner.TOOLS,
     "planning": planning.TOOLS,
     "queue": queue.TOOLS,
     "artifacts": artifacts.TOOLS,
@@ -30,25 +30,28 @@ INSTRUCTIONS = (
 )
 
 
-def build_server(tools: Sequence[type[Tool]], connect: Callable[[], Session]) -> Server[Any]:
-    """`connect` is first called by a tool, so the server starts, and names the fix, even with no store or identity."""
+def build_server(tools: Sequence[type[Tool]], connect: Callable[[Any], Session]) -> Server[Any]:
+    """`connect` gets the HTTP request, if there is one.
+
+    It is first called by a tool, so the server starts, and names the fix, even with no store or identity.
+    """
     by_name = {tool.name: tool for tool in tools}
     definitions = [tool.definition() for tool in tools]
 
-    def run(name: str, arguments: dict[str, Any], abandoned: Event) -> Result:
+    def run(name: str, arguments: dict[str, Any], request: object, abandoned: Event) -> Result:
         if name not in by_name:
             raise Invalid(f"there is no tool {name[:60]}", f"The tools are: {', '.join(by_name)}.")
-        tool, session = by_name[name].parse(arguments), connect()
+        tool, session = by_name[name].parse(arguments), connect(request)
         result = tool.run_until(abandoned, session)
         return result | {"claims_ended": ended} if (ended := session.take_ended()) else result
 
     async def list_tools(_context: object, _params: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=definitions)
 
-    async def call_tool(_context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
+    async def call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
         abandoned = Event()
         try:
-            call = (params.name, params.arguments or {}, abandoned)
+            call = (params.name, params.arguments or {}, context.request, abandoned)
             return _answer(await anyio.to_thread.run_sync(run, *call, abandon_on_cancel=True))
         except TaskDBError as error:
             return _answer(error.as_json(), is_error=True)
@@ -61,7 +64,7 @@ def build_server(tools: Sequence[type[Tool]], connect: Callable[[], Session]) ->
 
 
 async def serve_stdio(tools: Sequence[type[Tool]]) -> None:
-    server = build_server(tools, cache(Session))
+    server = build_server(tools, cache(lambda _request: Session()))
     async with stdio_server() as (incoming, outgoing):
         await server.run(incoming, outgoing, server.create_initialization_options())
 

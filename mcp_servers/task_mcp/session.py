@@ -5,6 +5,7 @@ from collections import deque
 from functools import cached_property
 
 from taskdb import Client
+from taskdb.git_repo import current_repo
 from taskdb.queue_types import Claim
 from taskdb.worker.leases import LeaseKeeper
 
@@ -12,12 +13,21 @@ _RENEW_SECONDS = 30
 
 
 class Session(Client):
+    """One that `through` makes serves a single HTTP request: it has no working folder, and keeps no lease."""
+
+    is_local = False
+    is_named = False
+
     def __init__(self, profile: str | None = None, *, dsn: str | None = None) -> None:
         super().__init__(profile, dsn=dsn)
+        self.is_local = True
         # Otherwise the process stands for the session, though several subagents may share it.
         self.is_named = self.session is not None
         self.session = self.session or f"mcp-{os.urandom(6).hex()}"
-        self._ended: deque[str] = deque(maxlen=20)
+
+    @property
+    def repo(self) -> str | None:
+        return current_repo() if self.is_local else None
 
     def keep(self, claim: Claim) -> None:
         def on_end(status: str) -> None:
@@ -26,11 +36,12 @@ class Session(Client):
                     f"Attempt {claim['attempt']} of task {claim['id'][:8]} is {status}. Stop work on it."
                 )
 
-        if claim["attempt"] and claim["lease_seconds"]:
+        if self.is_local and claim["attempt"] and claim["lease_seconds"]:
             self._leases.hold(claim["id"], claim["attempt"], claim["lease_seconds"], on_end)
 
     def let_go(self, task_id: str, attempt: int | None) -> None:
-        self._leases.drop(task_id, attempt or 0)
+        if self.is_local:
+            self._leases.drop(task_id, attempt or 0)
 
     def take_ended(self) -> list[str]:
         """Claims that were cancelled or lost since the last call. An agent hears of them with its next result."""
@@ -44,3 +55,7 @@ class Session(Client):
     @cached_property
     def _leases(self) -> LeaseKeeper:
         return LeaseKeeper(self, _RENEW_SECONDS)
+
+    @cached_property
+    def _ended(self) -> deque[str]:
+        return deque(maxlen=20)

@@ -39,6 +39,7 @@ def parsed(value: object) -> object:
 
 Object = Annotated[dict[str, Any], BeforeValidator(parsed), WithJsonSchema({"type": "object"})]
 Objects = Annotated[list[Object], BeforeValidator(parsed)]
+Choices = Annotated[list[str], BeforeValidator(parsed)]
 Words = Annotated[list[str], BeforeValidator(_as_list)]
 # What is valid is up to the database, which also takes "high".
 Priority = Annotated[int | str, WithJsonSchema({"type": "integer", "minimum": 0, "maximum": 3})]

@@ -17,7 +17,7 @@ def tools_of(store):
 
         def start(profile):
             session = stack.enter_context(Session(profile, dsn=store.dsn(profile)))
-            server = build_server([tool for tools in SETS.values() for tool in tools], lambda: session)
+            server = build_server([tool for tools in SETS.values() for tool in tools], lambda _: session)
             client = stack.enter_context(portal.wrap_async_context_manager(mcp.Client(server)))
 
             def call(name, /, **arguments):

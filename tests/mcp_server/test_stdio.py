@@ -74,8 +74,10 @@ def test_the_default_tools_are_few_small_and_rightly_annotated():
         "note",
         "claim",
         "submit",
+        "ask",
+        "link",
     }
-    assert {name for name in hints if hints[name].get("readOnlyHint")} == {"list", "pending", "brief", "show"}
+    assert {name for name in hints if hints[name].get("readOnlyHint")} == {"list", "pending", "brief", "show", "link"}
     assert {name for name in hints if hints[name].get("destructiveHint")} == {"save_end", "prune"}
     assert "task-db init" in json.loads(no_identity)["result"]["structuredContent"]["error"]["hint"]
 

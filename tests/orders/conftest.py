@@ -7,11 +7,6 @@ def cy(store):
 
 
 @pytest.fixture
-def owner(store):
-    return store.client("owner")
-
-
-@pytest.fixture
 def funded(admin):
     for name in ("ada", "bob", "cy"):
         admin.grant(name, 100)

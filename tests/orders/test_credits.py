@@ -170,8 +170,9 @@ def test_choosing_a_bid_assigns_the_worker_adjusts_the_hold_and_caps_the_bond(ad
 def test_bidding_reopens_if_the_chosen_worker_declines(ada, bob, cy, admin):
     order = post(ada, participants=["bob", "cy"], bids=True, price=40)
     ada.choose(order, bob.bid(order, 30)["id"], "first")
+    assert "lowest_bid" not in str(cy.order(order)) + str(cy.events(order))
     bob.decline(order)
-    assert cy.claim() is None
+    assert (cy.claim(), cy.order(order)["price"], cy.order(order)["chose"]) == (None, 40, None)
     ada.choose(order, cy.bid(order, 50)["id"], "second")
     assert (cy.claim()["id"], books(admin)["held"]) == (order, 50)
 

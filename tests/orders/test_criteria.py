@@ -49,6 +49,9 @@ GENUINE = [
     "See https://docs.Example.COM:8443/a?b#c.",
     "(https://example.com), then",
     "[the PR](https://example.com/pr/1)",
+    '{"file":"src/a.py","pr":"https://example.com","a":1}',
+    "Fixed src/a.py...https://example.com/1",
+    "\u201chttps://example.com\u201d\u00a0<https://example.com|PR>",
     "link:<HTTPS://example.com>",
     "https://evil.test\nhttps://example.com/a@b",
 ]
@@ -60,6 +63,8 @@ FOOLING = [
     "https://example.com\\@evil.test",
     "https://evil.test\\@example.com",
     "https://evil.test\\.example.com",
+    'https://example.com"@evil.test',
+    "a" * 100_000,
     "https://evil.test/example.com",
     "https://evil.test?.example.com",
     "https://evil.test#.example.com",

@@ -270,3 +270,11 @@ def test_a_fleet_order_keeps_private_text_out(ada, bob):
         post(ada, scope="fleet", criteria=["See /etc/hosts"])
     with pytest.raises(Invalid, match="reason"):
         bob.decline(post(ada, scope="fleet"), "mail bob@example.com")
+
+
+def test_a_poster_who_leaves_the_team_still_judges_and_a_retry_outlasts_claim_within(ada, bob, admin, store):
+    admin.add_team("crew", ["ada", "bob"])
+    deliver(bob, order := post(ada, team="crew", claim_within=60))
+    admin.remove_team("crew", ["ada"])
+    store.move_clock("1 hour")
+    assert ada.verdict(order, False, retry=True)["status"] == "pending"

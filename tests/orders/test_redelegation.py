@@ -72,3 +72,32 @@ def test_a_child_cant_slip_in_behind_its_parents_cancel(ada, bob, admin, funded,
         names=("bob", "ada"),
     ).result()
     assert "held" not in books(admin)
+
+
+def test_a_reviewer_cant_work_on_a_part_of_what_it_will_judge(ada, bob, cy):
+    bob.claim(parent := post(ada, reviewer="cy"))
+    ada.claim(part := post(bob, assignee="ada", delegated_from=parent))
+    with pytest.raises(Invalid, match="needs a worker"):
+        post(bob, assignee="cy", delegated_from=parent)
+    with pytest.raises(Forbidden, match="you review"):
+        cy.claim(post(ada, scope="fleet", delegated_from=part))
+
+
+def test_an_earlier_workers_parts_end_and_are_not_the_next_workers(ada, bob, cy, owner, admin, funded):
+    bob.claim(parent := post(ada, participants=["bob", "cy"]))
+    accepted, waiting = (post(bob, assignee="owner", delegated_from=parent, price=10) for _ in range(2))
+    deliver(owner, accepted)
+    bob.verdict(accepted, True)
+    bob.release(parent)
+    deliver(cy, parent)
+    ada.verdict(parent, True)
+    (receipt,) = cy.receipt(parent, chain=True)["receipts"]
+    assert (receipt["work_order"]["children"], bob.show(waiting)["status"]) == ([], "cancelled")
+    assert "held" not in books(admin)
+
+
+def test_a_part_isnt_reopened_under_a_cancelled_parent(ada, bob, cy, admin, funded):
+    bob.claim(parent := post(ada))
+    deliver(cy, part := post(bob, assignee="cy", delegated_from=parent, price=10))
+    ada.cancel(parent)
+    assert (bob.verdict(part, False, retry=True)["status"], "held" in books(admin)) == ("cancelled", False)

@@ -112,15 +112,20 @@ def test_brief_of_500_long_tasks_is_under_8000_characters(store, ada):
     columns = {"content": "repeat('x', 4000)", "priority": "3", "due": "now()"}
     insert_tasks(store, 490, status="(ARRAY['pending', 'paused'])[n % 2 + 1]", blocked="n % 3 = 0", **columns)
     insert_tasks(store, 5, status="'review'", is_order="true", suspended_at="now()", blocked="true", **columns)
+    store.sql(
+        "INSERT INTO tasks.task_questions (task_id, asked_by, question, options, asked_at, answer, answered_at)"
+        " SELECT id, 'ada', repeat('q', 2000), '{}', now(), repeat('a', 4000), now() FROM tasks.tasks LIMIT 9"
+    )
 
     text = brief_text(ada.brief("r" * 64))
 
     assert 6000 < len(text) < 7900
     assert text.splitlines()[2] == "In progress (10):"
     for left_out in (
-        "4 more not shown",
+        "5 more not shown",
+        "(3 of 9)",
         "2 more not shown",
-        "240 more not shown",
+        "241 more not shown",
         "156 more not shown",
         "Blocked, not shown: 81",
     ):

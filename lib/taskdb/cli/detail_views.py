@@ -16,7 +16,7 @@ from taskdb.terms_text import conditions, criteria_lines, review_line
 if TYPE_CHECKING:
     from taskdb.order_types import Order
     from taskdb.queue_types import Claim
-    from taskdb.types import Attempt, Event, EventPage, Reference, Task, TaskDetail
+    from taskdb.types import Attempt, Event, EventPage, Question, Reference, Task, TaskDetail
 
 
 def detail(task: TaskDetail) -> Iterator[str]:
@@ -43,6 +43,9 @@ def detail(task: TaskDetail) -> Iterator[str]:
         if references:
             yield from heading(label)
             yield from table((), [[other["id"][:8], other["status"] or "", _name(other)] for other in references])
+    if task["questions"]:
+        yield from heading("Questions")
+        yield from (line for question in task["questions"] for line in question_lines(question))
     yield from notes(task)
     if task["events"]:
         yield from heading("Events", len(task["events"]), task["events_total"])
@@ -68,6 +71,16 @@ def order_terms(task: Task) -> Iterator[str]:
         yield from map(one_line, criteria_lines(terms["criteria"], review))
         if review:
             yield one_line(review_line(review))
+
+
+def question_lines(item: Question) -> Iterator[str]:
+    yield paint(f"{item['task_id'][:8]}  {local_time(item['asked_at'])}  {item['asked_by']} asks", "dim")
+    yield from quoted("\n".join([item["question"], *(f"{n}. {text}" for n, text in enumerate(item["options"], 1))]))
+    if item["answer"] is None:
+        yield "The task is blocked until the owner answers." if item["open"] else "It was never answered."
+    else:
+        yield paint("The owner answers", "dim")
+        yield from quoted(item["answer"])
 
 
 def notes(task: TaskDetail | Claim) -> Iterator[str]:
@@ -123,6 +136,7 @@ def _facts(task: TaskDetail) -> list[tuple[str, str | None]]:
         ("Started", task["holder"] and f"{when(task['started_at'])} by {task['holder']}"),
         ("Finished", when(task["finished_at"])),
         ("Archived", when(task["archived_at"])),
+        ("Link", task["url"]),
     ]
 
 

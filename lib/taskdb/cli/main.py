@@ -31,6 +31,8 @@ SECTIONS = {
         "ledger": ["ledger"],
         "receipts": ["receipt", "receipt-key", "verify-receipt"],
     },
+    "Owner": {"questions": ["ask", "answer", "questions"], "serve": ["serve", "token"]},
+    "Model tasks": {"runs": ["run", "runs"]},
     "Running it": {
         "store": ["init", "db"],
         "agents": ["agent", "project"],

@@ -27,7 +27,10 @@ def order(task: Order) -> Iterator[str]:
         ("Poster", task["created_by"]),
         ("Open to", task["assignee"] or ", ".join(task["allowed_profiles"]) or task["team"] or "the fleet"),
         ("Declined", ", ".join(task["declined"])),
-        ("Chosen", chose and (f"bid {chose['bid']}: {chose['reason']}" if "bid" in chose else "the first to take it")),
+        (
+            "Chosen",
+            chose and (f"bid {chose['bid']}. {chose.get('reason', '')}" if "bid" in chose else "the first to take it"),
+        ),
         ("Parts", ", ".join(f"{part['task_id'][:8]} ({part['status']})" for part in task["delegated_to"])),
         ("Terms", task["terms_sha256"]),
         ("Criteria", task["criteria_sha256"] if task["criteria"] else None),

@@ -5,14 +5,26 @@ from taskdb.client.artifacts import ArtifactCalls
 from taskdb.client.ledger import AccountCalls
 from taskdb.client.messages import MessageCalls
 from taskdb.client.orders import OrderCalls
+from taskdb.client.questions import QuestionCalls
 from taskdb.client.results import ResultCalls
+from taskdb.client.runs import RecordCalls
 from taskdb.client.sessions import SessionCalls
 from taskdb.client.tasks import TaskCalls
 
 __all__ = ["Admin", "Client"]
 
 
-class Client(TaskCalls, SessionCalls, ResultCalls, MessageCalls, ArtifactCalls, OrderCalls, AccountCalls):
+class Client(
+    TaskCalls,
+    SessionCalls,
+    ResultCalls,
+    MessageCalls,
+    ArtifactCalls,
+    OrderCalls,
+    AccountCalls,
+    QuestionCalls,
+    RecordCalls,
+):
     """A task store, as one agent.
 
     >>> with Client("ada") as tasks:

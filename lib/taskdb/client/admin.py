@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, cast
 from taskdb.client.base import settings_for
 from taskdb.client.ledger import AccountCalls
 from taskdb.client.receipts import KeyCalls
+from taskdb.client.tokens import TokenCalls
 from taskdb.db.database import Database, TransportName, find_store
+from taskdb.errors import NotFound
 
 if TYPE_CHECKING:
     from taskdb.order_types import Account, LedgerReport, ReceiptKey
@@ -17,7 +19,7 @@ if TYPE_CHECKING:
     from taskdb.types import Agent, Page, Project, SchemaUpdate, Swept
 
 
-class Admin(AccountCalls, KeyCalls):
+class Admin(AccountCalls, KeyCalls, TokenCalls):
     """The private cluster as its owner, or a shared server as whichever role the DSN has."""
 
     def __init__(
@@ -32,7 +34,7 @@ class Admin(AccountCalls, KeyCalls):
         self.store = find_store(self.settings)
         database = Database(self.store, "owner" if self.store.is_private else None, transport)
         database.may_start_server = start_server
-        self._database = database
+        self._database = self.database = database
 
     def apply_schema(self) -> SchemaUpdate:
         """Create or upgrade the schema, and put its functions, policies and grants back as they should be."""
@@ -44,6 +46,12 @@ class Admin(AccountCalls, KeyCalls):
 
     def agents(self) -> Page[Agent]:
         return cast("Page[Agent]", self.call("agent_list"))
+
+    def agent(self, name: str) -> Agent:
+        for agent in self.agents()["items"]:
+            if agent["name"] == name.lower():
+                return agent
+        raise NotFound(f"no agent is called {name[:40]}", "`task-db agent list` shows who is.")
 
     def add_agent(self, name: str, *, orchestrator: bool = False) -> Agent:
         """The result's `dsn` holds the agent's password, which the store can't give again."""

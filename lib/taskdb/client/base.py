@@ -7,12 +7,13 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 from taskdb.client import wakeup
-from taskdb.db.database import Database, JoinedDatabase, TransportName, find_store
+from taskdb.db.database import BorrowedDatabase, Database, JoinedDatabase, TransportName, find_store
 from taskdb.settings import Settings, profile_name
 
 if TYPE_CHECKING:
+    from taskdb.client.admin import Admin
     from taskdb.db.driver import Connection
-    from taskdb.types import Identity
+    from taskdb.types import Agent, Identity
 
 
 class Caller:
@@ -60,6 +61,14 @@ class AgentCaller(Caller):
             self._database = Database(find_store(self.settings), name or self.settings.profile, transport)
         else:
             self._database = JoinedDatabase(connection, name)
+
+    @classmethod
+    def through(cls, admin: Admin, agent: Agent, session: str | None = None) -> Self:
+        """A client that takes an agent's role for each call, on the connections of the owner or the administrator."""
+        client = cls.__new__(cls)
+        client.settings, client.session = admin.settings, session
+        client._database = BorrowedDatabase(admin.database, agent["name"], agent["role"])
+        return client
 
     def whoami(self) -> Identity:
         identity: Identity = self.call("whoami")

@@ -22,9 +22,12 @@ class MessageCalls(AgentCaller):
         """Append up to 1,000 messages to your attempt. Returns the number of the last."""
         return int(self._write("message_add", {"id": task_id, "attempt": attempt, "messages": messages})["seq"])
 
-    def messages(self, task_id: str, *, attempt: int | None = None, **paging: Unpack[Paging]) -> MessagePage:
-        """Oldest first, with the task's `status`. A message's `seq` also serves as `after`."""
-        return cast("MessagePage", self.call("message_list", {"id": task_id, "attempt": attempt, **paging}))
+    def messages(
+        self, task_id: str, *, attempt: int | None = None, last: bool = False, **paging: Unpack[Paging]
+    ) -> MessagePage:
+        """Oldest first, with the task's `status`; or the `last` page. A message's `seq` also serves as `after`."""
+        args = {"id": task_id, "attempt": attempt, "last": last, **paging}
+        return cast("MessagePage", self.call("message_list", args))
 
     def tail(self, task_id: str, *, after: int = 0, interval: float = 0.25) -> Iterator[Message]:
         """Yield each message once, until the task has ended. It outlasts a restart of the server."""

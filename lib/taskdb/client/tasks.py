@@ -104,8 +104,9 @@ class TaskCalls(TypeCalls):
         """What this agent can start now. Here `repo` also lets in tasks that have none."""
         return cast("Page[Task]", self.call("task_ready", filters))
 
-    def board(self, **filters: Unpack[Filters]) -> Board:
-        return cast("Board", self.call("task_board", filters))
+    def board(self, *, recent: bool = False, **filters: Unpack[Filters]) -> Board:
+        """Tasks by column. With `recent`, the finished ones come latest first."""
+        return cast("Board", self.call("task_board", {**filters, "recent": recent}))
 
     def search(self, query: str, **paging: Unpack[Paging]) -> Page[Task]:
         return cast("Page[Task]", self.call("task_search", {"query": query, **paging}))

@@ -64,7 +64,7 @@ class Database:
     def call(self, function: str, args: Mapping[str, object], chat: str | None = None) -> Any:
         """With `chat`, the caller subscribes to it first, so that this very change is queued."""
         # The role comes from the settings, so a client that has checked it once knows it for good.
-        result = self._run(statement_for(function, args, None if self._role_is_checked else self.profile, chat))
+        result = self.run(statement_for(function, args, None if self._role_is_checked else self.profile, chat))
         self._role_is_checked = True
         return result
 
@@ -79,17 +79,17 @@ class Database:
         if transport:
             transport.close()
 
-    def _run(self, statement: tuple[str, list[str]]) -> Any:
+    def run(self, statement: tuple[str, list[str]], role: str | None = None) -> Any:
         for _ in range(TRIES - 1):
             try:
-                return self._open().run(*statement)
+                return self._open().run(*statement, role)
             except Deadlock:
                 continue
             except ConnectFailed:
                 if not (self.may_start_server and self.store.recover(self.profile)):
                     raise
                 self.close()
-        return self._open().run(*statement)
+        return self._open().run(*statement, role)
 
     def _open(self) -> Transport:
         transport = self._transport
@@ -105,6 +105,24 @@ class Database:
                 transport = DriverTransport(params)
             self._transport = transport
         return transport
+
+
+class BorrowedDatabase(Database):
+    """Another database's connections, with a profile's role for the length of each call and no longer."""
+
+    def __init__(self, lender: Database, profile: str, role: str) -> None:
+        super().__init__(lender.store, profile, "psycopg")
+        self._lender = lender
+        self._role = role
+
+    def call(self, function: str, args: Mapping[str, object], chat: str | None = None) -> Any:
+        if chat:
+            # The chat is the lender's setting, and must not redirect the profile's own.
+            self._lender.call("notify_subscribe", {"chat": chat})
+        return self._lender.run(statement_for(function, args, self.profile), self._role)
+
+    def listening_params(self) -> Params | None:
+        return self._lender.listening_params()
 
 
 class JoinedDatabase:

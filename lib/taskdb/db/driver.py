@@ -51,11 +51,15 @@ class DriverTransport:
         self._idle: list[Connection] = []
         self._slots = threading.BoundedSemaphore(MAX_CONNECTIONS)
 
-    def run(self, statement: str, documents: list[str]) -> Any:
+    def run(self, statement: str, documents: list[str], role: str | None = None) -> Any:
         with self._slots:
             connection = self._take_idle() or connect(self._params)
             try:
-                return run_on(connection, statement, documents)
+                if role is None:
+                    return run_on(connection, statement, documents)
+                with our_errors(connection), connection.transaction():
+                    connection.execute("SELECT set_config('role', %s, true)", [role])
+                    return run_on(connection, statement, documents)
             finally:
                 if connection.info.transaction_status == psycopg.pq.TransactionStatus.IDLE:
                     self._idle.append(connection)

@@ -9,7 +9,7 @@ from typing import Any
 
 from taskdb.db import failures
 from taskdb.db.dsn import Params, format_dsn
-from taskdb.errors import TaskDBError
+from taskdb.errors import Invalid, TaskDBError
 
 _CONNECTED = "task-db: connected\n"
 
@@ -21,8 +21,10 @@ class PsqlTransport:
         # The error report is parsed, so its labels must be in English.
         self._settings = {"LC_ALL": "C"} | ({"PGPASSWORD": params["password"]} if "password" in params else {})
 
-    def run(self, statement: str, documents: list[str]) -> Any:
+    def run(self, statement: str, documents: list[str], role: str | None = None) -> Any:
         """Run a statement whose %s placeholders take JSON documents, and return its one value."""
+        if role:
+            raise Invalid("the psql transport can't act for another profile", "Use the psycopg transport.")
         script = f"\\echo {_CONNECTED}{statement % tuple(map(_literal, documents))};\n"
         try:
             status, output = _run_program(self._command, os.environ | self._settings, script.encode())

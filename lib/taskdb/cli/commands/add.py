@@ -78,6 +78,7 @@ def add(text: tuple[str, ...], no_redelegate: bool, as_json: bool, **options: An
         from taskdb.textfile import read_json
 
         options["input"] = read_json("-")
+    options["review"] = options["review"] or options["criteria"] is not None
     store = client()
     fields = given_fields(with_attachments(store, options))
     if no_redelegate:

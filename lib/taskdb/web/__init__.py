@@ -1,0 +1,1 @@
+"""`task-db serve`: the HTTP API, MCP over HTTP, and the owner's console."""

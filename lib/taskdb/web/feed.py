@@ -1,0 +1,75 @@
+"""Events, as a list or as a stream that resumes from its last id."""
+
+import json
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from typing import TYPE_CHECKING, Annotated, Any
+
+import anyio
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import BaseModel
+from sse_starlette import EventSourceResponse
+
+from taskdb.client import Client
+from taskdb.errors import TaskDBError, Unavailable
+from taskdb.types import EventPage
+from taskdb.web.api import arguments_of, documented
+from taskdb.web.errors import json_response
+from taskdb.web.shapes import query_model
+from taskdb.web.site import Unauthorized, client_of, site_of
+
+router = APIRouter()
+
+_POLL_SECONDS = 0.3
+
+if TYPE_CHECKING:
+    EventsQuery = BaseModel
+else:
+    EventsQuery = query_model(Client.events, [])
+
+
+@router.get("/events", **documented(Client.events, "Tasks"))
+def events(request: Request, given: Annotated[EventsQuery, Query()]) -> Response:
+    arguments = arguments_of(given)
+    if "text/event-stream" in request.headers.get("accept", ""):
+        return stream(request, arguments.get("after"), arguments.get("task_id"))
+    return json_response(client_of(request).events(**arguments))
+
+
+@router.get(
+    "/events/stream", tags=["Tasks"], response_class=Response, responses={200: {"content": {"text/event-stream": {}}}}
+)
+def stream(request: Request, after: str | None = None, task_id: str | None = None) -> Response:
+    """Each event once, from now on, or from `Last-Event-ID` or `after`. It ends when the token is revoked."""
+    client = client_of(request)
+
+    def read(after: str) -> EventPage:
+        if site_of(request).admin.agent_of_token(request.state.token) is None:
+            raise Unauthorized
+        page: EventPage = client.call(
+            "event_list", {"id": task_id, "order": "oldest", "after": after, "limit": 500, "count": False}
+        )
+        return page
+
+    start = request.headers.get("last-event-id") or after
+    start = start or client.call("event_list", {"limit": 1, "count": False})["head"]
+    # Before the response begins, so that a bad cursor gets an error status.
+    first = read(start)
+
+    async def messages() -> AsyncIterator[dict[str, Any]]:
+        # With an id at once, a reader that is cut off before its first event resumes from here.
+        yield {"id": start, "retry": 1000}
+        page = first
+        with suppress(TaskDBError):
+            while True:
+                for event in page["items"]:
+                    yield {"id": event["cursor"], "data": json.dumps(event)}
+                if page["next"] is None:
+                    await anyio.sleep(_POLL_SECONDS)
+                try:
+                    page = await anyio.to_thread.run_sync(read, page["next"] or page["head"])
+                except Unavailable:
+                    page["items"] = []
+                    await anyio.sleep(1)
+
+    return EventSourceResponse(messages())

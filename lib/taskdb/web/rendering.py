@@ -1,0 +1,50 @@
+"""The console's templates. All that they print is escaped."""
+
+import json
+from datetime import UTC, datetime
+from hashlib import sha256
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from starlette.requests import Request
+from starlette.responses import HTMLResponse
+
+from taskdb.brief import PRIORITY_NAMES, local_time
+from taskdb.terms_text import check_text, conditions, review_line
+
+_UNITS = (("d", 86400), ("h", 3600), ("min", 60))
+
+
+def ago(moment: str) -> str:
+    seconds = (datetime.now(UTC) - datetime.fromisoformat(moment)).total_seconds()
+    for unit, size in _UNITS:
+        if abs(seconds) >= size:
+            span = f"{int(abs(seconds) // size)} {unit}"
+            return f"{span} ago" if seconds > 0 else f"in {span}"
+    return "just now"
+
+
+def form_key(request: Request) -> str:
+    """Only a page that was served with this cookie knows it."""
+    return sha256(f"form {request.state.token}".encode()).hexdigest()[:32]
+
+
+_templates = Environment(
+    loader=PackageLoader("taskdb.web"), autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+)
+_templates.filters |= {
+    "ago": ago,
+    "local_time": local_time,
+    "priority": PRIORITY_NAMES.__getitem__,
+    "pretty": lambda value: json.dumps(value, ensure_ascii=False, indent=2),
+    "conditions": conditions,
+    "check_text": check_text,
+    "review_line": review_line,
+    "words": lambda name: name.replace("_", " "),
+}
+
+
+def page(request: Request, name: str, status: int = 200, **values: object) -> HTMLResponse:
+    agent = getattr(request.state, "agent", None)
+    shared = {"me": agent and agent["name"], "form_key": agent and form_key(request), "path": request.scope["path"]}
+    text = _templates.get_template(f"{name}.html").render({"query": "", **shared, **values})
+    return HTMLResponse(text.encode(errors="replace"), status)

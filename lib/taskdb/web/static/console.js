@@ -1,0 +1,96 @@
+// Keeps a page fresh: each event, and a timer, fetches the page again and swaps in its [data-live] parts.
+"use strict";
+
+const REST_MS = 400;
+const POLL_MS = 1000;
+const IDLE_MS = 60000;
+const dot = document.getElementById("connection");
+const served = new Map();
+let feed = null;
+let isRefreshing = false;
+let isStale = false;
+let refreshedAt = Date.now();
+
+function isInUse(part) {
+  const selection = getSelection();
+  return (part.contains(document.activeElement) && document.activeElement.matches("input"))
+    || part.querySelector(":active") !== null
+    || (!selection.isCollapsed && selection.containsNode(part, true));
+}
+
+// What the reader has typed, opened or scrolled to survives a swap.
+function swap(part, fresh) {
+  const states = [...part.querySelectorAll("[id]")].map((old) => [old.id, old.value, old.open, old.scrollTop]);
+  part.replaceWith(fresh);
+  for (const [id, value, open, scrollTop] of states) {
+    const element = document.getElementById(id);
+    if (element?.matches("input")) element.value = value;
+    if (element?.matches("details")) element.open = open;
+    if (element) element.scrollTop = scrollTop;
+  }
+}
+
+async function refresh() {
+  isStale = true;
+  if (isRefreshing) return;
+  isRefreshing = true;
+  while (isStale && !document.hidden) {
+    isStale = false;
+    const startedAt = Date.now();
+    try {
+      const response = await fetch(location.href);
+      if (response.redirected) return location.assign(response.url);
+      if (response.ok) apply(new DOMParser().parseFromString(await response.text(), "text/html"));
+    } catch {
+      // The feed refreshes the page when the server is back.
+    }
+    refreshedAt = Date.now();
+    // A busy store is asked less often.
+    await new Promise((resume) => setTimeout(resume, Math.max(REST_MS, 3 * (refreshedAt - startedAt))));
+  }
+  isRefreshing = false;
+}
+
+function apply(page) {
+  document.title = page.title;
+  for (const part of document.querySelectorAll("[data-live]")) {
+    const fresh = page.getElementById(part.id);
+    if (!fresh || fresh.outerHTML === served.get(part.id)) continue;
+    if (isInUse(part)) {
+      part.dataset.poll = "";
+    } else {
+      served.set(part.id, fresh.outerHTML);
+      swap(part, fresh);
+    }
+  }
+}
+
+function showConnection(isLive) {
+  dot.classList.toggle("live", isLive);
+  dot.title = isLive ? "Live" : "Not live";
+}
+
+// A browser allows six connections to a server, so a hidden tab gives up its own.
+function connect() {
+  feed?.close();
+  showConnection(false);
+  if (document.hidden) return;
+  feed = new EventSource("/feed");
+  feed.onopen = () => { showConnection(true); refresh(); };
+  feed.onmessage = refresh;
+  feed.onerror = () => showConnection(false);
+}
+
+if (document.querySelector("[data-live]")) {
+  for (const part of document.querySelectorAll("[data-live]")) served.set(part.id, part.outerHTML);
+  document.addEventListener("visibilitychange", connect);
+  connect();
+  setInterval(() => {
+    if (document.hidden) return;
+    if (feed.readyState === EventSource.CLOSED) { connect(); refresh(); }
+    // Messages make no events, so a running task's page asks for them.
+    if (document.querySelector("[data-poll]") || Date.now() - refreshedAt > IDLE_MS) refresh();
+  }, POLL_MS);
+} else {
+  dot.hidden = true;
+}

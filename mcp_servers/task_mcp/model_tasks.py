@@ -1,0 +1,45 @@
+"""Model tasks as tools: `task-mcp --model-tasks a,b`."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, Self
+
+from mcp import types
+
+from task_mcp.session import Session
+from task_mcp.tool import Result, Tool
+from taskdb.models import ModelTask, Runner
+from taskdb.models.registry import Registry
+from taskdb.settings import Settings
+
+
+def tools_for(names: Sequence[str], folder: str | None) -> list[type[Tool]]:
+    registry = Registry(folder or Settings().model_folder)
+
+    @cache
+    def runner(client: Session) -> Runner:
+        return Runner(client, folder)
+
+    def compiled(task: ModelTask) -> type[Tool]:
+        class ModelTool(Tool):
+            name = task.name
+            arguments: dict[str, Any]
+
+            def run(self, client: Session) -> Result:
+                record = runner(client).run(task, self.arguments)
+                output = record["output"]
+                return output if isinstance(output, dict) else {"output": output}
+
+            @classmethod
+            def parse(cls, arguments: dict[str, Any]) -> Self:
+                return cls(arguments=arguments)
+
+            @classmethod
+            def definition(cls) -> types.Tool:
+                return types.Tool(
+                    name=task.name, description=task.description, input_schema=task.input.model_json_schema()
+                )
+
+        return ModelTool
+
+    return [compiled(registry.get(name)) for name in names]
