@@ -63,7 +63,7 @@ def template(server):
             admin.apply_schema()
             agents = [admin.add_agent(name, orchestrator=name != "bob") for name in ("ada", "bob", "cy")]
             agents.append(admin.update_agent("owner", new_password=True))
-        yield params["dbname"], {agent["name"]: parse_dsn(agent["dsn"]) for agent in agents}
+        yield params["dbname"], {agent["name"]: parse_dsn(agent["dsn"]) | servers.AGENTS_ROUTE for agent in agents}
 
 
 @pytest.fixture

@@ -38,7 +38,42 @@ BEGIN
             hint => 'Use `task-db agent add`, which makes one.');
     END IF;
     EXECUTE format('ALTER ROLE %I PASSWORD %L', role_name, verifier);
+    INSERT INTO tasks_internal.passwords SELECT name, set_password.verifier FROM tasks_internal.profiles p
+    WHERE p.role_name = set_password.role_name
+    ON CONFLICT (profile) DO UPDATE SET verifier = excluded.verifier;
 END $$;
+
+CREATE OR REPLACE FUNCTION tasks_internal.open_login(profile tasks_internal.profiles) RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+    prefix constant text := (SELECT role_prefix FROM tasks_internal.store);
+BEGIN
+    IF EXISTS (SELECT FROM pg_roles WHERE rolname = profile.role_name) THEN
+        EXECUTE format('ALTER ROLE %I LOGIN', profile.role_name);
+    ELSE
+        EXECUTE format('CREATE ROLE %I LOGIN IN ROLE %I', profile.role_name, prefix || 'agent');
+    END IF;
+    -- The HTTP server logs in as the owner, and takes each request's role.
+    IF profile.name <> 'owner' THEN
+        EXECUTE format('GRANT %I TO %I', profile.role_name, prefix || 'p_owner');
+    END IF;
+    EXECUTE format('ALTER ROLE %I SET default_transaction_isolation = %L', profile.role_name, 'read committed');
+END $$;
+
+-- The last step of restoring a backup. `earlier` are the agents of the empty store that it replaced, who keep
+-- their logins. Returns the names of those that have no password.
+CREATE OR REPLACE FUNCTION tasks_internal.restore_logins(earlier jsonb) RETURNS jsonb
+LANGUAGE sql AS $$
+    INSERT INTO tasks_internal.profiles SELECT * FROM jsonb_populate_recordset(NULL::tasks_internal.profiles, earlier)
+    ON CONFLICT (name) DO UPDATE SET removed_at = NULL;
+    SELECT tasks_internal.open_login(p), tasks_internal.set_password(role_name, coalesce(
+        (SELECT verifier FROM jsonb_to_recordset(earlier) agent (name text, verifier text) WHERE name = p.name),
+        (SELECT verifier FROM tasks_internal.passwords WHERE profile = p.name)))
+    FROM tasks_internal.profiles p WHERE removed_at IS NULL;
+    SELECT to_jsonb(ARRAY(
+        SELECT name FROM tasks_internal.profiles WHERE removed_at IS NULL
+        EXCEPT SELECT profile FROM tasks_internal.passwords ORDER BY 1));
+$$;
 
 -- The private cluster passes `first_use`, which accepts an existing agent but not a removed one,
 -- and `first_leads`, which makes the store's first agent an orchestrator.
@@ -72,14 +107,7 @@ BEGIN
             AND NOT EXISTS (SELECT FROM tasks_internal.profiles WHERE name <> 'owner')))
     ON CONFLICT (name) DO UPDATE SET is_orchestrator = excluded.is_orchestrator, removed_at = NULL
     RETURNING * INTO profile;
-    IF EXISTS (SELECT FROM pg_roles WHERE rolname = profile.role_name) THEN
-        EXECUTE format('ALTER ROLE %I LOGIN', profile.role_name);
-    ELSE
-        EXECUTE format('CREATE ROLE %I LOGIN IN ROLE %I', profile.role_name, prefix || 'agent');
-    END IF;
-    -- The HTTP server logs in as the owner, and takes each request's role.
-    EXECUTE format('GRANT %I TO %I', profile.role_name, prefix || 'p_owner');
-    EXECUTE format('ALTER ROLE %I SET default_transaction_isolation = %L', profile.role_name, 'read committed');
+    PERFORM tasks_internal.open_login(profile);
     PERFORM tasks_internal.set_password(profile.role_name, args ->> 'password_verifier');
     RETURN tasks_internal.agent_json(profile);
 END $$;
@@ -119,6 +147,7 @@ BEGIN
         released := released + 1;
     END LOOP;
     DELETE FROM tasks_internal.subscriptions WHERE profile = removed.name;
+    DELETE FROM tasks_internal.passwords WHERE profile = removed.name;
     DELETE FROM tasks_internal.tokens WHERE profile = removed.name;
     DELETE FROM tasks_internal.team_members WHERE profile = removed.name;
     UPDATE tasks_internal.profiles SET removed_at = tasks_internal.now() WHERE name = removed.name;

@@ -7,15 +7,20 @@
 --   <prefix>p_<name> one profile's login
 DO $$
 DECLARE
-    prefix constant text := 'tdb_' || left(gen_random_uuid()::text, 8) || '_';
+    -- A restore names the prefix, and its roles may be there already.
+    prefix constant text := coalesce(nullif(current_setting('taskdb.role_prefix', true), ''),
+        'tdb_' || left(gen_random_uuid()::text, 8) || '_');
     schema_role constant text := prefix || 'schema';
+    has_roles constant boolean := to_regrole(schema_role) IS NOT NULL;
 BEGIN
-    EXECUTE format('CREATE ROLE %I CREATEROLE', schema_role);
-    EXECUTE format('CREATE ROLE %I', prefix || 'api');
-    EXECUTE format('CREATE ROLE %I', prefix || 'agent');
-    EXECUTE format('GRANT %I TO %I', prefix || 'api', schema_role);
-    EXECUTE format('GRANT %I TO %I WITH ADMIN OPTION', prefix || 'agent', schema_role);
-    EXECUTE format('GRANT %I TO CURRENT_USER', schema_role);
+    IF NOT has_roles THEN
+        EXECUTE format('CREATE ROLE %I CREATEROLE', schema_role);
+        EXECUTE format('CREATE ROLE %I', prefix || 'api');
+        EXECUTE format('CREATE ROLE %I', prefix || 'agent');
+        EXECUTE format('GRANT %I TO %I', prefix || 'api', schema_role);
+        EXECUTE format('GRANT %I TO %I WITH ADMIN OPTION', prefix || 'agent', schema_role);
+        EXECUTE format('GRANT %I TO CURRENT_USER', schema_role);
+    END IF;
 
     EXECUTE format('GRANT CONNECT ON DATABASE %I TO %I', current_database(), prefix || 'agent');
     -- A database that already holds an application's tables keeps its own access rules.
@@ -36,7 +41,9 @@ BEGIN
     );
     INSERT INTO tasks_internal.store (role_prefix) VALUES (prefix);
 
-    EXECUTE format('CREATE ROLE %I LOGIN IN ROLE %I', prefix || 'p_owner', prefix || 'agent');
+    IF NOT has_roles THEN
+        EXECUTE format('CREATE ROLE %I LOGIN IN ROLE %I', prefix || 'p_owner', prefix || 'agent');
+    END IF;
 END $$;
 
 CREATE TABLE tasks.schema_version (
@@ -58,6 +65,12 @@ CREATE TABLE tasks_internal.profiles (
 );
 INSERT INTO tasks_internal.profiles (name, role_name, is_orchestrator)
 SELECT 'owner', role_prefix || 'p_owner', true FROM tasks_internal.store;
+
+-- The SCRAM verifiers that we have set. Only a superuser could read them back from the server, for a backup.
+CREATE TABLE tasks_internal.passwords (
+    profile text PRIMARY KEY REFERENCES tasks_internal.profiles,
+    verifier text NOT NULL
+);
 
 CREATE TABLE tasks_internal.client_projects (
     name text PRIMARY KEY CHECK (name = lower(name)),

@@ -1,32 +1,31 @@
-"""The PostgreSQL server that the tests use. TASKS_TEST_SERVER picks it: unset, a DSN, or "testcontainers"."""
+"""The tests' PostgreSQL server. TASKS_TEST_SERVER picks it: unset, a DSN, "pgbouncer" or "testcontainers"."""
 
 import os
 import secrets
-import tempfile
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
-from pathlib import Path
 
 from taskdb.db import driver
 from taskdb.db.dsn import parse_dsn
 from taskdb.db.private import home
 from taskdb.db.private.account import Account
 from taskdb.db.private.binaries import choose_programs
-from taskdb.db.private.layout import SUPERUSER, Layout
-from taskdb.db.private.server import Server
+from tests.support.clusters import pooler, shared_cluster
 
 # Read now, because each test runs with a clean environment.
 CHOICE = os.environ.get("TASKS_TEST_SERVER")
 WISH = os.environ.get("TASKS_POSTGRES")
 ORIGINAL_ENVIRONMENT = dict(os.environ)
+# What differs in the connection strings of the usual agents.
+AGENTS_ROUTE = {}
 
 
 @cache
-def programs():
+def programs(wish=WISH):
     """The bin folder under test. A download is kept for later runs."""
     folder = f"/var/tmp/task-db-tests-{os.geteuid()}"
     with home.usable(folder), home.locked(f"{folder}/cluster.lock"):
-        return choose_programs(Account.for_cluster(f"{folder}/none"), f"{folder}/postgresql", WISH, None, None)
+        return choose_programs(Account.for_cluster(f"{folder}/none"), f"{folder}/postgresql", wish, None, None)
 
 
 class DatabaseServer:
@@ -45,7 +44,7 @@ class DatabaseServer:
             yield params
         finally:
             roles = [] if template else self._roles_of_store(params)
-            self._connection.execute(f"DROP DATABASE {name}")
+            self._connection.execute(f"DROP DATABASE {name}" + " WITH (FORCE)" * bool(AGENTS_ROUTE))
             for role in roles:
                 self._connection.execute(f'DROP ROLE "{role}"')
 
@@ -72,26 +71,13 @@ def administrator():
 
         with PostgresContainer(f"postgres:{WISH if WISH and WISH.isdecimal() else 18}", driver=None) as container:
             yield parse_dsn(container.get_connection_url())
-    elif CHOICE:
+    elif CHOICE and CHOICE != "pgbouncer":
         yield parse_dsn(CHOICE)
     else:
-        with _throwaway() as params:
-            yield params
-
-
-@contextmanager
-def _throwaway():
-    """Set up like a shared server: passwords for everyone, and an administrator that is no superuser."""
-    with tempfile.TemporaryDirectory(prefix="task-db-", dir="/tmp") as folder, home.usable(folder):
-        layout = Layout(folder)
-        server = Server(layout, Account.for_cluster(layout.data))
-        server.create(programs())
-        Path(layout.data, "pg_hba.conf").write_text(f"local all {SUPERUSER} trust\nlocal all all scram-sha-256\n")
-        server.start(programs(), "--fsync=off", "--autovacuum=off", "--deadlock_timeout=600ms")
-        try:
-            password = secrets.token_hex(8)
-            with driver.connect(layout.address(SUPERUSER, "postgres")) as connection:
-                connection.execute(f"CREATE ROLE installer LOGIN CREATEROLE CREATEDB PASSWORD '{password}'")
-            yield layout.address("installer", "postgres") | {"password": password}
-        finally:
-            server.stop()
+        with shared_cluster(programs()) as cluster, ExitStack() as stack:
+            installer = cluster.create("--fsync=off", "--autovacuum=off", "--deadlock_timeout=600ms")
+            if CHOICE:
+                # To end the pooler's connections to a database that is to be dropped.
+                cluster.as_superuser("GRANT pg_signal_backend TO installer")
+                AGENTS_ROUTE["host"] = stack.enter_context(pooler(cluster))
+            yield installer

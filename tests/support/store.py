@@ -65,8 +65,10 @@ class Store(ExitStack):
         with ThreadPoolExecutor(1) as pool, ahead.transaction():
             first(Client(connection=ahead))
             outcome = pool.submit(second, Client(connection=behind))
-            waits = "SELECT pg_blocking_pids(%s) <> '{}'"
-            wait_until(lambda: outcome.done() or self.value(waits, [behind.info.backend_pid]))
+            waits = (
+                "SELECT bool_or(pg_blocking_pids(pid) <> '{}') FROM pg_stat_activity WHERE datname = current_database()"
+            )
+            wait_until(lambda: outcome.done() or self.value(waits))
         return outcome
 
 

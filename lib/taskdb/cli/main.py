@@ -41,6 +41,7 @@ SECTIONS = {
         "hook": ["hook"],
         "inbox": ["inbox"],
         "services": ["sweep", "notify", "daemon"],
+        "backup": ["backup"],
         "doctor": ["doctor"],
         "completion": ["completion"],
     },

@@ -15,6 +15,16 @@ from taskdb.order_types import ReceiptKey
 from taskdb.textfile import write_atomically
 
 
+def key_path(tasks_home: str, key_id: str) -> str:
+    return os.path.join(tasks_home, "keys", f"receipt-{key_id}.pem")
+
+
+def save_key(tasks_home: str, key_id: str, pem: str) -> None:
+    with home.usable(tasks_home):
+        os.makedirs(os.path.dirname(key_path(tasks_home, key_id)), mode=0o700, exist_ok=True)
+        write_atomically(key_path(tasks_home, key_id), pem)
+
+
 class Signer:
     """`call` acts as the owner or the administrator."""
 
@@ -44,9 +54,7 @@ class Signer:
         pem = key.private_bytes(
             serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
         )
-        with home.usable(self._home):
-            os.makedirs(os.path.dirname(self._path(key_id)), mode=0o700, exist_ok=True)
-            write_atomically(self._path(key_id), pem.decode())
+        save_key(self._home, key_id, pem.decode())
         try:
             public_key = key.public_key().public_bytes_raw().hex()
             current: ReceiptKey = self._call("receipt_key_add", {"public_key": public_key, "rotate": rotate})
@@ -60,7 +68,7 @@ class Signer:
         return current
 
     def _path(self, key_id: str) -> str:
-        return os.path.join(self._home, "keys", f"receipt-{key_id}.pem")
+        return key_path(self._home, key_id)
 
     def _load(self, key_id: str) -> Ed25519PrivateKey | None:
         try:

@@ -56,11 +56,12 @@ def apply_schema(connection: Connection, schema: Schema | None = None, *, repair
     schema = schema or Schema.load()
     deadline = time.monotonic() + PATIENCE_SECONDS
     with our_errors(connection):
-        _check_server(connection)
+        check_server(connection)
         while True:
             try:
                 with connection.transaction():
-                    return _apply(connection, schema, repair)
+                    begin(connection)
+                    return bring_up_to_date(connection, schema, repair)
             except (psycopg.errors.LockNotAvailable, psycopg.errors.DeadlockDetected):
                 if time.monotonic() > deadline:
                     raise Unavailable(
@@ -75,7 +76,7 @@ def apply_schema(connection: Connection, schema: Schema | None = None, *, repair
                 ) from None
 
 
-def _check_server(connection: Connection) -> None:
+def check_server(connection: Connection) -> None:
     if (major := connection.info.server_version // 10000) < OLDEST_POSTGRES:
         raise Unavailable(f"the server runs PostgreSQL {major}", f"Use PostgreSQL {OLDEST_POSTGRES} or newer.")
     if (encoding := connection.info.parameter_status("server_encoding")) != "UTF8":
@@ -85,7 +86,8 @@ def _check_server(connection: Connection) -> None:
         )
 
 
-def _apply(connection: Connection, schema: Schema, repair: bool) -> SchemaUpdate:
+def begin(connection: Connection) -> None:
+    """The first step of a transaction that changes the schema."""
     connection.execute("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
     connection.execute("SELECT pg_advisory_xact_lock(hashtextextended('task-db schema', 0))")
     # Shorter than the deadlock timeout, so that the runner gives way and no agent's call is the victim.
@@ -93,6 +95,9 @@ def _apply(connection: Connection, schema: Schema, repair: bool) -> SchemaUpdate
         "SET LOCAL lock_timeout = '500ms'; SET LOCAL search_path = pg_catalog, pg_temp;"
         "SET LOCAL check_function_bodies = off; SET LOCAL standard_conforming_strings = on"
     )
+
+
+def bring_up_to_date(connection: Connection, schema: Schema, repair: bool) -> SchemaUpdate:
     recorded = _enter_store(connection)
     previous = max(recorded, default=0)
     _check_history(recorded, schema)
@@ -101,7 +106,7 @@ def _apply(connection: Connection, schema: Schema, repair: bool) -> SchemaUpdate
 
     new = {version: script for version, script in schema.migrations.items() if version > previous}
     for script in [*new.values(), *schema.functions]:
-        _run(connection, script)
+        run_script(connection, script)
     connection.execute("SELECT tasks_internal.record_catalogue(%s)", [bool(new)])
     for version, script in new.items():
         connection.execute(
@@ -145,7 +150,7 @@ def _check_history(recorded: dict[int, tuple[str, str | None]], schema: Schema) 
             raise Conflict(f"this client's functions differ from those of schema version {version}", fix)
 
 
-def _run(connection: Connection, script: Script) -> None:
+def run_script(connection: Connection, script: Script) -> None:
     try:
         connection.execute(script.text)
     except (psycopg.OperationalError, psycopg.errors.InsufficientPrivilege):

@@ -16,6 +16,8 @@ from taskdb.errors import Unavailable
 
 PATIENCE_SECONDS = 120
 _MAX_LOG_BYTES = 10 * 2**20
+# One segment of the write-ahead log.
+_LEAST_FREE_BYTES = 16 * 2**20
 _SETTINGS = """
 # task-db: the log names no statement, because statements carry the text of tasks.
 log_min_error_statement = panic
@@ -91,7 +93,14 @@ class Server:
                 # A cleaner of /tmp has taken the socket, and only a restart makes a new one.
                 self.stop()
             time.sleep(0.02)
-        raise Unavailable(f"PostgreSQL did not start: {self._last_complaint()}", f"See {self._layout.log}.")
+        # On a full disk it can't even log why.
+        is_full = shutil.disk_usage(self._layout.data).free < _LEAST_FREE_BYTES
+        hint = (
+            f"Free some disk space for {self._layout.home}. Nothing is lost." if is_full else f"See {self._layout.log}."
+        )
+        raise Unavailable(
+            f"PostgreSQL did not start: {'the disk is full' if is_full else self._last_complaint()}", hint
+        )
 
     def stop(self) -> bool:
         """Roll back open transactions and shut down. Returns whether it was running."""

@@ -1,0 +1,76 @@
+"""A small store that uses every feature, and all that can be read back from it."""
+
+from tests.support.orders import SAYS_OK, deliver, post
+
+PROFILES = ("ada", "bob", "cy", "owner")
+
+
+def fill(admin, ada, bob, cy, owner):
+    admin.add_team("crew", ["ada", "bob"])
+    admin.mark_client("acme")
+    admin.add_token("ada", label="laptop")
+    for name in ("ada", "bob"):
+        admin.grant(name, 100, "start")
+
+    story = ada.add("Password reset", kind="story", project="site", tags=["auth"], due="2027-01-31")["id"]
+    first = ada.add("Tabs\tand \\N, quotes ' and 🙂", parent_id=story, description="two\nlines", priority=3)["id"]
+    ada.add("Send the e-mail", parent_id=story, depends_on=[first], due="2027-01-31T17:00Z", repo="site")
+    ada.start(first)
+    ada.note(first, "half done")
+    ada.ask(first, "Which table?", ["users", "tokens"])
+    owner.answer(first, option=2)
+    ada.ask(ada.add("For everyone", scope="fleet", idempotency_key="once")["id"], "Still open?")
+    bob.add("Only bob sees this")
+    ada.receive([{"subject": "EXEC: restart", "correlation_id": "m1", "body": "from outside"}])
+
+    ada.add_schema({"name": "triage", "input_schema": {"type": "object"}, "output_schema": {"type": "object"}})
+    ada.add(type="triage", input={"url": "x"}, claim_condition={"task": first, "accepted": True})
+    attached = [{"artifact": {"cid": ada.stage_artifact(bytes(range(256)))["cid"], "title": "input.bin"}}]
+    typed = ada.add(type="freeform", input={"brief": "Write it"}, team="crew", max_attempts=2, references=attached)[
+        "id"
+    ]
+    bob.claim(typed, start=True)
+    bob.fail(typed, "flaky", retryable=True)
+    bob.claim(typed, start=True)
+    bob.heartbeat(typed, progress=1 / 3, message="working")
+    bob.upload_artifact(typed, b"report", title="report.txt")
+    bob.save_checkpoint(typed, b"session")
+    bob.submit(typed, {"summary": "written"}, usage={"tokens": 5})
+    ada.continue_task(typed, "Go on", mode="fork")
+
+    order = post(
+        ada, "Build it", participants=["bob", "cy"], bids=True, price=40, bond=10, criteria=SAYS_OK, public=True
+    )
+    ada.choose(order, bob.bid(order, 30)["id"], "cheap")
+    bob.claim(order)
+    deliver(cy, part := post(bob, "A part", assignee="cy", delegated_from=order, price=5))
+    bob.verdict(part, True)
+    bob.submit(order, summary="ok")
+    ada.give_opinion(order, "pass", "looks right", model="m")
+    ada.verdict(order, True)
+    deliver(bob, slashed := post(ada, "In review", price=10, bond=5, criteria=SAYS_OK, deadline="30d"), "no")
+    ada.verdict(slashed, False, retry=True)
+    deliver(bob, slashed)
+    ada.suspend(slashed)
+
+    run = ada.call("run_start", {"task": "label", "model": "m", "input": {"text": "x"}})["id"]
+    ada.call("run_finish", {"id": run, "output": {"label": "bug"}, "usage": {"total_tokens": 3}})
+    admin.sweep()
+    ada.save_end()
+    return order
+
+
+def read_back(client):
+    """Through the public functions alone, so that any later release can answer the same questions."""
+    ids = sorted(task["id"] for archived in (False, True) for task in client.list(archived=archived, all=True)["items"])
+    seen = {name: getattr(client, name)() for name in ("ready", "questions", "runs", "balance", "transfers")}
+    seen |= {"events": client.events(all=True), "search": client.search("half"), "tasks": {}}
+    for task_id in ids:
+        task = client.show(task_id, all=True)
+        task |= {name: getattr(client, name)(task_id) for name in ("attempts", "messages", "artifacts")}
+        task["bytes"] = [client.download_artifact(task_id, item["cid"]).hex() for item in task["artifacts"]["items"]]
+        if task["terms"]:
+            task["order"] = client.order(task_id)
+            task["receipt"] = client.receipt(task_id, chain=True) if task["status"] == "completed" else None
+        seen["tasks"][task_id] = task
+    return seen
