@@ -46,6 +46,7 @@ class Order(Task, Spec):
     frozen: dict[str, Any]
     chose: Choice | None
     declined: list[str]
+    may_judge: bool
     delegated_to: list[Part]
     offers: list[Bid]
     reviews: list[Review]

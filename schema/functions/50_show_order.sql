@@ -27,6 +27,7 @@ BEGIN
             -- Bidding may reopen until the order ends.
             'chose', CASE WHEN task.finished_at IS NULL AND NOT tasks_internal.may_edit(request, task)
                 THEN posted.chose - '{lowest_bid,reason}'::text[] ELSE posted.chose END,
+            'may_judge', tasks_internal.may_judge(request, task),
             'delegated_to', tasks_internal.child_orders(task.id),
             'offers', ARRAY(SELECT tasks_internal.bid_json(b) FROM tasks.task_bids b WHERE task_id = task.id
                 ORDER BY price, id),

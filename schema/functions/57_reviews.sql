@@ -46,16 +46,24 @@ BEGIN
 END $$;
 
 -- The reviewer if the terms name one, else the poster; or the owner. Never anyone who has worked on it.
+CREATE OR REPLACE FUNCTION tasks_internal.may_judge(request tasks_internal.request, task tasks.tasks) RETURNS boolean
+LANGUAGE sql STABLE AS $$
+    SELECT request.profile IN (coalesce(task.reviewer, task.created_by), 'owner')
+        AND NOT EXISTS (SELECT FROM tasks.task_attempts WHERE task_id = task.id AND profile = request.profile)
+$$;
+
 CREATE OR REPLACE FUNCTION tasks_internal.require_judge(request tasks_internal.request, task tasks.tasks)
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     judge constant text := coalesce(task.reviewer, task.created_by);
     short constant text := tasks_internal.short_id(task.id);
 BEGIN
-    IF EXISTS (SELECT FROM tasks.task_attempts WHERE task_id = task.id AND profile = request.profile) THEN
+    IF tasks_internal.may_judge(request, task) THEN
+        RETURN;
+    ELSIF EXISTS (SELECT FROM tasks.task_attempts WHERE task_id = task.id AND profile = request.profile) THEN
         PERFORM tasks_internal.refuse('forbidden', format('you have worked on order %s, so you can''t judge it', short),
             hint => format('The verdict is for %s to give.', judge));
-    ELSIF request.profile NOT IN (judge, 'owner') THEN
+    ELSE
         PERFORM tasks_internal.refuse('forbidden', format('only %s may judge order %s', judge, short),
             hint => 'Ask them, or the owner.');
     END IF;

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 from opentelemetry import trace
@@ -7,8 +8,10 @@ from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 from pydantic import BaseModel, Field
 
-from taskdb import Conflict, Invalid, NotFound
+from taskdb import Conflict, Forbidden, Invalid, NotFound
 from taskdb.models import Hooks, Model, RunFailed, Runner, define_task
+from taskdb.models.providers import resolved
+from taskdb.settings import Settings
 from tests.support.orders import SAYS_OK, books, deliver, post
 from tests.support.server import ORIGINAL_ENVIRONMENT
 
@@ -113,6 +116,18 @@ def test_a_server_that_a_task_names_gets_none_of_the_providers_key(providers, ad
     assert providers.keys == ["none"]
 
 
+def test_the_address_comes_from_the_same_settings_as_the_key_and_a_dict_is_refused(providers, monkeypatch):
+    class Counts(BaseModel):
+        counts: dict[str, int]
+
+    (Path.home() / "hermes-cortex").mkdir()
+    (Path.home() / "hermes-cortex" / ".env").write_text(f"OPENAI_BASE_URL={providers.url}/v1\n")
+    monkeypatch.delenv("OPENAI_BASE_URL")
+    assert resolved(Model.of("openai/m"), Settings()).base_url == f"{providers.url}/v1"
+    with pytest.raises(Invalid, match="has a dict"):
+        define_task("count", "Count.", "openai/m", "Count.", Report, Counts)
+
+
 def test_bad_input_and_an_unknown_task_call_nothing(providers, ada):
     with pytest.raises(Invalid, match=r"input\.text"):
         Runner(ada).run(label_task(), {})
@@ -150,6 +165,8 @@ def test_the_built_in_review_can_send_work_back_but_never_slashes(providers, ada
     with pytest.raises(Conflict, match="not in review"):
         Runner(ada).run("review_order", {"order_id": order})
     deliver(bob, order, "ok, trust me")
+    with pytest.raises(Forbidden):
+        Runner(bob).run("review_order", {"order_id": order})
     providers.script = [{"criteria": [], "reason": "No test is shown.", "verdict": "fail"}]
 
     review = Runner(ada).run("review_order", {"order_id": order[:8]})["output"]["review"]

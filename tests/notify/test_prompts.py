@@ -91,3 +91,13 @@ def test_a_press_wakes_ask_wait_with_no_service_running(home, telegram):
     wait_until(lambda: telegram.delivered)
     telegram.press(1, "This")
     assert program("ask", task, "--timeout", "20", "--json").json["answer"] == "This"
+
+
+def test_options_that_read_the_same_get_no_buttons_and_a_stray_reply_is_told_so(notify, telegram, ada, bob):
+    ada.ask(ada.add("task")["id"], "Which do I delete?", ["/srv/db/staging", "/srv/db/prod"])
+    deliver(bob, post(ada))
+    notify()
+    assert ("reply_markup" in telegram.delivered[0], "in the console" in telegram.texts[0]) == (False, True)
+    telegram.reply(2, "add tests first")
+    notify()
+    assert "was not used" in telegram.texts[-1]

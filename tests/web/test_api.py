@@ -129,7 +129,7 @@ def test_the_feed_resumes_from_its_last_id(http, ada):
         assert [event["task_id"], *(event["task_id"] for _, event in read_events(feed, 2))] == [first, second, third]
 
 
-def test_a_claim_and_a_question_can_wait(http, ada, owner):
+def test_a_claim_and_a_question_can_wait(http, site, ada, owner):
     caller = http("ada")
     threading.Timer(0.3, ada.add, ["late"]).start()
     task = caller.post("/v1/claim", json={"wait": 20}).json()["id"]
@@ -137,6 +137,8 @@ def test_a_claim_and_a_question_can_wait(http, ada, owner):
     assert code_of(caller.post(f"/v1/tasks/{task}/answer", json={"answer": "Mine"})) == (403, "forbidden")
     threading.Timer(0.3, owner.answer, [task, "That"]).start()
     assert caller.get(f"/v1/tasks/{task}/answer?wait=20").json()["answer"] == "That"
+    threading.Timer(0.3, site.admin.revoke_tokens, ["ada"]).start()
+    assert caller.post("/v1/claim", json={"wait": 20}).status_code == 401
 
 
 def test_without_a_token_only_what_was_made_public_is_read(http, ada, bob):

@@ -73,6 +73,8 @@ def _telegram(config: NotifyConfig | None, facts: dict[str, Any]) -> Finding:
     if facts["refused"]:
         message = f"Messages set aside: {facts['refused']}. {facts['refusal']}. `task-db events` has the changes."
         return Finding("telegram", "warn", f"{message} The sweep clears this after a week.")
+    if config and config.owner is None:
+        return Finding("telegram", "ok", "The token works. Set TELEGRAM_OWNER_ID to answer from this chat too.")
     return Finding("telegram", "ok", "The token works, and the bot knows the chat." if config else "Not set up here.")
 
 

@@ -133,6 +133,10 @@ def define_task(
         raise Invalid(f"{name[:70]!r} can't name a tool", "Use up to 64 letters, digits, underscores and hyphens.")
     if not all(isinstance(shape, type) and issubclass(shape, BaseModel) for shape in (input, output)):
         raise Invalid(f"the input and output of {name} must be pydantic models", "Pass the classes themselves.")
+    if _has_open_keys(output.model_json_schema()):
+        raise Invalid(
+            f"the output of {name} has a dict, which a strict schema can't hold", "Use a list of models instead."
+        )
     if not (isinstance(attempts, int) and 1 <= attempts <= 100):
         raise Invalid(f"the retry of {name} is no number of attempts", "Give 1 to 100.")
     task = ModelTask(
@@ -140,3 +144,10 @@ def define_task(
     )
     defined.get([]).append(task)
     return task
+
+
+def _has_open_keys(schema: object) -> bool:
+    if isinstance(schema, dict) and schema.get("type") == "object" and "properties" not in schema:
+        return True
+    parts = schema.values() if isinstance(schema, dict) else schema if isinstance(schema, list) else ()
+    return any(map(_has_open_keys, parts))

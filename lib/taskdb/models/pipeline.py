@@ -5,6 +5,7 @@ import json
 import time
 from collections import Counter
 from collections.abc import Coroutine, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
@@ -73,7 +74,10 @@ class Pipeline:
         for hook in filter(None, (getattr(hooks, point) for hooks in self._chain)):
             try:
                 decision = hook(self._context)
-                decision = asyncio.run(decision) if isinstance(decision, Coroutine) else decision
+                if isinstance(decision, Coroutine):
+                    # In a thread of its own, because the caller may be running an event loop.
+                    with ThreadPoolExecutor(1) as thread:
+                        decision = thread.submit(asyncio.run, decision).result()
             except TaskDBError:
                 raise
             except Exception as error:

@@ -1,22 +1,28 @@
 """One schema-constrained call to a model. The SDKs' own retries are off, so that a task's `retry` bounds them all."""
 
 import json
-import os
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
 from taskdb.errors import Invalid
 from taskdb.models.definition import Model, ModelTask, RunFailed
+from taskdb.settings import Settings
 
 _TIMEOUT_SECONDS = 600
 
 
-def key_name(model: Model) -> str | None:
-    """A server that a task names gets no key but the one that the task names too."""
-    return model.api_key_env or (None if model.base_url else f"{model.provider.upper()}_API_KEY")
+def resolved(model: Model, settings: Settings) -> Model:
+    """With its address and the name of its key. A server that a task names gets only a key that the task names too."""
+    if model.base_url:
+        return model
+    prefix = model.provider.upper()
+    return replace(
+        model, base_url=settings.get(f"{prefix}_BASE_URL"), api_key_env=model.api_key_env or f"{prefix}_API_KEY"
+    )
 
 
 def generate(task: ModelTask, model: Model, prompt: str, credentials: Mapping[str, str], usage: Counter[str]) -> str:
@@ -27,11 +33,9 @@ def generate(task: ModelTask, model: Model, prompt: str, credentials: Mapping[st
         raise Invalid(
             f"the {model.provider} SDK is not installed", 'Install the extra: pip install ".[models]"'
         ) from None
-    name = key_name(model)
-    key = credentials.get(name or "")
-    base_url = model.base_url or os.environ.get(f"{model.provider.upper()}_BASE_URL")
-    if not key and (model.api_key_env or not base_url):
-        raise RunFailed("provider_error", f"{name} is not set")
+    key, base_url = credentials.get(model.api_key_env or ""), model.base_url
+    if not key and not base_url:
+        raise RunFailed("provider_error", f"{model.api_key_env} is not set")
     settings = {"api_key": key or "none", "base_url": base_url, "max_retries": 0, "timeout": _TIMEOUT_SECONDS}
     with _our_errors(sdk, key):
         return (_anthropic if model.provider == "anthropic" else _openai)(sdk, settings, task, model, prompt, usage)

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from taskdb.errors import Conflict
+from taskdb.errors import Conflict, Forbidden
 from taskdb.models.definition import Context, Hooks, define_task
 
 _MOST_CHARACTERS = 60_000
@@ -35,6 +35,8 @@ def _load_the_work(context: Context) -> dict[str, Any]:
     order = context.store.order(context.input.order_id)
     if order["status"] != "review":
         raise Conflict(f"order {order['id'][:8]} is {order['status']}, not in review", "Wait for its worker's submit.")
+    if not order["may_judge"]:
+        raise Forbidden(f"order {order['id'][:8]} is not yours to judge", "Run this as its poster or reviewer.")
     review = order["reviews"][-1]
     (attempt,) = context.store.attempts(order["id"], after=str(review["attempt"] - 1), limit=1)["items"]
     work = {

@@ -11,7 +11,7 @@ from taskdb.client import Client
 from taskdb.errors import Invalid, TaskDBError
 from taskdb.models.definition import Context, Hooks, Model, ModelTask, RunFailed
 from taskdb.models.pipeline import Pipeline, first_problem
-from taskdb.models.providers import key_name
+from taskdb.models.providers import resolved
 from taskdb.models.registry import Registry
 from taskdb.owner_types import Run
 
@@ -49,7 +49,7 @@ class Runner:
     def run(self, task: str | ModelTask, arguments: object, *, model: Model | str | None = None) -> Run:
         """Returns the record of the completed run, with its `output`. A failure is recorded, and then raised."""
         task = self.registry.get(task) if isinstance(task, str) else task
-        chosen = Model.of(model) if model else task.model
+        chosen = resolved(Model.of(model) if model else task.model, self._client.settings)
         try:
             # The OpenAI SDK gives a tool call's arguments as JSON text.
             given = (
@@ -88,7 +88,7 @@ class Runner:
                 span.set_attributes({f"gen_ai.usage.{k}": pipeline.usage[k] for k in ("input_tokens", "output_tokens")})
 
     def _keys_for(self, model: Model) -> dict[str, str]:
-        name = key_name(model)
+        name = model.api_key_env
         key = name and self._client.settings.get(name)
         return {**({name: key} if name and key else {}), **self._credentials}
 

@@ -61,6 +61,7 @@ class NotifyConfig:
             raise Invalid("TELEGRAM_API_URL is not a web address", "Start it with https:// or http://, or unset it.")
         # A private chat has its user's id.
         owner = settings.get("TELEGRAM_OWNER_ID") or (chat if chat.isdecimal() else None)
+        owner = None if owner == "none" else owner
         if owner and not owner.isdecimal():
             raise Invalid("TELEGRAM_OWNER_ID is not a number", "Give your Telegram user's id, not its name.")
         quiet = settings.get("TASKS_NOTIFY_QUIET")

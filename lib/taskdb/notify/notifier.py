@@ -102,8 +102,8 @@ class Notifier:
         prompts = [change for change in changes if change["prompt"] and not self._refusals]
         alone = [change for change in prompts if change["status"] == "question" or len(prompts) <= _MOST_REVIEWS]
         if alone and alone[0] is changes[0]:
-            text, buttons = compose_prompt(alone[0], alone[0]["prompt"] or {})
-            return text, buttons if self._config.owner else [], changes[:1]
+            text, buttons = compose_prompt(alone[0], alone[0]["prompt"] or {}, self._config.owner is not None)
+            return text, buttons, changes[:1]
         text, covered = compose(changes[: changes.index(alone[0])] if alone else changes, brief=self._refusals > 0)
         return text, [], covered
 

@@ -29,20 +29,23 @@ def parse_press(data: object) -> Press | None:
     return Press(match[1] == "q", match[2], int(match[3]), match[4])
 
 
-def compose_prompt(change: Change, prompt: dict[str, Any]) -> tuple[str, Buttons]:
-    """No text may take more than two of the 4,096 units for each of its characters."""
+def compose_prompt(change: Change, prompt: dict[str, Any], is_heard: bool) -> tuple[str, Buttons]:
+    """`is_heard` is False where no user is known to be the owner. A character may take two of the 4,096 units."""
     task, heading = change["task_id"].replace("-", ""), change_line(change, 200)
     if "question" in prompt:
         question = "\n".join(lines(prompt["text"]))
-        question = question if len(question) <= 1500 else question[:1499] + "…"
+        question = question if len(question) <= 900 else question[:899] + "…"
+        options = [shortened(option, 100) for option in prompt["options"]]
+        # Taking out paths and addresses can make two options read the same.
+        if not is_heard or len(set(options)) < len(options):
+            listed = "".join(f"\n{number}. {option}" for number, option in enumerate(options, 1))
+            return f"{heading}\n\n{question}{listed}\n\nAnswer in the console, or with `task-db answer`.", []
         buttons = [
-            [{"text": shortened(option, 100), "callback_data": f"q:{task}:{prompt['question']}:{number}"}]
-            for number, option in enumerate(prompt["options"], 1)
+            [{"text": option, "callback_data": f"q:{task}:{prompt['question']}:{number}"}]
+            for number, option in enumerate(options, 1)
         ]
-        return (
-            f"{heading}\n\n{question}\n\n{'Press a button, or reply' if buttons else 'Reply'} to this message.",
-            buttons,
-        )
+        how = "Press a button, or reply" if buttons else "Reply"
+        return f"{heading}\n\n{question}\n\n{how} to this message.", buttons
 
     failed = sum(not check["ok"] for check in prompt["checks"])
     if prompt["reported_failure"]:
@@ -55,4 +58,6 @@ def compose_prompt(change: Change, prompt: dict[str, Any]) -> tuple[str, Buttons
         for choice, label in choices.items()
         if not (choice == "accept" and prompt["reported_failure"])
     ]
-    return "\n\n".join(filter(None, [heading, shortened(prompt["text"] or "", 600), evidence])), [row]
+    return "\n\n".join(filter(None, [heading, shortened(prompt["text"] or "", 600), evidence])), [
+        row
+    ] if is_heard else []

@@ -15,6 +15,8 @@ from taskdb.notify.telegram import Telegram
 
 _LONG_POLL_SECONDS = 20
 _REST_SECONDS = 0.3
+# After the last decision, so that a press that comes too late is told so.
+_LINGER_SECONDS = 600
 
 
 class Replies:
@@ -55,9 +57,12 @@ class Replies:
 
     def _listen(self, stop: Event) -> None:
         failures = 0
+        listens_until = 0.0
         while not stop.wait(min(_REST_SECONDS * 2**failures, 30)):
             try:
                 if self.are_expected():
+                    listens_until = time.monotonic() + _LINGER_SECONDS
+                if time.monotonic() < listens_until:
                     failures = 0 if self.hear(_LONG_POLL_SECONDS) else min(failures + 1, 7)
             except Unavailable:
                 time.sleep(1)
@@ -105,6 +110,7 @@ class Replies:
     def _on_reply(self, chat: str, replied_to: object, text: str) -> None:
         asked = self._store.call("notify_prompts", {"chat": chat, "message_id": str(replied_to)})
         if asked is None:
+            self._telegram.send(chat, "That reply was not used. Only a question takes one; notes go in the console.")
             return
         try:
             self._owner().answer(asked["id"], text, question=asked["question"])

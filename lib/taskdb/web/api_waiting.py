@@ -13,7 +13,7 @@ from taskdb.client import Client
 from taskdb.web.api import arguments_of, documented
 from taskdb.web.errors import json_response
 from taskdb.web.shapes import body_model
-from taskdb.web.site import client_of
+from taskdb.web.site import client_of, confirm_token
 
 router = APIRouter()
 
@@ -39,6 +39,7 @@ async def _repeated(request: Request, seconds: float, call: Callable[[], Any], i
         # A claim for a caller that has left would spend an attempt.
         if await request.is_disconnected():
             break
+        await anyio.to_thread.run_sync(confirm_token, request)
     return result
 
 

@@ -16,7 +16,7 @@ from taskdb.types import EventPage
 from taskdb.web.api import arguments_of, documented
 from taskdb.web.errors import json_response
 from taskdb.web.shapes import query_model
-from taskdb.web.site import Unauthorized, client_of, site_of
+from taskdb.web.site import client_of, confirm_token
 
 router = APIRouter()
 
@@ -44,8 +44,7 @@ def stream(request: Request, after: str | None = None, task_id: str | None = Non
     client = client_of(request)
 
     def read(after: str) -> EventPage:
-        if site_of(request).admin.agent_of_token(request.state.token) is None:
-            raise Unauthorized
+        confirm_token(request)
         page: EventPage = client.call(
             "event_list", {"id": task_id, "order": "oldest", "after": after, "limit": 500, "count": False}
         )

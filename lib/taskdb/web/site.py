@@ -71,5 +71,11 @@ def caller_of(request: HTTPConnection, kind: type[AnyClient]) -> AnyClient:
     return kind.through(site_of(request).admin, request.state.agent, request.headers.get("x-tasks-session") or None)
 
 
+def confirm_token(request: HTTPConnection) -> None:
+    """For a request that goes on for a while, and may outlast its token."""
+    if site_of(request).admin.agent_of_token(request.state.token) is None:
+        raise Unauthorized
+
+
 def client_of(request: HTTPConnection) -> Client:
     return caller_of(request, Client)

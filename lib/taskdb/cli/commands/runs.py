@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator
+from contextlib import redirect_stdout
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -36,7 +38,8 @@ def run(name: str, arguments: Any, tasks_dir: str | None, model: str | None, as_
     """
     from taskdb.models import Runner
 
-    with Client() as store:
+    # A hook may print.
+    with Client() as store, redirect_stdout(sys.stderr):
         record = Runner(store, tasks_dir).run(name, {} if arguments is None else arguments, model=model)
     print(json_text(record if as_json else record["output"]))
 
