@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NotRequired, Required, TypedDict
 
-from taskdb.types import AttemptStatus, Note, Page, Seconds, Spec, Status, Task, Written
+from taskdb.types import AttemptStatus, Note, Page, Seconds, Spec, Status, Task, Terms, Written
 
 MessageKind = Literal["text_delta", "tool_call_start", "tool_call_end", "turn_end", "error", "info"]
 Workspace = Literal["none", "shared_mount", "dedicated_worktree"]
@@ -95,8 +95,25 @@ class Lease(TypedDict):
     lease_ends_at: str | None
 
 
-class BatchClaim(Task, Lease):
+class BatchClaim(TypedDict):
+    """What a handler needs of a claimed task. `show` has the rest."""
+
+    id: str
+    attempt: int
+    lease_seconds: int
+    content: str
+    description: str | None
+    priority: int
+    tags: list[str]
+    project: str | None
+    repo: str | None
+    correlation_id: str | None
+    untrusted: bool
+    type: str | None
+    type_version: int | None
     input: Any
+    max_attempts: int | None
+    terms: Terms | None
 
 
 class Claim(Written, Lease, Spec):

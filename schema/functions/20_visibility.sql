@@ -44,14 +44,17 @@ ON tasks.tasks FOR EACH ROW EXECUTE FUNCTION tasks_internal.derive_keys();
 CREATE OR REPLACE FUNCTION tasks_internal.caller_names() RETURNS text[]
 LANGUAGE plpgsql STABLE SECURITY DEFINER AS $$
 DECLARE
-    me constant text := (tasks_internal.caller()).name;
+    me text;
+    teams text[];
 BEGIN
+    -- One query, because row security runs this for every statement.
+    SELECT name, ARRAY(SELECT '#' || team FROM tasks_internal.team_members WHERE profile = name) INTO me, teams
+    FROM tasks_internal.profiles WHERE role_name = tasks_internal.caller_role() AND removed_at IS NULL;
     IF me = 'owner' THEN
         RETURN ARRAY(SELECT name FROM tasks_internal.profiles UNION ALL SELECT '#' || name FROM tasks_internal.teams)
             || '*'::text;
     END IF;
-    RETURN CASE WHEN me IS NULL THEN '{}'
-        ELSE ARRAY[me, '*'] || ARRAY(SELECT '#' || team FROM tasks_internal.team_members WHERE profile = me) END;
+    RETURN CASE WHEN me IS NULL THEN '{}' ELSE ARRAY[me, '*'] || teams END;
 END $$;
 
 -- The body is parsed here, not by the caller, because row security runs it in profiles' own queries.

@@ -25,24 +25,18 @@ LANGUAGE sql IMMUTABLE AS $$ SELECT CASE WHEN type IS NULL THEN 3600 ELSE 300 EN
 -- unless `start` stands for that.
 CREATE OR REPLACE FUNCTION tasks_internal.open_attempts(
     request tasks_internal.request, held tasks.tasks[], leased boolean, lease integer, start boolean
-) RETURNS tasks.task_attempts[] LANGUAGE plpgsql AS $$
-DECLARE
-    opened tasks.task_attempts[];
+) RETURNS void LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
-    WITH inserted AS (
-        INSERT INTO tasks.task_attempts AS a (task_id, number, profile, session, status, claimed_at, started_at,
-            lease_seconds, running_ends_at, lease_ends_at)
-        SELECT id, attempt, request.profile, request.session, CASE WHEN runs THEN 'running' ELSE 'claimed' END,
-            started_at, CASE WHEN runs THEN started_at END, seconds,
-            CASE WHEN leased AND runs THEN least(started_at + running_timeout * interval '1s', deadline) END,
-            CASE WHEN leased THEN least(deadline, started_at + interval '1s'
-                * CASE WHEN runs THEN least(seconds, running_timeout) ELSE dispatch_timeout END) END
-        FROM unnest(held), LATERAL (
-            SELECT start OR type IS NULL, CASE WHEN leased THEN coalesce(lease, tasks_internal.usual_lease(type)) END
-        ) terms (runs, seconds)
-        RETURNING a)
-    SELECT array_agg(a) INTO opened FROM inserted;
-    RETURN opened;
+    INSERT INTO tasks.task_attempts (task_id, number, profile, session, status, claimed_at, started_at,
+        lease_seconds, running_ends_at, lease_ends_at)
+    SELECT id, attempt, request.profile, request.session, CASE WHEN runs THEN 'running' ELSE 'claimed' END,
+        started_at, CASE WHEN runs THEN started_at END, seconds,
+        CASE WHEN leased AND runs THEN least(started_at + running_timeout * interval '1s', deadline) END,
+        CASE WHEN leased THEN least(deadline, started_at + interval '1s'
+            * CASE WHEN runs THEN least(seconds, running_timeout) ELSE dispatch_timeout END) END
+    FROM unnest(held), LATERAL (
+        SELECT start OR type IS NULL, CASE WHEN leased THEN coalesce(lease, tasks_internal.usual_lease(type)) END
+    ) terms (runs, seconds);
 END $$;
 
 -- Ends a task's live attempt with no result. Returns what its event should say of that.

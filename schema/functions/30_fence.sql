@@ -77,7 +77,9 @@ END $$;
 CREATE OR REPLACE FUNCTION tasks_internal.require_running(task tasks.tasks, attempt tasks.task_attempts) RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN
-    PERFORM tasks_internal.require_live(task, attempt);
+    IF task.is_order OR NOT tasks_internal.is_live(attempt) THEN
+        PERFORM tasks_internal.require_live(task, attempt);
+    END IF;
     IF attempt.status <> 'running' THEN
         PERFORM tasks_internal.refuse('conflict',
             format('attempt %s of task %s has not started', attempt.number, tasks_internal.short_id(task.id)),

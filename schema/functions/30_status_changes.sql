@@ -11,10 +11,14 @@ DECLARE
     first constant tasks.tasks := before[1];
     is_held constant boolean := new_status = 'in_progress' AND first.kind IS DISTINCT FROM 'story';
     is_finished constant boolean := new_status = ANY (tasks_internal.end_statuses());
-    ids uuid[];
-    has_orders boolean;
+    ids uuid[] := '{}';
+    has_orders boolean := false;
+    each tasks.tasks;
 BEGIN
-    SELECT array_agg(id), bool_or(is_order) INTO ids, has_orders FROM unnest(before);
+    FOREACH each IN ARRAY before LOOP
+        ids := ids || each.id;
+        has_orders := has_orders OR each.is_order;
+    END LOOP;
     WITH moved AS (
         UPDATE tasks.tasks t SET
             status = new_status,

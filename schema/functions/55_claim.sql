@@ -107,11 +107,10 @@ BEGIN
 END $$;
 
 -- Starts an attempt on each of these locked tasks.
-CREATE OR REPLACE FUNCTION tasks_internal.take_tasks(
-    request tasks_internal.request, chosen tasks.tasks[], args jsonb,
-    OUT held tasks.tasks[], OUT attempts tasks.task_attempts[]
-) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION tasks_internal.take_tasks(request tasks_internal.request, chosen tasks.tasks[], args jsonb)
+RETURNS tasks.tasks[] LANGUAGE plpgsql AS $$
 DECLARE
+    held tasks.tasks[];
     task tasks.tasks;
 BEGIN
     FOREACH task IN ARRAY chosen LOOP
@@ -123,8 +122,9 @@ BEGIN
         END IF;
     END LOOP;
     held := (tasks_internal.set_statuses(request, chosen, 'in_progress', '{"claimed": true}')).changed;
-    attempts := tasks_internal.open_attempts(request, held, leased => true,
+    PERFORM tasks_internal.open_attempts(request, held, leased => true,
         lease => tasks_internal.seconds_arg(args, 'lease', 3600), start => tasks_internal.flag_arg(args, 'start'));
+    RETURN held;
 END $$;
 
 CREATE OR REPLACE FUNCTION tasks_internal.lock_ready(request tasks_internal.request, args jsonb, size integer)
@@ -148,22 +148,27 @@ LANGUAGE sql STABLE AS $$
         'lease_ends_at', attempt.lease_ends_at)
 $$;
 
+-- Of each task it returns what a handler needs. The whole task would cost as much again as the claim.
 CREATE OR REPLACE FUNCTION tasks.task_claim_many(args jsonb DEFAULT '{}') RETURNS jsonb
-LANGUAGE plpgsql SECURITY DEFINER AS $$
+LANGUAGE plpgsql SECURITY DEFINER SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     request constant tasks_internal.request :=
         tasks_internal.begin_request(args, tasks_internal.claim_keys() || '{limit}');
     chosen constant tasks.tasks[] :=
         tasks_internal.lock_ready(request, args, coalesce(tasks_internal.integer_arg(args, 'limit', 1, 1000), 10));
-    taken record;
+    lease constant integer := tasks_internal.seconds_arg(args, 'lease', 3600);
+    held tasks.tasks[];
+    items jsonb;
 BEGIN
-    IF chosen = '{}' THEN
-        RETURN tasks_internal.whole_list(NULL);
+    IF chosen <> '{}' THEN
+        held := tasks_internal.take_tasks(request, chosen, args);
+        SELECT jsonb_agg(claim) INTO items FROM (
+            SELECT id, attempt, content, description, priority, tags, project, repo, correlation_id, type,
+                type_version, max_attempts, tasks_internal.is_untrusted(source) AS untrusted,
+                coalesce(lease, tasks_internal.usual_lease(type)) AS lease_seconds,
+                CASE WHEN is_order THEN tasks_internal.terms_json(t) END AS terms,
+                CASE WHEN type IS NOT NULL THEN (SELECT input FROM tasks.task_specs WHERE task_id = t.id) END AS input
+            FROM unnest(held) t) claim;
     END IF;
-    taken := tasks_internal.take_tasks(request, chosen, args);
-    RETURN tasks_internal.whole_list((
-        SELECT jsonb_agg(tasks_internal.task_json(t) || tasks_internal.lease_json((taken.attempts)[place])
-            || jsonb_build_object(
-            'input', CASE WHEN t.type IS NOT NULL THEN (SELECT input FROM tasks.task_specs WHERE task_id = t.id) END))
-        FROM generate_subscripts(taken.held, 1) place, LATERAL (SELECT ((taken.held)[place]).*) t));
+    RETURN tasks_internal.whole_list(items);
 END $$;

@@ -102,6 +102,6 @@ BEGIN
             RETURN 'null';
         END IF;
     END IF;
-    task := (tasks_internal.take_tasks(request, ARRAY[task], args)).held[1];
+    task := (tasks_internal.take_tasks(request, ARRAY[task], args))[1];
     RETURN tasks_internal.claim_json(task, changed => true);
 END $$;

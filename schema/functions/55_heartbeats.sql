@@ -62,7 +62,7 @@ CREATE OR REPLACE FUNCTION tasks.task_heartbeat_many(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     request constant tasks_internal.request := tasks_internal.begin_request(args, '{items,session}');
-    items constant jsonb[] := tasks_internal.held_items(args, '{id,attempt}');
+    items constant jsonb[] := (tasks_internal.held_items(args, '{id,attempt}')).items;
     place integer;
     task tasks.tasks;
     attempt tasks.task_attempts;
@@ -71,7 +71,7 @@ BEGIN
     FOR place IN SELECT n FROM generate_subscripts(items, 1) n ORDER BY (items[n] ->> 'id')::uuid LOOP
         SELECT * INTO task FROM tasks.tasks WHERE id = (items[place] ->> 'id')::uuid FOR UPDATE;
         attempt := tasks_internal.attempt_of((items[place] ->> 'id')::uuid, (items[place] ->> 'attempt')::integer);
-        IF attempt.profile IS DISTINCT FROM request.profile THEN
+        IF attempt.profile IS DISTINCT FROM request.profile OR (task.id IS NULL AND attempt.ended_at IS NULL) THEN
             attempt := NULL;
         ELSIF tasks_internal.is_live(attempt) AND task.suspended_at IS NULL THEN
             attempt := tasks_internal.beat(request, task, attempt, '{}');
@@ -87,21 +87,24 @@ BEGIN
 END $$;
 
 -- The items of a batch call, each with a whole task id and an attempt number.
-CREATE OR REPLACE FUNCTION tasks_internal.held_items(args jsonb, known text[]) RETURNS jsonb[]
-LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION tasks_internal.held_items(
+    args jsonb, known text[], OUT items jsonb[], OUT ids uuid[], OUT attempts integer[]
+) LANGUAGE plpgsql AS $$
 DECLARE
-    items constant jsonb[] := tasks_internal.objects_arg(args, 'items', 1000);
     item jsonb;
 BEGIN
     PERFORM tasks_internal.require_read_committed();
+    items := tasks_internal.objects_arg(args, 'items', 1000);
+    ids := '{}';
+    attempts := '{}';
     FOREACH item IN ARRAY items LOOP
         IF item - known <> '{}' THEN
             PERFORM tasks_internal.check_keys(item, known);
-        ELSIF tasks_internal.uuid_or_null(item ->> 'id') IS NULL
-            OR (item ->> 'attempt' ~ '^[0-9]{1,9}$') IS NOT TRUE THEN
-            PERFORM tasks_internal.refuse('invalid', 'each item needs a whole task id and an attempt number',
-                hint => 'Pass the "id" and "attempt" that the claim returned.');
         END IF;
+        ids := ids || coalesce(item ->> 'id', '')::uuid;
+        attempts := attempts || coalesce(item ->> 'attempt', '')::integer;
     END LOOP;
-    RETURN items;
+EXCEPTION WHEN invalid_text_representation OR numeric_value_out_of_range THEN
+    PERFORM tasks_internal.refuse('invalid', 'each item needs a whole task id and an attempt number',
+        hint => 'Pass the "id" and "attempt" that the claim returned.');
 END $$;

@@ -57,12 +57,15 @@ CREATE OR REPLACE FUNCTION tasks_internal.store_results(
 ) LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     detail constant jsonb := '{"outcome": "completed"}';
-    ids constant uuid[] := ARRAY(SELECT task_id FROM unnest(results));
+    ids uuid[] := '{}';
     moment constant timestamptz := tasks_internal.now();
     task tasks.tasks;
     finished tasks.tasks[] := '{}';
     moved record;
 BEGIN
+    FOREACH task IN ARRAY held LOOP
+        ids := ids || task.id;
+    END LOOP;
     UPDATE tasks.task_attempts a SET status = 'completed', ended_at = moment, lease_ends_at = NULL,
         (summary, output, output_cid, usage) = (
             SELECT (result).summary, (result).output, (result).output_cid, (result).usage
@@ -106,51 +109,6 @@ BEGIN
     stored := tasks_internal.store_results(request, ARRAY[task], ARRAY[result]);
     RETURN tasks_internal.write_result((stored.changed)[1], changed => true, unblocked => stored.unblocked)
         || tasks_internal.review_part(task) || jsonb_build_object('output_cid', result.output_cid);
-END $$;
-
--- A refused item gets its own "error", and doesn't cost the others.
-CREATE OR REPLACE FUNCTION tasks.task_submit_many(args jsonb) RETURNS jsonb
-LANGUAGE plpgsql SECURITY DEFINER AS $$
-DECLARE
-    request tasks_internal.request := tasks_internal.begin_request(args, '{items,session,no_notify}');
-    items constant jsonb[] := tasks_internal.held_items(args, '{id,attempt,summary,output,usage}');
-    ids constant uuid[] := ARRAY(SELECT (item ->> 'id')::uuid FROM unnest(items) item);
-    place integer;
-    task tasks.tasks;
-    attempt tasks.task_attempts;
-    held tasks.tasks[] := '{}';
-    results tasks.task_attempts[] := '{}';
-    outcomes jsonb[] := array_fill(NULL::jsonb, ARRAY[cardinality(items)]);
-    hint text;
-BEGIN
-    PERFORM FROM tasks.tasks WHERE id = ANY (ids) ORDER BY id FOR UPDATE;
-    FOR place IN 1..cardinality(items) LOOP
-        BEGIN
-            IF array_position(ids, ids[place]) < place THEN
-                PERFORM tasks_internal.refuse('invalid', 'the batch names this task twice', hint => 'Name it once.');
-            END IF;
-            SELECT * INTO task FROM tasks.tasks WHERE id = ids[place];
-            IF NOT FOUND THEN
-                task := tasks_internal.find_task(ids[place]::text);
-            END IF;
-            request.attempt := items[place] ->> 'attempt';
-            attempt := tasks_internal.with_result(task, tasks_internal.own_attempt(request, task), items[place]);
-            IF attempt.ended_at IS NULL THEN
-                held := held || task;
-                results := results || attempt;
-            END IF;
-            outcomes[place] := jsonb_build_object('id', task.id, 'attempt', attempt.number,
-                'changed', attempt.ended_at IS NULL, 'output_cid', attempt.output_cid);
-        EXCEPTION WHEN SQLSTATE 'TD000' THEN
-            GET STACKED DIAGNOSTICS hint = PG_EXCEPTION_HINT;
-            outcomes[place] := jsonb_build_object('id', ids[place], 'attempt', items[place] -> 'attempt',
-                'changed', false,
-                'error', jsonb_build_object('code', tasks_internal.code_of(SQLSTATE), 'message', SQLERRM, 'hint',
-                    hint));
-        END;
-    END LOOP;
-    RETURN tasks_internal.whole_list(to_jsonb(outcomes)) || jsonb_build_object('unblocked',
-        CASE WHEN held = '{}' THEN '{}' ELSE (tasks_internal.store_results(request, held, results)).unblocked END);
 END $$;
 
 CREATE OR REPLACE FUNCTION tasks_internal.end_unfinished(args jsonb, request tasks_internal.request, outcome text)

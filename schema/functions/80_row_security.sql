@@ -56,12 +56,24 @@ DO $$
 DECLARE
     name text;
 BEGIN
-    FOREACH name IN ARRAY '{task_specs,task_attempts,task_messages,task_artifacts,task_checkpoints,task_orders,
-        task_reviews,task_questions}'::text[]
+    FOREACH name IN ARRAY '{task_specs,task_messages,task_artifacts,task_checkpoints,task_orders,task_reviews,
+        task_questions}'::text[]
     LOOP
         EXECUTE format('CREATE POLICY follows_task ON tasks.%I '
             'USING (tasks_internal.caller_sees(task_id, (SELECT tasks_internal.caller_names())))', name);
     END LOOP;
+END $$;
+
+-- A public function has found the task before it touches an attempt. Looking the task up again for each of
+-- the caller's own would be a quarter of a worker's cost.
+DO $$
+DECLARE
+    prefix constant text := (SELECT role_prefix FROM tasks_internal.store);
+    follows constant text := 'tasks_internal.caller_sees(task_id, (SELECT tasks_internal.caller_names()))';
+BEGIN
+    EXECUTE format('CREATE POLICY follows_task ON tasks.task_attempts TO %I USING (%s)', prefix || 'agent', follows);
+    EXECUTE format('CREATE POLICY own_or_follows_task ON tasks.task_attempts TO %I '
+        'USING (profile = (SELECT (tasks_internal.caller()).name) OR %s)', prefix || 'api', follows);
 END $$;
 
 CREATE POLICY own ON tasks.model_runs USING (ARRAY[agent] && (SELECT tasks_internal.caller_names()));

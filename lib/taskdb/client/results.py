@@ -38,9 +38,10 @@ class ResultCalls(ClaimCalls):
         for place, result in enumerate(results):
             try:
                 output = checked_output(self._type_of(result["id"]), result.get("output"), result.get("summary"))
-                item = {**result, "output": output}
-                # Text that can't be sent would otherwise fail the whole call.
-                encode(item)
+                item = {key: value for key, value in {**result, "output": output}.items() if value is not None}
+                if len(item) > 2:
+                    # Text that can't be sent would otherwise fail the whole call.
+                    encode(item)
                 items.append(item)
             except (Invalid, NotFound, TooLarge) as error:
                 held = {"id": result["id"], "attempt": result["attempt"], "changed": False}

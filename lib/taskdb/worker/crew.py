@@ -55,7 +55,7 @@ class Crew:
             self._unfinished.update(jobs)
             self.unreported += len(jobs)
         for job in jobs:
-            self._leases.hold(job.id, job.attempt, job.task["lease_seconds"] or 0, job.stop)
+            self._leases.hold(job.id, job.attempt, job.task["lease_seconds"], job.stop)
             self._to_run.put(job)
 
     def wait_until_idle(self, seconds: float = GLANCE_SECONDS) -> bool:

@@ -47,7 +47,7 @@ class Job:
     def __init__(self, task: BatchClaim, session: str, client: Client) -> None:
         self.task = task
         self.id = task["id"]
-        self.attempt = task["attempt"] or 0
+        self.attempt = task["attempt"]
         self.input = task["input"]
         self.session = session
         self.client = client
