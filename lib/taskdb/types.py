@@ -304,6 +304,8 @@ class Question(TypedDict):
 
 class TaskDetail(Task, Spec):
     url: str
+    # What an imported task held that has no field here.
+    metadata: dict[str, Any]
     questions: list[Question]
     blocked_by: list[str]
     latest_attempt: Attempt | None

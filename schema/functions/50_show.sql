@@ -38,6 +38,7 @@ BEGIN
 
     RETURN tasks_internal.task_json(task) || tasks_internal.spec_json(task) || related || jsonb_build_object(
         'url', tasks_internal.task_url(task.id),
+        'metadata', coalesce((SELECT metadata FROM tasks.task_metadata WHERE task_id = task.id), '{}'),
         'questions', tasks_internal.questions_of(task, size),
         'blocked_by', tasks_internal.blocked_by(task),
         -- Without its output, which may be large; `attempt_list` has that.

@@ -66,6 +66,7 @@ BEGIN
         DELETE FROM tasks_internal.search_documents WHERE task_id = ANY (pruned);
         DELETE FROM tasks_internal.watches WHERE watcher = ANY (pruned) OR watched = ANY (pruned);
         DELETE FROM tasks_internal.idempotency_keys WHERE task_id = ANY (pruned);
+        DELETE FROM tasks.task_metadata WHERE task_id = ANY (pruned);
         DELETE FROM tasks.task_messages WHERE task_id = ANY (pruned);
         DELETE FROM tasks.task_artifacts WHERE task_id = ANY (pruned);
         DELETE FROM tasks.task_checkpoints WHERE task_id = ANY (pruned);

@@ -46,6 +46,11 @@ def detail(task: TaskDetail) -> Iterator[str]:
     if task["questions"]:
         yield from heading("Questions")
         yield from (line for question in task["questions"] for line in question_lines(question))
+    # A store that is older than this client has none.
+    if metadata := task.get("metadata"):
+        yield from heading("Metadata")
+        for key, value in sorted(metadata.items()):
+            yield from quoted(f"{key}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}")
     yield from notes(task)
     if task["events"]:
         yield from heading("Events", len(task["events"]), task["events_total"])

@@ -33,6 +33,7 @@ SECTIONS = {
     },
     "Owner": {"questions": ["ask", "answer", "questions"], "serve": ["serve", "token"]},
     "Model tasks": {"runs": ["run", "runs"]},
+    "Data": {"exchange": ["import", "export"]},
     "Running it": {
         "store": ["init", "db"],
         "agents": ["agent", "project"],

@@ -1,0 +1,60 @@
+"""Dates as other tools and spreadsheets write them."""
+
+import re
+from contextlib import suppress
+from datetime import UTC, date, datetime, timedelta
+
+from dateutil import parser
+
+from taskdb.errors import Invalid
+
+_NUMERIC = re.compile(r"(?<![\d:./-])(\d\d?)([/.-]) ?(\d\d?)\2 ?(\d{4}|\d\d)\b")
+_SPREADSHEET_EPOCH = datetime(1899, 12, 30)  # noqa: DTZ001 (a cell has no zone)
+
+
+def read_date(text: str, where: str, order: str | None, in_utc: bool) -> str | None:
+    """An ISO day, an ISO time with its offset, or None for what is no date."""
+    with suppress(ValueError, OverflowError):
+        moment = _parse(text.strip(), where, order)
+        if isinstance(moment, datetime) and moment.tzinfo is None:
+            moment = moment.replace(tzinfo=UTC) if in_utc else moment.astimezone()
+        if 1000 < moment.year < 9998:
+            return moment.isoformat()
+    return None
+
+
+def _parse(text: str, where: str, order: str | None) -> date:
+    if re.fullmatch(r"\d{10}(\d{3})?", text):
+        return datetime.fromtimestamp(int(text[:10]), UTC)
+    if re.fullmatch(r"\d{5}([.,]\d+)?", text):
+        days = float(text.replace(",", "."))
+        moment = _SPREADSHEET_EPOCH + timedelta(seconds=round(days * 86400))
+        return moment.date() if days.is_integer() else moment
+    with suppress(ValueError):
+        return date.fromisoformat(text) if len(text) <= len("2027-01-31") else datetime.fromisoformat(text)
+
+    day_first = False
+    if numeric := _NUMERIC.search(text):
+        first, second = int(numeric[1]), int(numeric[3])
+        # Nobody who writes dots puts the month first.
+        day_first = order == "dmy" or (order is None and numeric[2] == ".")
+        if order is None and not day_first and first != second and max(first, second) <= 12:
+            raise Invalid(
+                f"{where}: can't tell the day from the month in {text[:40]!r}",
+                "Add --date-order dmy or --date-order mdy, or write dates as 2027-01-31.",
+            )
+    # The parser fills in what is missing, so two different fillings show what the text really says.
+    one, other = (
+        parser.parse(text, default=filling, dayfirst=day_first, tzinfos=_zone)
+        for filling in (datetime(2000, 1, 1, 0), datetime(2004, 3, 3, 1))  # noqa: DTZ001 (so the text's zone counts)
+    )
+    if one.date() != other.date():
+        raise ValueError(text)
+    return one if one.hour == other.hour else one.date()
+
+
+def _zone(name: str | None, offset: int | None) -> int | None:
+    """An abbreviation such as CST means different zones in different countries."""
+    if name and offset is None:
+        raise ValueError(name)
+    return offset

@@ -1,0 +1,120 @@
+"""Backlog.md: a Markdown file with YAML front matter for each task."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import yaml
+
+from taskdb.errors import Invalid
+from taskdb.exchange.entry import Entry, as_list, as_text, names, sort_out
+from taskdb.exchange.source import Source, check_size, read_chunks
+
+# Every value stays text, so the id 1.10 is not the number 1.1. The C parser keeps up with a large folder.
+_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_FOLDERS = ("tasks", "completed", "drafts", "archive/tasks")
+_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
+_MARKER = re.compile(r"^<!-- *[A-Z_:]+:(BEGIN|END) *-->[ \t]*$")
+_COMMENT = re.compile(r"((?:^\w+: .*\n)*)^---[ \t]*\n((?s:.*?))\n---[ \t]*$", re.MULTILINE)
+_FIELDS = names(
+    id="id",
+    content="title",
+    status="status",
+    priority="priority",
+    tags="labels",
+    due="due_date due",
+    created_at="created_date",
+    updated_at="updated_date",
+    parent="parent_task_id parent",
+    depends_on="dependencies",
+)
+
+
+def read(source: Source) -> Iterator[Entry]:
+    yield _entry(source.name, "".join(source.lines()))
+
+
+def read_folder(path: str, encoding: str | None) -> Iterator[Entry]:
+    """The folder of task files, the `backlog` folder above it, or the project above that."""
+    root = Path(path, "backlog") if Path(path, "backlog").is_dir() else Path(path)
+    folders = [root / name for name in _FOLDERS if (root / name).is_dir()] or [root]
+    files = [file for folder in folders for file in sorted(folder.glob("*.[mM][dD]"), key=_by_number) if file.is_file()]
+    check_size(path, sum(file.stat().st_size for file in files))
+    found = False
+    for file in files:
+        where = str(file.relative_to(root))
+        # macOS leaves a "._" twin beside each file on other systems' disks.
+        if file.name.startswith("."):
+            continue
+        entry = _entry(where, "".join(read_chunks(str(file), where, encoding)))
+        if where.startswith("archive/") and str(entry.fields.get("status")).lower() != "done":
+            entry.fields["status"] = "archived"
+        found |= entry.is_task
+        yield entry
+    if not found:
+        raise Invalid(f"{path} has no Backlog.md tasks", "Name the project's backlog folder, or a single file.")
+
+
+def _by_number(file: Path) -> list[int]:
+    return [*map(int, re.findall(r"\d+", file.name.partition(" ")[0])), -1, *map(ord, file.name)]
+
+
+def _entry(where: str, text: str) -> Entry:
+    if not (front := _FRONT_MATTER.match(text)):
+        return Entry(where, is_task=False, repairs=["Skipped, because it has no front matter."])
+    # People write `assignee: @name`, which Backlog.md takes and YAML does not.
+    header = re.sub(r"(?m)(^\w+: +|^ *- +|\[ *|, *)(@[\w.-]+)(?= *(?:$|[,\]]))", _quote_name, front[1])
+    try:
+        if any(isinstance(token, yaml.AliasToken) for token in (yaml.scan(header, _LOADER) if "*" in header else ())):
+            raise yaml.YAMLError("it has an alias")
+        record = yaml.load(header, _LOADER)
+    except yaml.YAMLError as error:
+        line = mark.line + 2 if (mark := getattr(error, "problem_mark", None)) else 2
+        raise Invalid(
+            f"{where}, line {line}: the front matter is not plain YAML ({getattr(error, 'problem', error)})",
+            "Fix it there. A title with a colon needs quotes.",
+        ) from None
+    if not isinstance(record, dict):
+        return Entry(where, is_task=False, repairs=["Skipped, because its front matter has no fields."])
+
+    entry = sort_out(where, {key: value for key, value in record.items() if value not in ("null", "~")}, _FIELDS)
+    if entry.ref:
+        entry.metadata["id"] = entry.ref
+        # Every project has a TASK-1, but hardly two made theirs in the same minute.
+        if ":" in (created := as_text(entry.fields.get("created_at"))):
+            entry.key = f"{entry.ref.casefold()} {created}"
+    entry.parent = _full_id(as_text(entry.fields.pop("parent", "")), entry.ref)
+    entry.depends_on = [_full_id(ref, entry.ref) for ref in as_list(entry.fields.pop("depends_on", None))]
+    for heading, body in _sections(text[front.end() :]):
+        if heading in ("", "description"):
+            entry.fields["description"] = f"{entry.fields.get('description', '')}\n\n{body}"
+        elif heading == "comments" and (comments := _COMMENT.findall(body)):
+            entry.add_notes([{**dict(re.findall(r"(\w+): (.*)", facts)), "text": words} for facts, words in comments])
+        elif heading in ("comments", "notes", "implementation_notes", "final_summary"):
+            entry.add_notes(body)
+        else:
+            entry.keep(heading, body)
+    return entry
+
+
+def _quote_name(match: re.Match[str]) -> str:
+    line = match.string[match.string.rfind("\n", 0, match.start() + 1) + 1 : match.end()]
+    return match[0] if re.search("['\"]", line) or line.startswith("title") else f'{match[1]}"{match[2]}"'
+
+
+def _full_id(ref: str, own: str) -> str:
+    """A link may leave out the prefix."""
+    return own.rstrip("0123456789.") + ref if ref[:1].isdigit() else ref
+
+
+def _sections(body: str) -> Iterator[tuple[str, str]]:
+    sections: list[tuple[str, list[str]]] = [("", [])]
+    is_marked = False
+    for line in body.split("\n"):
+        if marker := _MARKER.match(line):
+            is_marked = marker[1] == "BEGIN"
+        elif line.startswith("## ") and not is_marked:
+            sections.append(("_".join(line[3:].lower().split()), []))
+        else:
+            sections[-1][1].append(line)
+    return ((heading, text) for heading, lines in sections if (text := "\n".join(lines).strip()))

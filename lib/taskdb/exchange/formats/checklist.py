@@ -1,0 +1,107 @@
+"""Markdown checklists. In ours, a comment after each title holds what a second import must know."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from taskdb.errors import Invalid
+from taskdb.exchange.entry import Entry
+from taskdb.exchange.formats import native
+from taskdb.exchange.source import Source
+from taskdb.terminal_text import lines, one_line
+
+HEADING = "# Tasks"
+ITEM = re.compile(r"(\s*)(?:[-*+•]|\d+[.)])\s*\[([^\]]?)\](?![(\[])\s*(.*)")
+_BOXES = {"": "pending", " ": "pending", "x": "completed", "✓": "completed", "/": "in_progress", "-": "cancelled"}
+_OURS = re.compile(r"(?: — \*[^*]*\*)? <!-- task-db ((?:\w+=[\w.,:+-]+ )+)-->$")
+_HIDDEN = ("id", "status", "priority", "kind", "source", "lifecycle", "project", "due", "tags", "depends_on")
+_MARKUP = re.compile(r"[\\`*_\[\]<>&~|]")
+
+
+def write(tasks: Iterable[dict[str, Any]]) -> Iterator[str]:
+    yield f"{HEADING}\n\n"
+    story = None
+    for task in tasks:
+        story = task["id"] if task["kind"] == "story" else story
+        indent = "  " if story and task["parent_id"] == story else ""
+        facts = [
+            task["status"].replace("_", " ") if task["status"] not in ("pending", "completed") else "",
+            "untrusted" if task["untrusted"] else "",
+            task["lifecycle"] if task["lifecycle"] != "plain" else "",
+            f"due {task['due']}" if task["due"] else "",
+            *(f"#{tag}" for tag in task["tags"]),
+        ]
+        shown = f" — *{', '.join(filter(None, facts))}*" if any(facts) else ""
+        hidden = "".join(
+            f"{key}={','.join(value) if isinstance(value, list) else value} " for key in _HIDDEN if (value := task[key])
+        )
+        box = "x" if task["status"] == "completed" else " "
+        yield f"{indent}- [{box}] {_escaped(one_line(task['content']))}{shown} <!-- task-db {hidden}-->\n"
+        notes = [f"Note by {note['author']}: {note['text']}" for note in task["notes"]]
+        if text := "\n\n".join(filter(None, [task["description"], *notes])):
+            yield "".join(f"{indent}  > {_escaped(line)}".rstrip() + "\n" for line in lines(text))
+
+
+def _escaped(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", text)
+
+
+def _unescaped(text: str) -> str:
+    return re.sub(rf"\\({_MARKUP.pattern})", r"\1", text)
+
+
+def read(source: Source) -> Iterator[Entry]:
+    # The items that enclose the current line, each with its indent.
+    above: list[tuple[int, Entry]] = []
+    # An item is complete only when the next one at the margin begins.
+    waiting: list[Entry] = []
+    section, fence, seen = "", "", dict[str, int]()
+    for number, raw in enumerate(source.lines(), 1):
+        line = raw.replace("\u00a0", " ").expandtabs(4).rstrip()
+        indent = len(line) - len(text := line.lstrip())
+        item = None if fence else ITEM.match(line)
+        if fence and text.startswith(fence):
+            fence = ""
+        elif not fence and (opening := re.match(r"(`{3,})[^`]*$|(~{3,})", text)):
+            fence = opening[1] or opening[2]
+        while text and above and above[-1][0] >= indent:
+            above.pop()
+        if not above:
+            yield from waiting
+            waiting.clear()
+        if item and item[3]:
+            entry = _entry(f"line {number}", item[2], item[3], section)
+            entry.parent = above[-1][1].ref if above else ""
+            if not entry.ref:
+                # Not its line, which moves when the list is edited.
+                path = f"{entry.parent or section} > {entry.fields['content']}".removeprefix(" > ")
+                seen[path.casefold()] = nth = seen.get(path.casefold(), 0) + 1
+                entry.ref = path if nth == 1 else f"{path} ({nth})"
+            above.append((indent, entry))
+            waiting.append(entry)
+        elif above and not item:
+            entry = above[-1][1]
+            words = _unescaped(re.sub("^> ?", "", text)) if entry.is_ours else line[min(indent, above[-1][0] + 2) :]
+            entry.fields["description"] = f"{entry.fields.get('description', '')}\n{words}".lstrip("\n")
+        elif not fence and (heading := re.match(r"#{1,6} +(.*)", text)):
+            section = heading[1]
+    yield from waiting
+    if not source.head().startswith(HEADING) and not any(map(ITEM.match, source.lines())):
+        raise Invalid(f"{source.name} has no checklist items", 'Start each task\'s line with "- [ ] ".')
+
+
+def _entry(where: str, box: str, title: str, section: str) -> Entry:
+    if ours := _OURS.search(title):
+        facts = dict(fact.split("=") for fact in ours[1].split())
+        # The box wins, because a reader may have ticked or cleared it.
+        if (box.lower() == "x") != (facts.get("status") == "completed"):
+            facts["status"] = _BOXES.get(box.lower(), box)
+        return native.entry_of(where, {**facts, "content": _unescaped(title[: ours.start()])})
+    entry = Entry(where, fields={"content": title, "status": _BOXES.get(box.lower(), f"[{box}]")})
+    if tags := re.findall(r"(?<!\S)#([^\W\d][\w/-]*)", title):
+        entry.fields["tags"] = tags
+    if due := re.search(r"(?:\bdue: ?|📅 ?)(\d[\d/.-]+\d)", title, re.IGNORECASE):
+        entry.fields["due"] = due[1]
+    if section:
+        entry.keep("section", section)
+    return entry

@@ -1,0 +1,52 @@
+"""Our own JSON Lines: one task a line, with its keys in a fixed order and empty ones left out."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from taskdb.exchange.entry import EMPTY, Entry, as_list, as_text, names, sort_out
+from taskdb.exchange.source import Source
+from taskdb.terminal_text import safe_json
+
+KEYS = (
+    *("id", "content", "status", "priority", "kind", "parent_id", "depends_on", "description", "due", "tags"),
+    *("project", "repo", "target", "correlation_id", "assignee", "allowed_profiles", "holder", "created_by"),
+    *("scope", "source", "untrusted", "lifecycle"),
+    *("created_at", "updated_at", "started_at", "finished_at", "archived_at", "notes", "metadata"),
+)
+_FIELDS = names(**{key: key for key in KEYS}, derived="column slices blocked stale suspended attempt accepted_attempt")
+_QUEUE_SETTINGS = ("claim_condition", "references", "max_attempts", "expires_at", "input")
+
+
+def write(tasks: Iterable[dict[str, Any]]) -> Iterator[str]:
+    for task in tasks:
+        ordered = {key: task[key] for key in (*KEYS, *sorted(task)) if task.get(key) not in EMPTY}
+        yield safe_json(json.dumps(ordered, ensure_ascii=False, separators=(",", ":"))) + "\n"
+
+
+def read(source: Source) -> Iterator[Entry]:
+    return (entry_of(where, record) for where, record in source.records())
+
+
+def entry_of(where: str, record: Mapping[str, Any]) -> Entry:
+    entry = sort_out(where, record, _FIELDS)
+    fields = entry.fields
+    entry.is_ours = True
+    entry.parent = as_text(fields.pop("parent_id", ""))
+    entry.depends_on = as_list(fields.pop("depends_on", None))
+    entry.add_notes(fields.pop("notes", []))
+    if "allowed_profiles" in fields:
+        fields["allowed_profiles"] = as_list(fields["allowed_profiles"])
+    if str(fields.pop("untrusted", "")).lower() == "true":
+        fields["source"] = "inbox"
+    # The output of `pending` has no lifecycle.
+    if "terms" in entry.metadata or "input_cid" in entry.metadata:
+        fields["lifecycle"] = "order" if "terms" in entry.metadata else "typed"
+    elif "lifecycle" in fields:
+        fields["lifecycle"] = as_text(fields["lifecycle"]).strip().lower()
+    if settings := [key for key in _QUEUE_SETTINGS if key in entry.metadata]:
+        entry.repairs.append(f"These no longer apply, and are only in the metadata: {', '.join(settings)}.")
+    metadata = fields.pop("metadata", {})
+    for key, value in (metadata if isinstance(metadata, dict) else {"metadata": metadata}).items():
+        entry.keep(key, value)
+    return entry

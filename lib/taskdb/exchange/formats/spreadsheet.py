@@ -1,0 +1,152 @@
+"""CSV: anyone's, by the names in its header, and our own, in which no cell can become a formula."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import chain, islice
+from typing import Any, NamedTuple
+
+from taskdb.errors import Invalid
+from taskdb.exchange.entry import EMPTY, Entry, as_list, as_text, names, sort_out, squeezed
+from taskdb.exchange.formats import native
+from taskdb.exchange.source import MAX_BYTES, Source
+
+# Counting apostrophes too makes the guard reversible for text that already starts with one.
+_FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20])")
+_HEADER_WITHIN = 50
+_FIELDS = names(
+    id="id key issue_key task_id uuid",
+    content="content title summary task task_name name subject todo item",
+    description="description details body",
+    status="status state",
+    done="done completed complete",
+    priority="priority",
+    project="project project_name",
+    repo="repo repository",
+    tags="tags tag labels label",
+    due="due due_date due_at due_on deadline",
+    created_at="created created_at created_date created_on date_created",
+    updated_at="updated updated_at updated_date modified last_modified",
+    started_at="started started_at",
+    finished_at="finished finished_at completed_at completed_on closed_at resolved",
+    parent="parent parent_id parent_task story",
+    depends_on="depends_on depends dependencies blocked_by",
+    notes="notes note comments comment",
+)
+
+
+class Header(NamedTuple):
+    known: int
+    line: int
+    delimiter: str
+
+
+def write(tasks: Iterable[dict[str, Any]]) -> Iterator[str]:
+    for row in chain([list(native.KEYS)], ([_cell(key, task.get(key)) for key in native.KEYS] for task in tasks)):
+        text = io.StringIO()
+        # All in quotes, so that a spreadsheet that expects another separator doesn't start a cell mid-text.
+        csv.writer(text, quoting=csv.QUOTE_ALL).writerow(row)
+        yield text.getvalue()
+
+
+def _cell(key: str, value: Any) -> str:
+    if value in EMPTY:
+        return ""
+    text = ", ".join(value) if isinstance(value, list) and key != "notes" else as_text(value)
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def _unguarded(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def find_header(source: Source) -> Header | None:
+    """The early line, and the separator, that give the most known column names."""
+    best = None
+    for number, line in enumerate(islice(source.lines(), _HEADER_WITHIN)):
+        for delimiter in ",;\t|":
+            cells = next(csv.reader([line[:20_000]], delimiter=delimiter, skipinitialspace=True), [])
+            known = {_FIELDS.get(squeezed(cell)) for cell in cells} - {None}
+            if known & {"content", "description"} and (best is None or len(known) > best.known):
+                best = Header(len(known), number, delimiter)
+    return best
+
+
+def read(source: Source) -> Iterator[Entry]:
+    if not (header := find_header(source)):
+        raise Invalid(
+            f"{source.name} has no header with a column of titles in its first {_HEADER_WITHIN} lines",
+            'Name that column "title", "task", "summary" or "content".',
+        )
+    rows = _rows(source, header)
+    columns = next(rows)[1]
+    is_ours = {"lifecycle", "content", "source"} <= set(map(squeezed, columns))
+    labels: list[str] = []
+    for number, column in enumerate(columns, 1):
+        label = column.strip() or f"column {number}"
+        labels.append(f"{label} ({number})" if label in labels else label)
+    for where, row in rows:
+        if row == columns or not any(cell.strip() for cell in row):
+            continue
+        if any(cell.strip() for cell in row[len(columns) :]):
+            raise Invalid(
+                f"{source.name}, {where}: {len(row)} cells, but the header has {len(columns)}",
+                f"Put quotes around text that holds a {header.delimiter!r}.",
+            )
+        record = {label: _unguarded(cell) for label, cell in zip(labels, row, strict=False)}
+        yield _our_entry(where, record) if is_ours else _entry(where, record)
+
+
+def _rows(source: Source, header: Header) -> Iterator[tuple[str, list[str]]]:
+    csv.field_size_limit(MAX_BYTES)
+    ended = False
+
+    def lines() -> Iterator[str]:
+        nonlocal ended
+        yield from islice(source.lines(), header.line, None)
+        ended = True
+
+    reader = csv.reader(lines(), delimiter=header.delimiter, skipinitialspace=True)
+    line = header.line + 1
+    for row in reader:
+        # The reader asks past the last line for a row only while it is inside quotes.
+        if ended:
+            raise Invalid(f"{source.name}, line {line}: a quote is never closed", "Close it, or double it.")
+        yield f"line {line}", row
+        line = header.line + reader.line_num + 1
+
+
+def _our_entry(where: str, record: dict[str, Any]) -> Entry:
+    for label, cell in record.items():
+        if squeezed(label) in ("notes", "metadata"):
+            with suppress(ValueError):
+                record[label] = json.loads(cell)
+    return native.entry_of(where, record)
+
+
+def _entry(where: str, record: dict[str, str]) -> Entry:
+    entry = sort_out(where, {label: cell.strip() for label, cell in record.items()}, _FIELDS)
+    fields = entry.fields
+    if not any(_FIELDS.get(squeezed(label)) == "content" for label in record):
+        fields["content"] = fields.pop("description", None)
+    if done := fields.pop("done", None):
+        if "status" in fields:
+            entry.keep("done", done)
+        elif len(done) > 5 and done[0].isdigit():
+            fields |= {"status": "completed", "finished_at": done}
+        else:
+            fields["status"] = done
+    if any(squeezed(key) == "source" and value.lower() == "inbox" for key, value in entry.metadata.items()):
+        fields["source"] = "inbox"
+    if entry.ref:
+        entry.metadata["id"] = entry.ref
+    else:
+        # With no ids, rows name each other by title.
+        entry.ref = as_text(fields.get("content"))
+    entry.parent = fields.pop("parent", "")
+    entry.depends_on = as_list(fields.pop("depends_on", None), ",;|")
+    entry.add_notes(fields.pop("notes", []))
+    return entry

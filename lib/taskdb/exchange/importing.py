@@ -1,0 +1,82 @@
+"""An import from start to end: read, repair, and send in batches inside one transaction."""
+
+import os
+import tempfile
+from collections import Counter
+from collections.abc import Callable
+from typing import Literal, TypedDict
+
+from taskdb.client import Client
+from taskdb.errors import Invalid
+from taskdb.exchange.formats import open_entries
+from taskdb.exchange.staging import Staging
+from taskdb.exchange.transaction import transaction
+from taskdb.exchange.values import Conventions
+
+_SKIPPED = {
+    "gone": "Skipped, because it was here before and was pruned or is no longer yours.",
+    "not_plain": "Skipped, because a copy of an order or a typed task would pass for the real one.",
+}
+
+
+class Repair(TypedDict):
+    where: str
+    # The task's id in the file.
+    id: str | None
+    message: str
+
+
+class Imported(TypedDict):
+    format: str
+    dry_run: bool
+    created: int
+    existing: int
+    skipped: int
+    repairs: list[Repair]
+
+
+def import_tasks(
+    client: Client,
+    path: str | os.PathLike[str],
+    file_format: str | None = None,
+    *,
+    dry_run: bool = False,
+    project: str | None = None,
+    date_order: Literal["dmy", "mdy"] | None = None,
+    encoding: str | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> Imported:
+    """Import a file, a Backlog.md folder or `-`, all or nothing. `progress` gets the tasks sent and their total."""
+    if date_order not in (None, "dmy", "mdy"):
+        raise Invalid(f"unknown date order {date_order!r}", "Use dmy or mdy.")
+    importer = client.whoami()["profile"]
+    outcomes: Counter[str] = Counter()
+    with tempfile.TemporaryFile() as spool:
+        with open_entries(os.fspath(path), file_format, encoding) as (file_format, entries):
+            staging = Staging(spool, file_format, project, Conventions(importer, date_order, file_format != "csv"))
+            for entry in entries:
+                staging.add(entry)
+        # A dry run does everything and takes it back, so it can't disagree with the real one.
+        with transaction(client, keep=not dry_run) as inside:
+            for batch in staging.batches():
+                result = inside.call("task_import", {"tasks": [task for _, task in batch], "session": client.session})
+                for repair in result["repairs"]:
+                    batch[repair["entry"] - 1][0].repairs.append(repair["message"])
+                for (node, _), outcome in zip(batch, result["outcomes"], strict=True):
+                    outcomes[outcome] += 1
+                    if outcome != "created":
+                        node.repairs = [_SKIPPED[outcome]] if outcome in _SKIPPED else []
+                if progress:
+                    progress(outcomes.total(), len(staging.nodes))
+    found = [(node.where, node.ref, node.repairs) for node in staging.nodes if node.repairs]
+    found += [(entry.where, entry.ref, entry.repairs) for entry in staging.left_out]
+    return {
+        "format": file_format,
+        "dry_run": dry_run,
+        "created": outcomes["created"],
+        "existing": outcomes["existing"],
+        "skipped": outcomes["gone"] + outcomes["not_plain"] + len(staging.left_out),
+        "repairs": [
+            {"where": where, "id": ref or None, "message": text} for where, ref, texts in found for text in texts
+        ],
+    }

@@ -1,0 +1,110 @@
+"""Holding a file's tasks between reading and sending: their links in memory, and their text on disk."""
+
+import hashlib
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import IO, Any
+
+from taskdb.exchange.entry import Entry
+from taskdb.exchange.graph import Node, arrange
+from taskdb.exchange.values import ENDED, Conventions, fit
+
+BATCH_TASKS, BATCH_BYTES = 2000, 8 * 2**20
+_MAX_KEY = 200
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+
+class Staging:
+    def __init__(self, spool: IO[bytes], file_format: str, project: str | None, conventions: Conventions) -> None:
+        self.nodes: list[Node] = []
+        self.left_out: list[Entry] = []
+        self._spool = spool
+        self._format = file_format
+        self._project = project
+        self._conventions = conventions
+        self._by_ref: dict[str, Node] = {}
+        self._keys: Counter[str] = Counter()
+
+    def add(self, entry: Entry) -> None:
+        if not entry.is_task:
+            self.left_out.append(entry)
+            return
+        if self._project:
+            entry.fields.setdefault("project", self._project)
+        task = fit(entry, self._conventions)
+        node = Node(
+            where=entry.where,
+            ref=entry.ref,
+            key=self._key(entry, task["content"]),
+            status=task.pop("status"),
+            is_story=task.pop("kind", None) == "story",
+            is_ours=entry.is_ours,
+            parent_ref=entry.parent,
+            dependency_refs=entry.depends_on,
+            repairs=entry.repairs,
+            offset=self._spool.tell(),
+        )
+        if entry.ref and self._by_ref.setdefault(entry.ref.casefold(), node) is not node:
+            node.repairs.append("An earlier task has the same id, so links to that id go to the earlier one.")
+        task["metadata"] = entry.metadata
+        line = json.dumps(task)
+        if ("\\u0000" in line or "\\ud" in line) and (clean := _storable(task)) != task:
+            line = json.dumps(clean)
+            node.repairs.append("Replaced NUL bytes or broken characters, which can't be stored.")
+        self._spool.write(f"{line}\n".encode())
+        self.nodes.append(node)
+
+    def batches(self) -> Iterator[list[tuple[Node, dict[str, Any]]]]:
+        batch, size = [], 0
+        for node in arrange(self.nodes, self._by_ref):
+            self._spool.seek(node.offset)
+            line = self._spool.readline()
+            batch.append((node, _with_links(node, json.loads(line))))
+            size += len(line)
+            if len(batch) == BATCH_TASKS or size > BATCH_BYTES:
+                yield batch
+                batch, size = [], 0
+        if batch:
+            yield batch
+
+    def _key(self, entry: Entry, title: str) -> str:
+        if entry.is_ours and entry.ref:
+            key = entry.ref
+        elif entry.key:
+            key = f"{self._format}:{entry.key}"
+        else:
+            key = _digest(self._format, self._project, entry.ref.casefold(), title)
+        # Two rows that read the same are two tasks.
+        self._keys[key] += 1
+        if self._keys[key] > 1 or len(key) > _MAX_KEY or not key.isprintable():
+            return _digest(key, self._keys[key])
+        return key
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
+
+
+def _with_links(node: Node, task: dict[str, Any]) -> dict[str, Any]:
+    task |= {"key": node.key, "label": node.where, "status": node.status}
+    if node.is_story:
+        task["kind"] = "story"
+    if node.parent or (node.is_ours and node.parent_ref):
+        task["parent"] = node.parent.key if node.parent else node.parent_ref
+    if keys := [other.key for other in node.prerequisites] + node.stored_prerequisites:
+        task["depends_on"] = keys
+    if node.metadata:
+        task["metadata"] = _storable(node.metadata) | task["metadata"]
+    if node.status not in ENDED:
+        task["metadata"] |= {name: moment for name in ("finished_at", "archived_at") if (moment := task.pop(name, 0))}
+    return task
+
+
+def _storable(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {_storable(key): _storable(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_storable(item) for item in value]
+    return _UNSTORABLE.sub("\ufffd", value) if isinstance(value, str) else value

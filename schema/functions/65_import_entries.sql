@@ -1,0 +1,112 @@
+-- One entry of an import: which task it stands for, and the row that it becomes.
+
+-- An id follows from the entry's key and the importer, so a second run finds the first one's tasks in the archive
+-- too. A key that is itself an id stays one if it is the caller's own, or names a task that the caller sees.
+CREATE OR REPLACE FUNCTION tasks_internal.imported_id(profile text, key text) RETURNS uuid
+LANGUAGE plpgsql STABLE STRICT AS $$
+DECLARE
+    given constant uuid := CASE WHEN length(key) = 36 THEN tasks_internal.uuid_or_null(key) END;
+    digits text;
+BEGIN
+    IF given = tasks_internal.id_for(profile, given) THEN
+        RETURN given;
+    ELSIF given IS NOT NULL THEN
+        IF EXISTS (SELECT FROM tasks_internal.all_tasks() WHERE id = given) THEN
+            RETURN given;
+        END IF;
+    END IF;
+    digits := left(encode(sha256(convert_to(profile || ' ' || coalesce(given::text, key), 'UTF8')), 'hex'), 32);
+    RETURN tasks_internal.id_for(profile, overlay(overlay(digits PLACING '4' FROM 13) PLACING '8' FROM 17)::uuid);
+END $$;
+
+CREATE OR REPLACE FUNCTION tasks_internal.time_arg(args jsonb, key text) RETURNS timestamptz
+LANGUAGE sql AS $$ SELECT CASE WHEN args ->> key IS NOT NULL THEN tasks_internal.parse_time(args ->> key, key) END $$;
+
+-- No key names an author, a scope or a holder, so none can be forged. `moment` stands in for a missing date.
+CREATE OR REPLACE FUNCTION tasks_internal.imported_task(
+    request tasks_internal.request, entry jsonb, id uuid, moment timestamptz
+) RETURNS tasks.tasks LANGUAGE plpgsql AS $$
+DECLARE
+    task tasks.tasks;
+BEGIN
+    PERFORM tasks_internal.check_keys(entry, '{key,label,lifecycle,content,description,status,priority,project,repo,
+        target,source,kind,parent,correlation_id,assignee,allowed_profiles,tags,due,depends_on,notes,metadata,
+        created_at,updated_at,started_at,finished_at,archived_at}');
+    task.id := id;
+    task.priority := 0;
+    task.scope := 'personal';
+    task.source := 'import';
+    task.tags := '{}';
+    task.due_is_day := false;
+    task.blocked := false;
+    task.stale := false;
+    task.is_order := false;
+    task.created_by := request.profile;
+    task := tasks_internal.with_fields(task, '{"content": null}' || entry);
+    IF task.assignee IS NOT NULL THEN
+        -- The hierarchy is checked once the story is known.
+        PERFORM tasks_internal.check_task(request, NULL, jsonb_populate_record(task, '{"kind": null}'));
+    END IF;
+
+    task.status := tasks_internal.parse_status(coalesce(entry ->> 'status', 'pending'));
+    task.updated_at := tasks_internal.time_arg(entry, 'updated_at');
+    task.started_at := tasks_internal.time_arg(entry, 'started_at');
+    task.finished_at := tasks_internal.time_arg(entry, 'finished_at');
+    task.archived_at := tasks_internal.time_arg(entry, 'archived_at');
+    task.created_at := coalesce(tasks_internal.time_arg(entry, 'created_at'),
+        least(moment, task.updated_at, task.started_at, task.finished_at));
+    task.updated_at := coalesce(task.updated_at, greatest(task.created_at, task.started_at, task.finished_at));
+
+    IF task.status = ANY (tasks_internal.end_statuses()) THEN
+        task.finished_at := coalesce(task.finished_at, task.updated_at);
+    ELSIF task.status = 'review' THEN
+        PERFORM tasks_internal.refuse('invalid', 'only an order can be in review', hint => 'Import it as paused.');
+    ELSIF coalesce(task.finished_at, task.archived_at) IS NOT NULL THEN
+        PERFORM tasks_internal.refuse('invalid', format('a task that is %s is not finished or archived', task.status),
+            hint => 'Leave out finished_at and archived_at.');
+    ELSIF task.status = 'in_progress' THEN
+        task.started_at := coalesce(task.started_at, task.updated_at);
+        IF task.kind IS DISTINCT FROM 'story' THEN
+            IF task.assignee <> request.profile OR request.profile <> ALL (task.allowed_profiles) THEN
+                PERFORM tasks_internal.refuse('forbidden', 'it is in progress, but it is for another agent',
+                    hint => 'Import it as paused.');
+            END IF;
+            task.holder := request.profile;
+            task.attempt := 1;
+        END IF;
+    END IF;
+    RETURN task;
+END $$;
+
+CREATE OR REPLACE FUNCTION tasks_internal.imported_notes(task tasks.tasks, entry jsonb) RETURNS tasks.task_notes[]
+LANGUAGE plpgsql AS $$
+DECLARE
+    given jsonb;
+    note tasks.task_notes;
+    notes tasks.task_notes[] := '{}';
+BEGIN
+    FOREACH given IN ARRAY tasks_internal.objects_arg(entry, 'notes', 100000) LOOP
+        PERFORM tasks_internal.check_keys(given, '{text,created_at}');
+        note.task_id := task.id;
+        note.author := task.created_by;
+        note.text := tasks_internal.required_text_arg(given, 'text', 100000);
+        note.created_at := coalesce(tasks_internal.time_arg(given, 'created_at'), task.updated_at);
+        notes := array_append(notes, note);
+    END LOOP;
+    RETURN notes;
+END $$;
+
+CREATE OR REPLACE FUNCTION tasks_internal.imported_metadata(task tasks.tasks, metadata jsonb)
+RETURNS tasks.task_metadata LANGUAGE plpgsql AS $$
+DECLARE
+    size constant integer := octet_length(metadata::text);
+BEGIN
+    IF jsonb_typeof(metadata) <> 'object' THEN
+        PERFORM tasks_internal.refuse('invalid', 'metadata must be a JSON object', hint => 'Write it as {"key": …}.');
+    ELSIF size > 16 * 1024 * 1024 THEN
+        PERFORM tasks_internal.refuse('too_large', 'its metadata is over the limit of 16 MiB', hint => 'Shorten it.');
+    ELSIF metadata @? 'strict $.**{64}' THEN
+        PERFORM tasks_internal.refuse('too_large', 'its metadata nests deeper than 64 levels', hint => 'Flatten it.');
+    END IF;
+    RETURN ROW(task.id, task.created_by, metadata);
+END $$;

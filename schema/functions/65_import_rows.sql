@@ -1,0 +1,68 @@
+-- Writing a checked batch of imported tasks, with one statement for each table.
+
+CREATE OR REPLACE FUNCTION tasks_internal.index_imported(added tasks.tasks[], notes tasks.task_notes[]) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET client_min_messages = warning AS $$
+BEGIN
+    INSERT INTO tasks_internal.search_documents
+    SELECT id, 0, tasks_internal.search_document(content, description, tags) FROM unnest(added)
+    UNION ALL
+    SELECT task_id, id, tasks_internal.search_document(NULL, text, '{}') FROM unnest(notes);
+END $$;
+
+-- The document that `index_text` makes.
+CREATE OR REPLACE FUNCTION tasks_internal.search_document(title text, body text, tags text[]) RETURNS tsvector
+LANGUAGE sql STABLE AS $$
+    SELECT setweight(to_tsvector('english', coalesce(title, '')), 'A') || to_tsvector('english', concat_ws(' ',
+        array_to_string(tags, ' '), CASE WHEN octet_length(body) > 300000 THEN left(body, 50000) ELSE body END))
+$$;
+
+-- Rows pass through the live table, whose trigger derives their keys. Profiles' functions can't delete from it.
+CREATE OR REPLACE FUNCTION tasks_internal.archive_imported(ids uuid[], moments jsonb) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER AS $$
+BEGIN
+    WITH moved AS (DELETE FROM tasks.tasks t WHERE id = ANY (ids) RETURNING t AS task, id)
+    INSERT INTO tasks.task_archive
+    SELECT archived.* FROM moved,
+        jsonb_populate_record(task, jsonb_build_object('archived_at', moments -> moved.id::text)) archived;
+END $$;
+
+CREATE OR REPLACE FUNCTION tasks_internal.write_imported(
+    request tasks_internal.request, added tasks.tasks[], links tasks.task_dependencies[], notes tasks.task_notes[],
+    extras tasks.task_metadata[], archived jsonb
+) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    moment constant timestamptz := tasks_internal.now();
+    archived_ids constant uuid[] := ARRAY(SELECT jsonb_object_keys(archived)::uuid);
+BEGIN
+    INSERT INTO tasks.tasks SELECT * FROM unnest(added);
+    INSERT INTO tasks.task_dependencies SELECT DISTINCT * FROM unnest(links);
+    INSERT INTO tasks.task_metadata SELECT * FROM unnest(extras);
+    PERFORM tasks_internal.open_attempts(request, ARRAY(SELECT t FROM unnest(added) t WHERE holder IS NOT NULL),
+        leased => false, lease => NULL, start => true);
+    WITH written AS (
+        INSERT INTO tasks.task_notes AS n (task_id, author, text, created_at)
+        SELECT task_id, author, text, created_at FROM unnest(notes) RETURNING n)
+    SELECT array_agg(n) INTO notes FROM written;
+    PERFORM tasks_internal.index_imported(added, notes);
+
+    INSERT INTO tasks.task_events (task_id, kind, to_status, attempt, actor, session, reason, no_notify, created_at)
+    SELECT *, request.profile, request.session, 'import', true, moment FROM (
+        SELECT id, 'created', status, attempt FROM unnest(added)
+        UNION ALL SELECT task_id, 'noted', NULL, NULL FROM unnest(notes)
+        UNION ALL SELECT id, 'archived', NULL, NULL FROM unnest(archived_ids) id) happened;
+    PERFORM tasks_internal.archive_imported(archived_ids, archived);
+    PERFORM tasks_internal.wake_waiters();
+END $$;
+
+-- Entries wait only for earlier ones, so the one way round is through a story that something waited for before
+-- one of its slices arrived. Only those slices need the full search.
+CREATE OR REPLACE FUNCTION tasks_internal.check_imported_slices(added tasks.tasks[], places jsonb) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER AS $$
+BEGIN
+    PERFORM tasks_internal.check_no_cycle(slice.id) FROM unnest(added) slice
+    WHERE slice.parent_id IS NOT NULL AND EXISTS (
+        SELECT FROM tasks.task_dependencies
+        WHERE depends_on = slice.parent_id
+            AND coalesce((places -> task_id::text)::integer, 0) <= (places -> slice.id::text)::integer
+        OFFSET 0);
+END $$;
