@@ -27,8 +27,8 @@ DECLARE
     ids constant uuid[] :=
         ARRAY(SELECT tasks_internal.uuid_or_null(id) FROM unnest(tasks_internal.list_arg(args, 'ids', 1000)) id);
 BEGIN
-    RETURN tasks_internal.whole_list(coalesce((
-        SELECT jsonb_agg(tasks_internal.task_json(t)
+    RETURN jsonb_build_object('items', ARRAY(
+        SELECT tasks_internal.task_json(t)
             -- These follow from the rest, or change by themselves and would clutter a diff.
             - '{column,slices,blocked,stale,suspended,attempt,accepted_attempt}'::text[]
             || jsonb_build_object(
@@ -42,6 +42,5 @@ BEGIN
                 SELECT jsonb_build_object('input', input, 'claim_condition', claim_condition,
                     'references', task_references)
                 FROM tasks.task_specs WHERE task_id = t.id), '{}')
-            ORDER BY array_position(ids, t.id))
-        FROM tasks_internal.all_tasks() t WHERE t.id = ANY (ids)), '[]'));
+        FROM tasks_internal.all_tasks() t WHERE t.id = ANY (ids) ORDER BY array_position(ids, t.id)));
 END $$;

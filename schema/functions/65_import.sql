@@ -30,6 +30,10 @@ DECLARE
     stored integer;
     places jsonb;
     ids jsonb;
+    gone jsonb;
+    -- For each entry, the number of its set of labels; and for each set, a task that has only those.
+    label_sets integer[];
+    labelled tasks.tasks[] := '{}';
     entry jsonb;
     place integer;
     other_place integer;
@@ -62,21 +66,30 @@ BEGIN
             SELECT id::text, ordinality FROM unnest(known) WITH ORDINALITY
             UNION ALL SELECT ids ->> (e ->> 'key'), stored + n FROM unnest(entries) WITH ORDINALITY given (e, n)
         ) listed (id, n) WHERE id IS NOT NULL GROUP BY id) firsts;
+    gone := tasks_internal.once_created(request.profile, ARRAY(
+        SELECT id::uuid FROM jsonb_each(places) listed (id, n) WHERE n::integer > stored));
+    label_sets := ARRAY(
+        SELECT min(n) OVER (PARTITION BY tasks_internal.labels_of(e)::text COLLATE "C")
+        FROM unnest(entries) WITH ORDINALITY given (e, n) ORDER BY n);
 
     BEGIN
         FOREACH entry IN ARRAY entries LOOP
             place := stored + cardinality(outcomes) + 1;
             key := ids ->> tasks_internal.required_text_arg(entry, 'key', 200);
-            task := NULL;
             outcome := CASE
                 WHEN (places -> key)::integer < place THEN 'existing'
-                WHEN tasks_internal.was_pruned(request.profile, key::uuid) THEN 'gone'
+                WHEN gone ? key THEN 'gone'
                 -- A plain task in the place of a typed one or an order would pass for the real one.
                 WHEN entry ->> 'lifecycle' <> 'plain' THEN 'not_plain'
                 ELSE 'created' END;
             IF outcome = 'created' THEN
+                task := labelled[label_sets[place - stored]];
+                IF task.status IS NULL THEN
+                    task := tasks_internal.labelled_task(request, tasks_internal.labels_of(entry));
+                    labelled[label_sets[place - stored]] := task;
+                END IF;
                 -- A microsecond apart, so that undated entries keep their order.
-                task := tasks_internal.imported_task(request, entry, key::uuid,
+                task := tasks_internal.imported_task(task, entry, key::uuid,
                     moment - (stored + cardinality(entries) - place) * interval '1 microsecond');
                 IF task.source = 'inbox' AND task.correlation_id IS NOT NULL THEN
                     IF task.correlation_id = ANY (messages) OR (tasks_internal.same_message(task)).id IS NOT NULL THEN
@@ -100,6 +113,7 @@ BEGIN
                 ELSIF other.kind = 'story' AND other.scope = 'personal' AND tasks_internal.may_edit(request, other)
                     AND (other.finished_at IS NULL OR task.finished_at IS NOT NULL)
                 THEN
+                    task.kind := 'slice';
                     task.parent_id := other.id;
                     task.blocked := other.blocked;
                 ELSIF other_place > stored AND other.id IS NOT NULL THEN
@@ -110,7 +124,6 @@ BEGIN
                         'Its parent is not an open personal story of yours in this store, so it stands alone.'));
                 END IF;
             END IF;
-            task.kind := CASE WHEN task.parent_id IS NOT NULL THEN 'slice' ELSE nullif(task.kind, 'slice') END;
 
             IF entry ? 'depends_on' THEN
                 FOREACH key IN ARRAY tasks_internal.list_arg(entry, 'depends_on', 100000) LOOP
@@ -146,10 +159,12 @@ BEGIN
             added := array_append(added, task);
             outcomes := array_append(outcomes, outcome);
         END LOOP;
-    EXCEPTION WHEN SQLSTATE 'TD000' THEN
+    EXCEPTION WHEN SQLSTATE 'TD000' OR data_exception THEN
         GET STACKED DIAGNOSTICS hint = PG_EXCEPTION_HINT;
-        RAISE EXCEPTION USING ERRCODE = SQLSTATE, HINT = hint || ' Nothing was imported.', MESSAGE = format('%s: %s',
-            coalesce(tasks_internal.clip(entry ->> 'label', 200), 'entry ' || place - stored), SQLERRM);
+        RAISE EXCEPTION USING ERRCODE = CASE WHEN SQLSTATE LIKE 'TD%' THEN SQLSTATE ELSE 'TD001' END,
+            MESSAGE = format('%s: %s',
+                coalesce(tasks_internal.clip(entry ->> 'label', 200), 'entry ' || place - stored), SQLERRM),
+            HINT = coalesce(nullif(hint, ''), 'Correct that value.') || ' Nothing was imported.';
     END;
 
     PERFORM tasks_internal.write_imported(request, added, links, notes, extras,

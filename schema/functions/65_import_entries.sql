@@ -19,20 +19,35 @@ BEGIN
     RETURN tasks_internal.id_for(profile, overlay(overlay(digits PLACING '4' FROM 13) PLACING '8' FROM 17)::uuid);
 END $$;
 
-CREATE OR REPLACE FUNCTION tasks_internal.time_arg(args jsonb, key text) RETURNS timestamptz
-LANGUAGE sql AS $$ SELECT CASE WHEN args ->> key IS NOT NULL THEN tasks_internal.parse_time(args ->> key, key) END $$;
+-- Those of the ids that the caller once created. Events outlive their task, so this finds pruned ones too.
+CREATE OR REPLACE FUNCTION tasks_internal.once_created(profile text, ids uuid[]) RETURNS jsonb
+LANGUAGE sql STABLE SECURITY DEFINER AS $$
+    SELECT jsonb_object_agg(task_id, true) FROM tasks.task_events
+    WHERE task_id = ANY (ids) AND kind = 'created' AND actor = profile
+$$;
 
--- No key names an author, a scope or a holder, so none can be forged. `moment` stands in for a missing date.
-CREATE OR REPLACE FUNCTION tasks_internal.imported_task(
-    request tasks_internal.request, entry jsonb, id uuid, moment timestamptz
-) RETURNS tasks.tasks LANGUAGE plpgsql AS $$
+-- The usual spelling skips `parse_time`, whose error handling costs more than the rest of an entry.
+CREATE OR REPLACE FUNCTION tasks_internal.time_arg(args jsonb, key text) RETURNS timestamptz
+LANGUAGE sql AS $$
+    SELECT CASE WHEN args ->> key LIKE '20__-__-__T__:__:__%+00:00' THEN (args ->> key)::timestamptz
+        WHEN args ->> key IS NOT NULL THEN tasks_internal.parse_time(args ->> key, key) END
+$$;
+
+-- What many entries have in common, and so is checked once for all of them.
+CREATE OR REPLACE FUNCTION tasks_internal.labels_of(entry jsonb) RETURNS jsonb
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT entry - '{key,label,lifecycle,content,description,parent,due,depends_on,notes,metadata,
+        created_at,updated_at,started_at,finished_at,archived_at}'::text[]
+$$;
+
+-- No key names an author, a scope or a holder, so none can be forged.
+CREATE OR REPLACE FUNCTION tasks_internal.labelled_task(request tasks_internal.request, labels jsonb)
+RETURNS tasks.tasks LANGUAGE plpgsql AS $$
 DECLARE
     task tasks.tasks;
 BEGIN
-    PERFORM tasks_internal.check_keys(entry, '{key,label,lifecycle,content,description,status,priority,project,repo,
-        target,source,kind,parent,correlation_id,assignee,allowed_profiles,tags,due,depends_on,notes,metadata,
-        created_at,updated_at,started_at,finished_at,archived_at}');
-    task.id := id;
+    PERFORM tasks_internal.check_keys(labels,
+        '{status,priority,project,repo,target,source,kind,correlation_id,assignee,allowed_profiles,tags}');
     task.priority := 0;
     task.scope := 'personal';
     task.source := 'import';
@@ -42,13 +57,35 @@ BEGIN
     task.stale := false;
     task.is_order := false;
     task.created_by := request.profile;
-    task := tasks_internal.with_fields(task, '{"content": null}' || entry);
-    IF task.assignee IS NOT NULL THEN
-        -- The hierarchy is checked once the story is known.
-        PERFORM tasks_internal.check_task(request, NULL, jsonb_populate_record(task, '{"kind": null}'));
-    END IF;
+    task.status := tasks_internal.parse_status(coalesce(labels ->> 'status', 'pending'));
+    -- The kind comes after the check, because the hierarchy is judged once the story is known.
+    task := tasks_internal.with_fields(task, labels - 'kind');
+    PERFORM tasks_internal.check_task(request, NULL, task);
+    task.kind := nullif(tasks_internal.choice_arg(labels, 'kind', '{story,slice}'), 'slice');
 
-    task.status := tasks_internal.parse_status(coalesce(entry ->> 'status', 'pending'));
+    IF task.status = 'review' THEN
+        PERFORM tasks_internal.refuse('invalid', 'only an order can be in review', hint => 'Import it as paused.');
+    ELSIF task.status = 'in_progress' AND task.kind IS NULL THEN
+        IF task.assignee <> request.profile OR request.profile <> ALL (task.allowed_profiles) THEN
+            PERFORM tasks_internal.refuse('forbidden', 'it is in progress, but it is for another agent',
+                hint => 'Import it as paused.');
+        END IF;
+        task.holder := request.profile;
+        task.attempt := 1;
+    END IF;
+    RETURN task;
+END $$;
+
+-- Adds an entry's own text and dates to its labels. `moment` stands in for a missing date.
+CREATE OR REPLACE FUNCTION tasks_internal.imported_task(task tasks.tasks, entry jsonb, id uuid, moment timestamptz)
+RETURNS tasks.tasks LANGUAGE plpgsql AS $$
+BEGIN
+    task.id := id;
+    task.content := tasks_internal.required_text_arg(entry, 'content', 4000);
+    task.description := tasks_internal.text_arg(entry, 'description', 100000);
+    IF entry ? 'due' THEN
+        task := tasks_internal.with_fields(task, jsonb_build_object('due', entry -> 'due'));
+    END IF;
     task.updated_at := tasks_internal.time_arg(entry, 'updated_at');
     task.started_at := tasks_internal.time_arg(entry, 'started_at');
     task.finished_at := tasks_internal.time_arg(entry, 'finished_at');
@@ -59,21 +96,11 @@ BEGIN
 
     IF task.status = ANY (tasks_internal.end_statuses()) THEN
         task.finished_at := coalesce(task.finished_at, task.updated_at);
-    ELSIF task.status = 'review' THEN
-        PERFORM tasks_internal.refuse('invalid', 'only an order can be in review', hint => 'Import it as paused.');
     ELSIF coalesce(task.finished_at, task.archived_at) IS NOT NULL THEN
         PERFORM tasks_internal.refuse('invalid', format('a task that is %s is not finished or archived', task.status),
             hint => 'Leave out finished_at and archived_at.');
     ELSIF task.status = 'in_progress' THEN
         task.started_at := coalesce(task.started_at, task.updated_at);
-        IF task.kind IS DISTINCT FROM 'story' THEN
-            IF task.assignee <> request.profile OR request.profile <> ALL (task.allowed_profiles) THEN
-                PERFORM tasks_internal.refuse('forbidden', 'it is in progress, but it is for another agent',
-                    hint => 'Import it as paused.');
-            END IF;
-            task.holder := request.profile;
-            task.attempt := 1;
-        END IF;
     END IF;
     RETURN task;
 END $$;

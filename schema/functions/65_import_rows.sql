@@ -1,13 +1,5 @@
--- Writing a checked batch of imported tasks, with one statement for each table.
-
-CREATE OR REPLACE FUNCTION tasks_internal.index_imported(added tasks.tasks[], notes tasks.task_notes[]) RETURNS void
-LANGUAGE plpgsql SECURITY DEFINER SET client_min_messages = warning AS $$
-BEGIN
-    INSERT INTO tasks_internal.search_documents
-    SELECT id, 0, tasks_internal.search_document(content, description, tags) FROM unnest(added)
-    UNION ALL
-    SELECT task_id, id, tasks_internal.search_document(NULL, text, '{}') FROM unnest(notes);
-END $$;
+-- Writing a checked batch of imported tasks, with one statement for each table. These see past row
+-- security, which would look each task up again for every row that names it.
 
 -- The document that `index_text` makes.
 CREATE OR REPLACE FUNCTION tasks_internal.search_document(title text, body text, tags text[]) RETURNS tsvector
@@ -16,9 +8,9 @@ LANGUAGE sql STABLE AS $$
         array_to_string(tags, ' '), CASE WHEN octet_length(body) > 300000 THEN left(body, 50000) ELSE body END))
 $$;
 
--- Rows pass through the live table, whose trigger derives their keys. Profiles' functions can't delete from it.
+-- Rows pass through the live table, whose trigger derives their keys.
 CREATE OR REPLACE FUNCTION tasks_internal.archive_imported(ids uuid[], moments jsonb) RETURNS void
-LANGUAGE plpgsql SECURITY DEFINER AS $$
+LANGUAGE plpgsql AS $$
 BEGIN
     WITH moved AS (DELETE FROM tasks.tasks t WHERE id = ANY (ids) RETURNING t AS task, id)
     INSERT INTO tasks.task_archive
@@ -29,7 +21,7 @@ END $$;
 CREATE OR REPLACE FUNCTION tasks_internal.write_imported(
     request tasks_internal.request, added tasks.tasks[], links tasks.task_dependencies[], notes tasks.task_notes[],
     extras tasks.task_metadata[], archived jsonb
-) RETURNS void LANGUAGE plpgsql AS $$
+) RETURNS void LANGUAGE plpgsql SECURITY DEFINER SET client_min_messages = warning AS $$
 DECLARE
     moment constant timestamptz := tasks_internal.now();
     archived_ids constant uuid[] := ARRAY(SELECT jsonb_object_keys(archived)::uuid);
@@ -43,7 +35,10 @@ BEGIN
         INSERT INTO tasks.task_notes AS n (task_id, author, text, created_at)
         SELECT task_id, author, text, created_at FROM unnest(notes) RETURNING n)
     SELECT array_agg(n) INTO notes FROM written;
-    PERFORM tasks_internal.index_imported(added, notes);
+    INSERT INTO tasks_internal.search_documents
+    SELECT id, 0, tasks_internal.search_document(content, description, tags) FROM unnest(added)
+    UNION ALL
+    SELECT task_id, id, tasks_internal.search_document(NULL, text, '{}') FROM unnest(notes);
 
     INSERT INTO tasks.task_events (task_id, kind, to_status, attempt, actor, session, reason, no_notify, created_at)
     SELECT *, request.profile, request.session, 'import', true, moment FROM (

@@ -31,7 +31,7 @@ CREATE POLICY visible ON tasks.tasks FOR SELECT
 CREATE POLICY changeable ON tasks.tasks FOR UPDATE
     USING (tasks_internal.is_visible(viewers, (SELECT tasks_internal.caller_names())));
 CREATE POLICY creatable ON tasks.tasks FOR INSERT
-    WITH CHECK (created_by = (SELECT (tasks_internal.caller()).name)
+    WITH CHECK (created_by = (tasks_internal.caller()).name
         AND (scope <> 'fleet' OR (tasks_internal.caller()).is_orchestrator));
 
 CREATE POLICY visible ON tasks.task_archive FOR SELECT
@@ -82,8 +82,6 @@ CREATE POLICY follows_task ON tasks.task_metadata FOR SELECT
         AND (ARRAY[imported_by] && (SELECT tasks_internal.caller_names()) OR 'fleet' <> ALL (
             SELECT scope FROM tasks.tasks WHERE id = task_id
             UNION ALL SELECT scope FROM tasks.task_archive WHERE id = task_id)));
-CREATE POLICY signed ON tasks.task_metadata FOR INSERT
-    WITH CHECK (imported_by = (SELECT (tasks_internal.caller()).name));
 
 CREATE POLICY own ON tasks.model_runs USING (ARRAY[agent] && (SELECT tasks_internal.caller_names()));
 CREATE POLICY sealed ON tasks.task_bids USING (ARRAY[bidder, poster] && (SELECT tasks_internal.caller_names()));

@@ -56,7 +56,7 @@ BEGIN
     EXECUTE 'GRANT SELECT ON ALL TABLES IN SCHEMA tasks TO ' || api;
     EXECUTE 'GRANT SELECT ON tasks_internal.transitions, tasks_internal.private_patterns, '
         'tasks_internal.client_projects TO ' || api;
-    EXECUTE 'GRANT INSERT ON tasks.tasks, tasks.task_notes, tasks.task_events, tasks.task_metadata TO ' || api;
+    EXECUTE 'GRANT INSERT ON tasks.tasks, tasks.task_notes, tasks.task_events TO ' || api;
     EXECUTE 'GRANT INSERT ON tasks.task_types, tasks.task_specs, tasks.task_messages, tasks.task_artifacts TO ' || api;
     EXECUTE 'GRANT INSERT, UPDATE ON tasks.task_attempts, tasks.task_checkpoints TO ' || api;
     EXECUTE 'GRANT INSERT, UPDATE ON tasks.task_orders, tasks.task_reviews TO ' || api;

@@ -9,6 +9,7 @@ from dateutil import parser
 from taskdb.errors import Invalid
 
 _NUMERIC = re.compile(r"(?<![\d:./-])(\d\d?)([/.-]) ?(\d\d?)\2 ?(\d{4}|\d\d)\b")
+_SERIAL = re.compile(r"\d{5}([.,]\d+)?")
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30)  # noqa: DTZ001 (a cell has no zone)
 
 
@@ -24,9 +25,9 @@ def read_date(text: str, where: str, order: str | None, in_utc: bool) -> str | N
 
 
 def _parse(text: str, where: str, order: str | None) -> date:
-    if re.fullmatch(r"\d{10}(\d{3})?", text):
+    if text.isdigit() and len(text) in (10, 13):
         return datetime.fromtimestamp(int(text[:10]), UTC)
-    if re.fullmatch(r"\d{5}([.,]\d+)?", text):
+    if _SERIAL.fullmatch(text):
         days = float(text.replace(",", "."))
         moment = _SPREADSHEET_EPOCH + timedelta(seconds=round(days * 86400))
         return moment.date() if days.is_integer() else moment

@@ -56,14 +56,14 @@ def squeezed(word: str) -> str:
     return re.sub(r"[\W_]+", "", word).casefold()
 
 
-def sort_out(where: str, record: Mapping[Any, Any], known: Mapping[str, str]) -> Entry:
+def sort_out(where: str, record: Mapping[str, Any], known: Mapping[str, str]) -> Entry:
     """Known keys become fields, and all others metadata."""
     entry = Entry(where)
     for key, value in record.items():
-        if value in EMPTY or (name := known.get(squeezed(str(key)))) == "derived":
+        if (not value and value in EMPTY) or (name := known.get(squeezed(key))) == "derived":
             continue
         if name is None or name in entry.fields:
-            entry.keep(str(key), value)
+            entry.keep(key, value)
         else:
             entry.fields[name] = value
     entry.ref = as_text(entry.fields.pop("id", "")).strip()

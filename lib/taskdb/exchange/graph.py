@@ -23,6 +23,7 @@ class Node:
     dependency_refs: list[str]
     repairs: list[str]
     offset: int
+    size: int = 0
     parent: Node | None = None
     slices: list[Node] = field(default_factory=list)
     prerequisites: list[Node] = field(default_factory=list)

@@ -3,13 +3,14 @@
 import os
 import tempfile
 from collections import Counter
-from collections.abc import Callable
-from typing import Literal, TypedDict
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Literal, TypedDict
 
 from taskdb.client import Client
 from taskdb.errors import Invalid
 from taskdb.exchange.formats import open_entries
-from taskdb.exchange.staging import Staging
+from taskdb.exchange.staging import Batch, Staging
 from taskdb.exchange.transaction import transaction
 from taskdb.exchange.values import Conventions
 
@@ -58,8 +59,7 @@ def import_tasks(
                 staging.add(entry)
         # A dry run does everything and takes it back, so it can't disagree with the real one.
         with transaction(client, keep=not dry_run) as inside:
-            for batch in staging.batches():
-                result = inside.call("task_import", {"tasks": [task for _, task in batch], "session": client.session})
+            for batch, result in _send(inside, staging.batches()):
                 for repair in result["repairs"]:
                     batch[repair["entry"] - 1][0].repairs.append(repair["message"])
                 for (node, _), outcome in zip(batch, result["outcomes"], strict=True):
@@ -80,3 +80,12 @@ def import_tasks(
             {"where": where, "id": ref or None, "message": text} for where, ref, texts in found for text in texts
         ],
     }
+
+
+def _send(client: Client, batches: Iterator[Batch]) -> Iterator[tuple[Batch, Any]]:
+    """The next batch is prepared while the store works on this one."""
+    with ThreadPoolExecutor(1) as pool:
+        upcoming = pool.submit(lambda: next(batches, None))
+        while batch := upcoming.result():
+            upcoming = pool.submit(lambda: next(batches, None))
+            yield batch, client.call("task_import", {"tasks": [task for _, task in batch], "session": client.session})

@@ -19,6 +19,8 @@ from taskdb.errors import Invalid, TooLarge
 MAX_BYTES = 2**30
 _CHUNK = 2**20
 _FIX_JSON = "Fix the file there, or export it again."
+# NaN is not JSON, so it becomes text.
+_DECODER = json.JSONDecoder(parse_constant=str)
 
 
 @dataclass
@@ -51,7 +53,7 @@ class Source:
             # Old Taskwarrior ends each line with a comma, and joined files keep their byte order marks.
             if line := line.strip("\ufeff, \t\n\x1a"):
                 try:
-                    yield f"line {number}", json.loads(line, parse_constant=str)
+                    yield f"line {number}", _DECODER.decode(line)
                 except (ValueError, RecursionError) as error:
                     cause = getattr(error, "msg", "it nests too deeply or holds a huge number")
                     hint = "Resolve the merge conflict." if line.startswith("<<<<<<<") else _FIX_JSON

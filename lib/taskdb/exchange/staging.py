@@ -2,18 +2,21 @@
 
 import hashlib
 import json
+import pickle
 import re
 from collections import Counter
 from collections.abc import Iterator
 from typing import IO, Any
 
-from taskdb.exchange.entry import Entry
+from taskdb.exchange.entry import Entry, as_text
 from taskdb.exchange.graph import Node, arrange
-from taskdb.exchange.values import ENDED, Conventions, fit
+from taskdb.exchange.values import ENDED, Conventions, fit, take_status
 
 BATCH_TASKS, BATCH_BYTES = 2000, 8 * 2**20
 _MAX_KEY = 200
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+Batch = list[tuple[Node, dict[str, Any]]]
 
 
 class Staging:
@@ -21,6 +24,7 @@ class Staging:
         self.nodes: list[Node] = []
         self.left_out: list[Entry] = []
         self._spool = spool
+        self._size = 0
         self._format = file_format
         self._project = project
         self._conventions = conventions
@@ -33,49 +37,50 @@ class Staging:
             return
         if self._project:
             entry.fields.setdefault("project", self._project)
-        task = fit(entry, self._conventions)
         node = Node(
             where=entry.where,
             ref=entry.ref,
-            key=self._key(entry, task["content"]),
-            status=task.pop("status"),
-            is_story=task.pop("kind", None) == "story",
+            key=self._key(entry),
+            status=take_status(entry, self._conventions.importer),
+            is_story=entry.fields.pop("kind", None) == "story",
             is_ours=entry.is_ours,
             parent_ref=entry.parent,
             dependency_refs=entry.depends_on,
             repairs=entry.repairs,
-            offset=self._spool.tell(),
+            offset=self._size,
         )
         if entry.ref and self._by_ref.setdefault(entry.ref.casefold(), node) is not node:
             node.repairs.append("An earlier task has the same id, so links to that id go to the earlier one.")
-        task["metadata"] = entry.metadata
-        line = json.dumps(task)
-        if ("\\u0000" in line or "\\ud" in line) and (clean := _storable(task)) != task:
-            line = json.dumps(clean)
-            node.repairs.append("Replaced NUL bytes or broken characters, which can't be stored.")
-        self._spool.write(f"{line}\n".encode())
+        node.size = self._spool.write(pickle.dumps((entry.fields, entry.notes, entry.metadata)))
+        self._size += node.size
         self.nodes.append(node)
 
-    def batches(self) -> Iterator[list[tuple[Node, dict[str, Any]]]]:
+    def batches(self) -> Iterator[Batch]:
         batch, size = [], 0
         for node in arrange(self.nodes, self._by_ref):
-            self._spool.seek(node.offset)
-            line = self._spool.readline()
-            batch.append((node, _with_links(node, json.loads(line))))
-            size += len(line)
+            batch.append((node, self._task(node)))
+            size += node.size
             if len(batch) == BATCH_TASKS or size > BATCH_BYTES:
-                yield batch
+                yield _made_storable(batch)
                 batch, size = [], 0
         if batch:
-            yield batch
+            yield _made_storable(batch)
 
-    def _key(self, entry: Entry, title: str) -> str:
+    def _task(self, node: Node) -> dict[str, Any]:
+        self._spool.seek(node.offset)
+        fields, notes, metadata = pickle.loads(self._spool.read(node.size))
+        entry = Entry(
+            node.where, fields=fields, notes=notes, metadata=metadata, repairs=node.repairs, is_ours=node.is_ours
+        )
+        return _with_links(node, fit(entry, self._conventions) | {"metadata": metadata})
+
+    def _key(self, entry: Entry) -> str:
         if entry.is_ours and entry.ref:
             key = entry.ref
         elif entry.key:
             key = f"{self._format}:{entry.key}"
         else:
-            key = _digest(self._format, self._project, entry.ref.casefold(), title)
+            key = _digest(self._format, self._project, entry.ref.casefold(), as_text(entry.fields.get("content")).strip())
         # Two rows that read the same are two tasks.
         self._keys[key] += 1
         if self._keys[key] > 1 or len(key) > _MAX_KEY or not key.isprintable():
@@ -96,10 +101,21 @@ def _with_links(node: Node, task: dict[str, Any]) -> dict[str, Any]:
     if keys := [other.key for other in node.prerequisites] + node.stored_prerequisites:
         task["depends_on"] = keys
     if node.metadata:
-        task["metadata"] = _storable(node.metadata) | task["metadata"]
+        task["metadata"] = node.metadata | task["metadata"]
     if node.status not in ENDED:
         task["metadata"] |= {name: moment for name in ("finished_at", "archived_at") if (moment := task.pop(name, 0))}
     return task
+
+
+def _made_storable(batch: Batch) -> Batch:
+    # Looking through a whole batch's JSON is far quicker than through each value.
+    document = json.dumps([task for _, task in batch])
+    if "\\u0000" in document or "\\ud" in document:
+        for node, task in batch:
+            if (clean := _storable(task)) != task:
+                task.update(clean)
+                node.repairs.append("Replaced NUL bytes or broken characters, which can't be stored.")
+    return batch
 
 
 def _storable(value: Any) -> Any:

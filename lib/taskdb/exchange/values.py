@@ -43,11 +43,16 @@ class Conventions:
     in_utc: bool
 
 
+def take_status(entry: Entry, importer: str) -> str:
+    """Apart from the other values, because the links depend on it."""
+    status = _status(entry, as_text(entry.fields.pop("status", None)))
+    return _disown(entry, status, importer) if entry.is_ours else status
+
+
 def fit(entry: Entry, conventions: Conventions) -> dict[str, Any]:
-    """The entry as `task_import` takes it, still without its key, links and metadata."""
+    """The entry as `task_import` takes it, still without its status, key, links and metadata."""
     task = {name: value for name, value in entry.fields.items() if value is not None}
     _fit_texts(entry, task)
-    task["status"] = _status(entry, as_text(task.get("status")))
     if "priority" in task:
         task["priority"] = _priority(entry, task["priority"])
     for field in ("project", "repo", "target"):
@@ -58,8 +63,6 @@ def fit(entry: Entry, conventions: Conventions) -> dict[str, Any]:
     for field in _TIMES:
         if field in task:
             task[field] = _time(entry, field, task[field], conventions)
-    if entry.is_ours:
-        _disown(entry, task, conventions.importer)
     if entry.notes:
         task["notes"] = [part for note in entry.notes for part in _note(entry, note, conventions)]
     return task
@@ -152,8 +155,9 @@ def _note(entry: Entry, note: dict[str, Any], conventions: Conventions) -> list[
     return [{"text": part, "created_at": moment} for part in parts if part.strip(_BLANK)]
 
 
-def _disown(entry: Entry, task: dict[str, Any], importer: str) -> None:
+def _disown(entry: Entry, status: str, importer: str) -> str:
     """Our own export names authors, scopes and holders, which an import can't speak for."""
+    task = entry.fields
     if (creator := task.pop("created_by", importer)) != importer:
         entry.keep("created_by", creator)
     if (scope := task.pop("scope", "personal")) != "personal":
@@ -161,8 +165,9 @@ def _disown(entry: Entry, task: dict[str, Any], importer: str) -> None:
         entry.repairs.append(f"It was a {scope} task, and is now a personal one.")
     holder = task.pop("holder", importer)
     takers = as_list(task.get("assignee")) or as_list(task.get("allowed_profiles")) or [importer]
-    is_held = task["status"] == "in_progress" and task.get("kind") != "story"
+    is_held = status == "in_progress" and task.get("kind") != "story"
     if is_held and (holder != importer or importer not in takers):
-        task["status"] = "paused"
         entry.keep("holder", holder)
         entry.repairs.append("Another agent was working on it, so it is paused.")
+        return "paused"
+    return status

@@ -22,7 +22,6 @@ _FIELDS = names(
     links="dependencies",
     derived="_type dependency_count dependent_count comment_count content_hash",
 )
-_LINK = names(id="depends_on_id", type="type dependency_type")
 
 
 def read(source: Source) -> Iterator[Entry]:
@@ -48,9 +47,9 @@ def read(source: Source) -> Iterator[Entry]:
 
 
 def _add_link(entry: Entry, link: object) -> None:
-    found = sort_out("", link if isinstance(link, dict) else {"depends_on_id": link}, _LINK)
-    other = found.ref or as_text(found.metadata.get("id"))
-    kind = as_text(found.fields.get("type", "blocks"))
+    given = {squeezed(key): value for key, value in link.items()} if isinstance(link, dict) else {"id": link}
+    other = as_text(given.get("dependsonid") or given.get("id")).strip()
+    kind = as_text(given.get("type") or given.get("dependencytype") or "blocks")
     if squeezed(kind) == "blocks":
         entry.depends_on.append(other)
     elif squeezed(kind) == "parentchild" and not entry.parent:
