@@ -20,7 +20,7 @@ LANGUAGE sql AS $$
 $$;
 
 CREATE OR REPLACE FUNCTION tasks.task_import(args jsonb) RETURNS jsonb
-LANGUAGE plpgsql SECURITY DEFINER AS $$
+LANGUAGE plpgsql SECURITY DEFINER SET work_mem = '64MB' AS $$
 DECLARE
     request constant tasks_internal.request := tasks_internal.begin_request(args, '{tasks,session}');
     entries constant jsonb[] := tasks_internal.objects_arg(args, 'tasks', 10000);
@@ -55,7 +55,7 @@ BEGIN
     PERFORM tasks_internal.lock_named('profile ' || request.profile);
     PERFORM tasks_internal.lock_named('dependencies');
     SELECT jsonb_object_agg(named, tasks_internal.imported_id(request.profile, named)) INTO ids FROM (
-        SELECT e ->> 'key' FROM unnest(entries) e
+        SELECT (e ->> 'key') COLLATE "C" FROM unnest(entries) e
         UNION SELECT e ->> 'parent' FROM unnest(entries) e
         UNION SELECT jsonb_array_elements_text('[]' || (e -> 'depends_on')) FROM unnest(entries) e
     ) keys (named) WHERE named IS NOT NULL;
@@ -63,7 +63,7 @@ BEGIN
     stored := cardinality(known);
     SELECT jsonb_object_agg(id, first) INTO places FROM (
         SELECT id, min(n) AS first FROM (
-            SELECT id::text, ordinality FROM unnest(known) WITH ORDINALITY
+            SELECT id::text COLLATE "C", ordinality FROM unnest(known) WITH ORDINALITY
             UNION ALL SELECT ids ->> (e ->> 'key'), stored + n FROM unnest(entries) WITH ORDINALITY given (e, n)
         ) listed (id, n) WHERE id IS NOT NULL GROUP BY id) firsts;
     gone := tasks_internal.once_created(request.profile, ARRAY(
@@ -143,7 +143,7 @@ BEGIN
             END IF;
             task.blocked := task.blocked AND task.finished_at IS NULL;
 
-            IF entry ? 'notes' THEN
+            IF entry -> 'notes' <> '[]' THEN
                 FOREACH note IN ARRAY tasks_internal.imported_notes(task, entry) LOOP
                     notes := array_append(notes, note);
                 END LOOP;

@@ -5,8 +5,8 @@
 CREATE OR REPLACE FUNCTION tasks_internal.imported_id(profile text, key text) RETURNS uuid
 LANGUAGE plpgsql STABLE STRICT AS $$
 DECLARE
-    given constant uuid := CASE WHEN length(key) = 36 THEN tasks_internal.uuid_or_null(key) END;
-    digits text;
+    given uuid := CASE WHEN length(key) = 36 THEN tasks_internal.uuid_or_null(key) END;
+    digest bytea;
 BEGIN
     IF given = tasks_internal.id_for(profile, given) THEN
         RETURN given;
@@ -15,8 +15,10 @@ BEGIN
             RETURN given;
         END IF;
     END IF;
-    digits := left(encode(sha256(convert_to(profile || ' ' || coalesce(given::text, key), 'UTF8')), 'hex'), 32);
-    RETURN tasks_internal.id_for(profile, overlay(overlay(digits PLACING '4' FROM 13) PLACING '8' FROM 17)::uuid);
+    digest := substr(sha256(convert_to(profile || ' ' || coalesce(given::text, key), 'UTF8')), 1, 16);
+    -- With the version and variant of a random UUID, as every other id has.
+    given := encode(set_byte(set_byte(digest, 6, 64), 8, 128), 'hex');
+    RETURN tasks_internal.id_for(profile, given);
 END $$;
 
 -- Those of the ids that the caller once created. Events outlive their task, so this finds pruned ones too.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -45,7 +46,7 @@ def import_(file: str, as_json: bool, **options: Any) -> None:
     """
     from taskdb.exchange import import_tasks
 
-    with _progress_bar() as progress:
+    with _tuned_for_bulk(), _progress_bar() as progress:
         result = import_tasks(client(), file, progress=progress, **options)
     show(result, as_json, _imported)
 
@@ -75,6 +76,21 @@ def export(file_format: str, as_json: bool) -> None:
     to_terminal = file_format == "csv" and sys.stdout.isatty()
     for text in export_text(client(), file_format):
         sys.stdout.write("↵".join(lines(text)) + "\n" if to_terminal else text)
+
+
+@contextmanager
+def _tuned_for_bulk() -> Iterator[None]:
+    """These settings belong to the whole process, so the library leaves them to its caller."""
+    interval = sys.getswitchinterval()
+    # The collector would walk the growing graph again and again, and find nothing to free.
+    gc.disable()
+    # The thread that talks to the store must not wait for the one that prepares the next batch.
+    sys.setswitchinterval(0.0002)
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(interval)
+        gc.enable()
 
 
 @contextmanager
