@@ -1,6 +1,6 @@
 """Times `task-db import` of a made-up beads export into an empty private store, a second run, and the export.
 
-Usage: python benchmarks/import_speed.py [TASKS]
+Usage: python benchmarks/import_speed.py [TASKS] [--titles-only]
 """
 
 import json
@@ -34,9 +34,10 @@ def issue(number: int) -> dict[str, object]:
     }
 
 
-def main(size: int) -> None:
+def main(size: int, titles_only: bool) -> None:
     with sample_store(0) as store, tempfile.NamedTemporaryFile("w", suffix=".jsonl") as file:
-        file.writelines(json.dumps(issue(number)) + "\n" for number in range(size))
+        for record in map(issue, range(size)):
+            print(json.dumps({key: record[key] for key in ("id", "title")} if titles_only else record), file=file)
         file.flush()
         environment = environment_for(store)
         runs = {"import": ["import", file.name], "second import": ["import", file.name], "export": ["export"]}
@@ -50,4 +51,4 @@ def main(size: int) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 100_000)
+    main(next((int(word) for word in sys.argv[1:] if word.isdigit()), 100_000), "--titles-only" in sys.argv)

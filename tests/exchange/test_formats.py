@@ -81,6 +81,12 @@ def test_csv_as_a_spreadsheet_saves_it(ada, stored, tmp_path):
     assert (stored()["Café; paint"]["due"], stored()["Café; paint"]["metadata"]) == ("2027-01-31", {"Room": "hall"})
 
 
+def test_a_resaved_table_is_the_same_tasks_and_a_total_row_is_none(bring):
+    bring("id,title,priority\n1,Café door,2\n")
+    result = bring("id,title,priority\n1.0,Cafe\u0301\u00a0door,2.0\nTotal,,2\n")
+    assert (result["created"], result["existing"], result["skipped"]) == (0, 1, 1)
+
+
 def test_an_ambiguous_date_names_its_line_and_the_option(bring, stored):
     text = "title,due\nSand,Jan 5 2024\nPaint,01/02/2024\n"
     with pytest.raises(Invalid, match=r"line 3.*--date-order"):
@@ -96,6 +102,7 @@ def test_a_broken_file_names_the_line_and_the_cause(bring):
         "title,tags\nSand,a,b\n": "line 2: 3 cells",
         '{"id": "a", "title": "Sand"}\n<<<<<<< HEAD\n': "line 2.*merge conflict",
         '[\n{"description": "Sand"},\n{oops}]': "line 3",
+        '```json\n{"id": "a", "title": "Sand"}\n```': "line 1.*before the JSON",
         "Just some prose.": "--from",
         " \n": "is empty",
     }.items():

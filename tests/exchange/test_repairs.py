@@ -61,7 +61,9 @@ def test_any_tangle_becomes_a_store_that_keeps_the_rules(bring, store, monkeypat
 
 def test_imported_tasks_are_quiet_searchable_and_workable(bring, stored, ada, bob, store):
     ada.call("notify_subscribe", {"chat": "1"})
-    bring([issue("Sand", status="in_progress", notes="use the coarse paper", assignee="bob"), issue("P", after=["Sand"])])
+    bring(
+        [issue("Sand", status="in_progress", notes="use the coarse paper", assignee="bob"), issue("P", after=["Sand"])]
+    )
     sand, paint = stored()["Sand"], stored()["P"]
     assert (sand["source"], sand["scope"], stored(bob)) == ("import", "personal", {})
     assert store.value("SELECT count(*) FROM tasks_internal.outbox") == 0

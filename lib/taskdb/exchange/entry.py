@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -53,7 +54,12 @@ def names(**spellings: str) -> dict[str, str]:
 @lru_cache(maxsize=4096)
 def squeezed(word: str) -> str:
     """The same for "Due Date", "due_date" and "dueDate"."""
-    return re.sub(r"[\W_]+", "", word).casefold()
+    return re.sub(r"[\W_]+", "", folded(word))
+
+
+def folded(text: str) -> str:
+    """The same however an editor spaced, cased or composed it."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def sort_out(where: str, record: Mapping[str, Any], known: Mapping[str, str]) -> Entry:
@@ -73,6 +79,8 @@ def sort_out(where: str, record: Mapping[str, Any], known: Mapping[str, str]) ->
 def as_text(value: object) -> str:
     if isinstance(value, str):
         return value
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
     return "" if value is None else json.dumps(value, ensure_ascii=False)
 
 

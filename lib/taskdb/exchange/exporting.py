@@ -14,7 +14,8 @@ _WRITERS = {"jsonl": native.write, "markdown": checklist.write, "csv": spreadshe
 
 def export_tasks(client: Client, *, by_story: bool = False) -> Iterator[dict[str, Any]]:
     """Oldest first. With `by_story`, slices follow their story."""
-    with transaction(client, snapshot=True) as inside:
+    with transaction(client, snapshot=True) as connection:
+        inside = Client(connection=connection)
         ids = inside.call("task_export_ids", {"by_story": by_story})["ids"]
         for start in range(0, len(ids), PAGE):
             yield from inside.call("task_export", {"ids": ids[start : start + PAGE]})["items"]

@@ -8,9 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Literal, TypedDict
 
 from taskdb.client import Client
+from taskdb.db import driver
+from taskdb.db.database import statement_for
 from taskdb.errors import Invalid
 from taskdb.exchange.formats import open_entries
-from taskdb.exchange.staging import Batch, Staging
+from taskdb.exchange.staging import Batch, Staging, make_storable
 from taskdb.exchange.transaction import transaction
 from taskdb.exchange.values import Conventions
 
@@ -58,8 +60,8 @@ def import_tasks(
             for entry in entries:
                 staging.add(entry)
         # A dry run does everything and takes it back, so it can't disagree with the real one.
-        with transaction(client, keep=not dry_run) as inside:
-            for batch, result in _send(inside, staging.batches()):
+        with transaction(client, keep=not dry_run) as connection:
+            for batch, result in _send(connection, staging.batches(), client.session):
                 for repair in result["repairs"]:
                     batch[repair["entry"] - 1][0].repairs.append(repair["message"])
                 for (node, _), outcome in zip(batch, result["outcomes"], strict=True):
@@ -82,10 +84,22 @@ def import_tasks(
     }
 
 
-def _send(client: Client, batches: Iterator[Batch]) -> Iterator[tuple[Batch, Any]]:
+def _send(connection: driver.Connection, batches: Iterator[Batch], session: str | None) -> Iterator[tuple[Batch, Any]]:
     """The next batch is prepared while the store works on this one."""
+
+    def prepare() -> tuple[Batch, tuple[str, list[str]]]:
+        batch = next(batches, [])
+        args = {"tasks": [task for _, task in batch], "session": session}
+        try:
+            return batch, statement_for("task_import", args, None)
+        except Invalid:
+            # Rare, so no value is searched until its batch has failed to encode.
+            make_storable(batch)
+            return batch, statement_for("task_import", args, None)
+
     with ThreadPoolExecutor(1) as pool:
-        upcoming = pool.submit(lambda: next(batches, None))
-        while batch := upcoming.result():
-            upcoming = pool.submit(lambda: next(batches, None))
-            yield batch, client.call("task_import", {"tasks": [task for _, task in batch], "session": client.session})
+        batch, statement = prepare()
+        while batch:
+            upcoming = pool.submit(prepare)
+            yield batch, driver.run_on(connection, *statement)
+            batch, statement = upcoming.result()

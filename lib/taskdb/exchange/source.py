@@ -66,11 +66,12 @@ class Source:
             values = ijson.items(self.file, "item" if is_array else "", use_float=True, multiple_values=True)
             for number, value in enumerate(values, 1):
                 yield f"task {number}", value
-        except (ijson.JSONError, UnicodeError):
+        except (ijson.JSONError, UnicodeError) as error:
+            cause = str(error).partition("\n")[0]
             # The streaming parser can't name a line.
             if self.file.seek(0, os.SEEK_END) <= textfile.MAX_BYTES:
                 self.json()
-            raise Invalid(f"{self.name}: not valid JSON after task {number}", _FIX_JSON) from None
+            raise Invalid(f"{self.name}: task {number + 1} is not valid JSON ({cause})", _FIX_JSON) from None
 
 
 @contextmanager

@@ -8,11 +8,11 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import IO, Any
 
-from taskdb.exchange.entry import Entry, as_text
+from taskdb.exchange.entry import Entry, as_text, folded
 from taskdb.exchange.graph import Node, arrange
 from taskdb.exchange.values import ENDED, Conventions, fit, take_status
 
-BATCH_TASKS, BATCH_BYTES = 2000, 8 * 2**20
+BATCH_TASKS, BATCH_BYTES = 1000, 8 * 2**20
 _MAX_KEY = 200
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
@@ -61,10 +61,10 @@ class Staging:
             batch.append((node, self._task(node)))
             size += node.size
             if len(batch) == BATCH_TASKS or size > BATCH_BYTES:
-                yield _made_storable(batch)
+                yield batch
                 batch, size = [], 0
         if batch:
-            yield _made_storable(batch)
+            yield batch
 
     def _task(self, node: Node) -> dict[str, Any]:
         self._spool.seek(node.offset)
@@ -80,7 +80,7 @@ class Staging:
         elif entry.key:
             key = f"{self._format}:{entry.key}"
         else:
-            key = _digest(self._format, self._project, entry.ref.casefold(), as_text(entry.fields.get("content")).strip())
+            key = _digest(self._format, self._project, folded(entry.ref), folded(as_text(entry.fields.get("content"))))
         # Two rows that read the same are two tasks.
         self._keys[key] += 1
         if self._keys[key] > 1 or len(key) > _MAX_KEY or not key.isprintable():
@@ -107,15 +107,11 @@ def _with_links(node: Node, task: dict[str, Any]) -> dict[str, Any]:
     return task
 
 
-def _made_storable(batch: Batch) -> Batch:
-    # Looking through a whole batch's JSON is far quicker than through each value.
-    document = json.dumps([task for _, task in batch])
-    if "\\u0000" in document or "\\ud" in document:
-        for node, task in batch:
-            if (clean := _storable(task)) != task:
-                task.update(clean)
-                node.repairs.append("Replaced NUL bytes or broken characters, which can't be stored.")
-    return batch
+def make_storable(batch: Batch) -> None:
+    for node, task in batch:
+        if (clean := _storable(task)) != task:
+            task.update(clean)
+            node.repairs.append("Replaced NUL bytes or broken characters, which can't be stored.")
 
 
 def _storable(value: Any) -> Any:

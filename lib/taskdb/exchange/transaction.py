@@ -9,7 +9,7 @@ from taskdb.db.database import JoinedDatabase
 
 
 @contextmanager
-def transaction(client: Client, *, snapshot: bool = False, keep: bool = True) -> Iterator[Client]:
+def transaction(client: Client, *, snapshot: bool = False, keep: bool = True) -> Iterator[driver.Connection]:
     """On the caller's own connection this is a savepoint, and the isolation level stays the caller's."""
     # This also starts the private cluster.
     profile = client.whoami()["profile"]
@@ -23,4 +23,4 @@ def transaction(client: Client, *, snapshot: bool = False, keep: bool = True) ->
         with driver.our_errors(connection), connection.transaction(force_rollback=not keep):
             if snapshot:
                 connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
-            yield Client(profile, connection=connection, session=client.session)
+            yield connection

@@ -2,11 +2,12 @@
 
 import re
 import unicodedata
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from taskdb.exchange.dates import read_date
-from taskdb.exchange.entry import Entry, as_list, as_text, names, squeezed
+from taskdb.exchange.entry import Entry, as_list, as_text, folded, names, squeezed
 
 ENDED = ("completed", "cancelled", "failed", "expired")
 MAX_TITLE, MAX_TEXT, MAX_TAGS, MAX_NAME = 4000, 100_000, 50, 64
@@ -83,8 +84,7 @@ def _fit_texts(entry: Entry, task: dict[str, Any]) -> None:
         entry.keep("description_continued", description[MAX_TEXT:])
         entry.repairs.append(f"Cut its description to {MAX_TEXT:,} characters; the metadata has the rest.")
     task["content"] = title
-    if description:
-        task["description"] = description[:MAX_TEXT]
+    task["description"] = description[:MAX_TEXT] or None
 
 
 def _status(entry: Entry, word: str) -> str:
@@ -101,7 +101,10 @@ def _status(entry: Entry, word: str) -> str:
 
 
 def _priority(entry: Entry, value: object) -> int:
-    word = str(value).strip().lower().removesuffix(".0")
+    word = folded(str(value)).rstrip(".")
+    if word not in _PRIORITIES and word[:1].isdigit():
+        with suppress(ValueError):
+            word = as_text(float(word.replace(",", ".")))
     if word in _PRIORITIES:
         return _PRIORITIES[word]
     entry.keep("priority", value)

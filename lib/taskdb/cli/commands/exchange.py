@@ -90,6 +90,7 @@ def _tuned_for_bulk() -> Iterator[None]:
         yield
     finally:
         sys.setswitchinterval(interval)
+        gc.freeze()
         gc.enable()
 
 

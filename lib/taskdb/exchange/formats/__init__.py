@@ -53,6 +53,8 @@ def _recognise(source: Source) -> str:
         return "markdown"
     if source.name.lower().endswith((".csv", ".tsv")):
         return "csv"
+    if re.match(r"(?:.*\n){1,5}?\s*[{\[]\s*[{\"]", head):
+        raise Invalid(f"{source.name}, line 1: there is other text before the JSON", "Remove all that is not JSON.")
     raise Invalid(f"{source.name} has no tasks in a format that can be recognised", _NAME_IT)
 
 

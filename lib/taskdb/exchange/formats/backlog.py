@@ -63,15 +63,18 @@ def _entry(where: str, text: str) -> Entry:
     if not (front := _FRONT_MATTER.match(text)):
         return Entry(where, is_task=False, repairs=["Skipped, because it has no front matter."])
     # People write `assignee: @name`, which Backlog.md takes and YAML does not.
-    header = re.sub(r"(?m)(^\w+: +|^ *- +|\[ *|, *)(@[\w.-]+)(?= *(?:$|[,\]]))", _quote_name, front[1])
+    header = re.sub(
+        r"(?m)(^\w+: +|^ *- +|\[ *|, *)(@[\w.-]+)(?= *(?:$|[,\]]))", _quote_name, front[1].replace("\u00a0", " ")
+    )
     try:
         if any(isinstance(token, yaml.AliasToken) for token in (yaml.scan(header, _LOADER) if "*" in header else ())):
             raise yaml.YAMLError("it has an alias")
         record = yaml.load(header, _LOADER)
     except yaml.YAMLError as error:
         line = mark.line + 2 if (mark := getattr(error, "problem_mark", None)) else 2
+        cause = getattr(error, "problem", None) or str(error).partition("\n")[0]
         raise Invalid(
-            f"{where}, line {line}: the front matter is not plain YAML ({getattr(error, 'problem', error)})",
+            f"{where}, line {line}: the front matter is not plain YAML ({cause})",
             "Fix it there. A title with a colon needs quotes.",
         ) from None
     if not isinstance(record, dict):
@@ -116,5 +119,5 @@ def _sections(body: str) -> Iterator[tuple[str, str]]:
         elif line.startswith("## ") and not is_marked:
             sections.append(("_".join(line[3:].lower().split()), []))
         else:
-            sections[-1][1].append(line)
+            sections[-1][1].append(line.rstrip())
     return ((heading, text) for heading, lines in sections if (text := "\n".join(lines).strip()))

@@ -15,6 +15,7 @@ ITEM = re.compile(r"(\s*)(?:[-*+•]|\d+[.)])\s*\[([^\]]?)\](?![(\[])\s*(.*)")
 _BOXES = {"": "pending", " ": "pending", "x": "completed", "✓": "completed", "/": "in_progress", "-": "cancelled"}
 _OURS = re.compile(r"(?: — \*[^*]*\*)? <!-- task-db ((?:\w+=[\w.,:+-]+ )+)-->$")
 _HIDDEN = ("id", "status", "priority", "kind", "source", "lifecycle", "project", "due", "tags", "depends_on")
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _MARKUP = re.compile(r"[\\`*_\[\]<>&~|]")
 
 
@@ -57,7 +58,7 @@ def read(source: Source) -> Iterator[Entry]:
     waiting: list[Entry] = []
     section, fence, seen = "", "", dict[str, int]()
     for number, raw in enumerate(source.lines(), 1):
-        line = raw.replace("\u00a0", " ").expandtabs(4).rstrip()
+        line = _COLOUR.sub("", raw).replace("\u00a0", " ").expandtabs(4).rstrip()
         indent = len(line) - len(text := line.lstrip())
         item = None if fence else ITEM.match(line)
         if fence and text.startswith(fence):

@@ -132,6 +132,9 @@ def _entry(where: str, record: dict[str, str]) -> Entry:
     fields = entry.fields
     if not any(_FIELDS.get(squeezed(label)) == "content" for label in record):
         fields["content"] = fields.pop("description", None)
+    if not (fields.get("content") or fields.get("description")):
+        cells = ", ".join(filter(None, record.values()))[:200]
+        return Entry(where, is_task=False, repairs=[f"Skipped a row with no title or description: {cells!r}."])
     if done := fields.pop("done", None):
         if "status" in fields:
             entry.keep("done", done)
@@ -142,11 +145,16 @@ def _entry(where: str, record: dict[str, str]) -> Entry:
     if any(squeezed(key) == "source" and value.lower() == "inbox" for key, value in entry.metadata.items()):
         fields["source"] = "inbox"
     if entry.ref:
-        entry.metadata["id"] = entry.ref
+        entry.metadata["id"] = entry.ref = _whole(entry.ref)
     else:
         # With no ids, rows name each other by title.
         entry.ref = as_text(fields.get("content"))
-    entry.parent = fields.pop("parent", "")
-    entry.depends_on = as_list(fields.pop("depends_on", None), ",;|")
+    entry.parent = _whole(fields.pop("parent", ""))
+    entry.depends_on = [_whole(ref) for ref in as_list(fields.pop("depends_on", None), ",;|")]
     entry.add_notes(fields.pop("notes", []))
     return entry
+
+
+def _whole(ref: str) -> str:
+    """A data frame writes the id 3 as 3.0 in any column that has gaps."""
+    return re.sub(r"^(\d+)\.0+$", r"\1", ref)
