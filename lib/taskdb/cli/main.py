@@ -33,7 +33,7 @@ SECTIONS = {
     },
     "Owner": {"questions": ["ask", "answer", "questions"], "serve": ["serve", "token"]},
     "Model tasks": {"runs": ["run", "runs"]},
-    "Data": {"exchange": ["import", "export"]},
+    "Data": {"exchange": ["import", "export"], "backup": ["backup"]},
     "Running it": {
         "store": ["init", "db"],
         "agents": ["agent", "project"],
@@ -42,7 +42,6 @@ SECTIONS = {
         "hook": ["hook"],
         "inbox": ["inbox"],
         "services": ["sweep", "notify", "daemon"],
-        "backup": ["backup"],
         "doctor": ["doctor"],
         "completion": ["completion"],
     },

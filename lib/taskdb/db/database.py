@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, closing, nullcontext
 from typing import TYPE_CHECKING, Any, Literal
 
 from taskdb.db.arguments import encode
@@ -71,6 +72,12 @@ class Database:
     def as_profile(self, profile: str) -> Database:
         return Database(self.store, profile, "psql" if self._wants_psql else "psycopg")
 
+    def sole_connection(self) -> AbstractContextManager[Connection]:
+        """For a transaction of several calls."""
+        from taskdb.db.driver import connect
+
+        return closing(connect(self.store.connection_params(self.profile)))
+
     def listening_params(self) -> Params | None:
         return self.store.connection_params(self.profile)
 
@@ -138,6 +145,9 @@ class JoinedDatabase:
         from taskdb.db.driver import run_joined
 
         return run_joined(self._connection, *statement_for(function, args, self._profile))
+
+    def sole_connection(self) -> AbstractContextManager[Connection]:
+        return nullcontext(self._connection)
 
     def listening_params(self) -> Params | None:
         return None
