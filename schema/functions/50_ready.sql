@@ -5,7 +5,7 @@
 CREATE OR REPLACE FUNCTION tasks_internal.own_lanes(here text) RETURNS text[]
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET plan_cache_mode = force_generic_plan SET enable_sort = off AS $$
 DECLARE
-    me constant text := (tasks_internal.caller()).name;
+    me constant text := tasks_internal.name_in_role();
     prefixes text[] := '{+}';
     prefix text;
     takers text;

@@ -157,18 +157,17 @@ DECLARE
     chosen constant tasks.tasks[] :=
         tasks_internal.lock_ready(request, args, coalesce(tasks_internal.integer_arg(args, 'limit', 1, 1000), 10));
     lease constant integer := tasks_internal.seconds_arg(args, 'lease', 3600);
-    held tasks.tasks[];
-    items jsonb;
+    held constant tasks.tasks[] := CASE WHEN chosen <> '{}' THEN tasks_internal.take_tasks(request, chosen, args) END;
 BEGIN
-    IF chosen <> '{}' THEN
-        held := tasks_internal.take_tasks(request, chosen, args);
-        SELECT jsonb_agg(claim) INTO items FROM (
+    -- Not through `page`, which would copy every item again.
+    RETURN (
+        SELECT jsonb_build_object('items', coalesce(array_agg(claim), '{}'), 'total', count(*), 'total_capped', false,
+            'next', NULL)
+        FROM (
             SELECT id, attempt, content, description, priority, tags, project, repo, correlation_id, type,
                 type_version, max_attempts, tasks_internal.is_untrusted(source) AS untrusted,
                 coalesce(lease, tasks_internal.usual_lease(type)) AS lease_seconds,
                 CASE WHEN is_order THEN tasks_internal.terms_json(t) END AS terms,
                 CASE WHEN type IS NOT NULL THEN (SELECT input FROM tasks.task_specs WHERE task_id = t.id) END AS input
-            FROM unnest(held) t) claim;
-    END IF;
-    RETURN tasks_internal.whole_list(items);
+            FROM unnest(held) t) claim);
 END $$;

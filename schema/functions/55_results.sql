@@ -60,11 +60,17 @@ DECLARE
     ids uuid[] := '{}';
     moment constant timestamptz := tasks_internal.now();
     task tasks.tasks;
+    orders tasks.tasks[] := '{}';
     finished tasks.tasks[] := '{}';
     moved record;
 BEGIN
     FOREACH task IN ARRAY held LOOP
         ids := ids || task.id;
+        IF task.is_order THEN
+            orders := orders || task;
+        ELSE
+            finished := finished || task;
+        END IF;
     END LOOP;
     UPDATE tasks.task_attempts a SET status = 'completed', ended_at = moment, lease_ends_at = NULL,
         (summary, output, output_cid, usage) = (
@@ -72,12 +78,8 @@ BEGIN
             FROM (SELECT results[array_position(ids, a.task_id)] OFFSET 0) own (result))
     WHERE task_id = ANY (ids) AND ended_at IS NULL;
     unblocked := '{}';
-    FOREACH task IN ARRAY held LOOP
-        IF task.is_order THEN
-            changed := changed || tasks_internal.open_review(request, task, detail);
-        ELSE
-            finished := finished || task;
-        END IF;
+    FOREACH task IN ARRAY orders LOOP
+        changed := changed || tasks_internal.open_review(request, task, detail);
     END LOOP;
     IF finished <> '{}' THEN
         moved := tasks_internal.set_statuses(request, finished, 'completed', detail);

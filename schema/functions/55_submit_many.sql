@@ -63,6 +63,6 @@ BEGIN
                     'hint', hint));
         END;
     END LOOP;
-    RETURN tasks_internal.whole_list(to_jsonb(outcomes)) || jsonb_build_object('unblocked',
+    RETURN jsonb_build_object('items', outcomes, 'total', place, 'total_capped', false, 'next', NULL, 'unblocked',
         CASE WHEN held = '{}' THEN '{}' ELSE (tasks_internal.store_results(request, held, results)).unblocked END);
 END $$;

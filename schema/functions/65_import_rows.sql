@@ -1,13 +1,6 @@
 -- Writing a checked batch of imported tasks, with one statement for each table. These see past row
 -- security, which would look each task up again for every row that names it.
 
--- The document that `index_text` makes.
-CREATE OR REPLACE FUNCTION tasks_internal.search_document(title text, body text, tags text[]) RETURNS tsvector
-LANGUAGE sql STABLE AS $$
-    SELECT setweight(to_tsvector('english', coalesce(title, '')), 'A') || to_tsvector('english', concat_ws(' ',
-        array_to_string(tags, ' '), CASE WHEN octet_length(body) > 300000 THEN left(body, 50000) ELSE body END))
-$$;
-
 -- Rows pass through the live table, whose trigger derives their keys.
 CREATE OR REPLACE FUNCTION tasks_internal.archive_imported(ids uuid[], moments jsonb) RETURNS void
 LANGUAGE plpgsql AS $$

@@ -26,12 +26,31 @@ BEGIN
             WHERE id = task_id AND tasks_internal.is_visible(viewers, caller_names));
 END $$;
 
-CREATE POLICY visible ON tasks.tasks FOR SELECT
-    USING (tasks_internal.is_visible(viewers, (SELECT tasks_internal.caller_names())));
-CREATE POLICY changeable ON tasks.tasks FOR UPDATE
-    USING (tasks_internal.is_visible(viewers, (SELECT tasks_internal.caller_names())));
+-- A public function has already refused whoever is no profile, so its policies can read the profile's name
+-- off the role. For the caller's own tasks and attempts that spares each statement a look-up, and each attempt
+-- that of its task, which the function has found first.
+DO $$
+DECLARE
+    prefix constant text := (SELECT role_prefix FROM tasks_internal.store);
+    me constant text := '(SELECT tasks_internal.name_in_role())';
+    visible constant text := 'tasks_internal.is_visible(viewers, (SELECT tasks_internal.caller_names()))';
+    follows constant text := 'tasks_internal.caller_sees(task_id, (SELECT tasks_internal.caller_names()))';
+BEGIN
+    EXECUTE format($sql$
+        CREATE OR REPLACE FUNCTION tasks_internal.name_in_role() RETURNS text LANGUAGE sql STABLE
+        RETURN CASE WHEN starts_with(tasks_internal.caller_role(), %1$L)
+            THEN substr(tasks_internal.caller_role(), length(%1$L) + 1) END COLLATE "default";
+
+        CREATE POLICY visible ON tasks.tasks FOR SELECT TO %2$I USING (%5$s);
+        CREATE POLICY own_or_visible ON tasks.tasks FOR SELECT TO %3$I USING (viewers = %4$s OR %5$s);
+        CREATE POLICY changeable ON tasks.tasks FOR UPDATE TO %3$I USING (viewers = %4$s OR %5$s);
+        CREATE POLICY follows_task ON tasks.task_attempts FOR SELECT TO %2$I USING (%6$s);
+        CREATE POLICY own_or_follows_task ON tasks.task_attempts TO %3$I USING (profile = %4$s OR %6$s);
+    $sql$, prefix || 'p_', prefix || 'agent', prefix || 'api', me, visible, follows);
+END $$;
+
 CREATE POLICY creatable ON tasks.tasks FOR INSERT
-    WITH CHECK (created_by = (tasks_internal.caller()).name
+    WITH CHECK (created_by = tasks_internal.name_in_role()
         AND (scope <> 'fleet' OR (tasks_internal.caller()).is_orchestrator));
 
 CREATE POLICY visible ON tasks.task_archive FOR SELECT
@@ -44,13 +63,13 @@ CREATE POLICY follows_task ON tasks.task_dependencies
 
 CREATE POLICY follows_task ON tasks.task_notes FOR SELECT
     USING (tasks_internal.caller_sees(task_id, (SELECT tasks_internal.caller_names())));
-CREATE POLICY signed ON tasks.task_notes FOR INSERT WITH CHECK (author = (tasks_internal.caller()).name);
+CREATE POLICY signed ON tasks.task_notes FOR INSERT WITH CHECK (author = tasks_internal.name_in_role());
 
 CREATE POLICY follows_task ON tasks.task_events FOR SELECT
     USING (CASE WHEN kind IN ('run_started', 'run_ended')
         THEN ARRAY[actor, 'owner'] && (SELECT tasks_internal.caller_names())
         ELSE tasks_internal.caller_sees(task_id, (SELECT tasks_internal.caller_names())) END);
-CREATE POLICY signed ON tasks.task_events FOR INSERT WITH CHECK (actor = (SELECT (tasks_internal.caller()).name));
+CREATE POLICY signed ON tasks.task_events FOR INSERT WITH CHECK (actor = (SELECT tasks_internal.name_in_role()));
 
 DO $$
 DECLARE
@@ -62,18 +81,6 @@ BEGIN
         EXECUTE format('CREATE POLICY follows_task ON tasks.%I '
             'USING (tasks_internal.caller_sees(task_id, (SELECT tasks_internal.caller_names())))', name);
     END LOOP;
-END $$;
-
--- A public function has found the task before it touches an attempt. Looking the task up again for each of
--- the caller's own would be a quarter of a worker's cost.
-DO $$
-DECLARE
-    prefix constant text := (SELECT role_prefix FROM tasks_internal.store);
-    follows constant text := 'tasks_internal.caller_sees(task_id, (SELECT tasks_internal.caller_names()))';
-BEGIN
-    EXECUTE format('CREATE POLICY follows_task ON tasks.task_attempts TO %I USING (%s)', prefix || 'agent', follows);
-    EXECUTE format('CREATE POLICY own_or_follows_task ON tasks.task_attempts TO %I '
-        'USING (profile = (SELECT (tasks_internal.caller()).name) OR %s)', prefix || 'api', follows);
 END $$;
 
 -- Metadata is full of addresses and paths that never passed the fleet gate, so it doesn't follow a task there.

@@ -37,13 +37,16 @@ BEGIN
 
     CREATE TABLE tasks_internal.store (
         only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
-        role_prefix text NOT NULL
+        role_prefix text NOT NULL,
+        console_url text NOT NULL DEFAULT 'http://127.0.0.1:8765'
     );
     INSERT INTO tasks_internal.store (role_prefix) VALUES (prefix);
 
     IF NOT has_roles THEN
         EXECUTE format('CREATE ROLE %I LOGIN IN ROLE %I', prefix || 'p_owner', prefix || 'agent');
     END IF;
+    -- The HTTP server logs in once, as the owner or the administrator, and takes each request's role.
+    EXECUTE format('GRANT %I TO %I', prefix || 'p_owner', schema_role);
 END $$;
 
 CREATE TABLE tasks.schema_version (
@@ -83,7 +86,8 @@ CREATE TYPE tasks_internal.request AS (
     is_orchestrator boolean,
     session text,
     reason text,
-    no_notify boolean
+    no_notify boolean,
+    attempt integer
 );
 
 -- Statuses are text, not an enum: under row security an enum comparison can't use an index.
@@ -97,13 +101,15 @@ CREATE TABLE tasks.tasks (
     project text,
     repo text,
     target text,
-    scope text NOT NULL DEFAULT 'personal' CHECK (scope = ANY ('{personal,fleet}')),
+    scope text NOT NULL DEFAULT 'personal' CHECK (scope = ANY ('{personal,team,fleet}')),
+    team text,
     source text NOT NULL DEFAULT 'manual',
     kind text CHECK (kind = ANY ('{story,slice}')),
     -- No foreign key here or in the history tables: a task may be in either of two tables.
     parent_id uuid,
     correlation_id text,
     assignee text,
+    allowed_profiles text[],
     tags text[] NOT NULL DEFAULT '{}',
     due timestamptz,
     -- A due day, kept as its midnight in UTC, is the same day in every time zone.
@@ -112,17 +118,44 @@ CREATE TABLE tasks.tasks (
     holder text,
     session text,
     blocked boolean NOT NULL DEFAULT false,
+    -- In progress for over a day, according to the sweep.
+    stale boolean NOT NULL DEFAULT false,
     created_at timestamptz NOT NULL,
     updated_at timestamptz NOT NULL,
     started_at timestamptz,
     finished_at timestamptz,
     archived_at timestamptz,
+
+    type text,
+    type_version integer,
+    input_cid text,
+    -- The number of the latest attempt, and of the one whose result counts.
+    attempt integer,
+    accepted_attempt integer,
+    max_attempts integer,
+    dispatch_timeout integer,
+    running_timeout integer,
+    expires_at timestamptz,
+
+    -- Those of an order's terms that decide who may take it and when, as they stand now.
+    is_order boolean NOT NULL DEFAULT false,
+    reviewer text,
+    declined text[],
+    -- The reviewers of the orders that it is a part of.
+    reviewers_above text[],
+    takes_bids boolean,
+    price bigint,
+    bond bigint,
+    deadline timestamptz,
+    suspended_at timestamptz,
+
     -- Index keys, set by the derive_keys trigger, which explains them.
     viewers text COLLATE "C" NOT NULL,
     lane text COLLATE "C",
     urgency smallint NOT NULL,
     arrival bigint NOT NULL,
-    CONSTRAINT slices_have_a_story CHECK ((kind IS NOT DISTINCT FROM 'slice') = (parent_id IS NOT NULL))
+    CONSTRAINT slices_have_a_story CHECK ((kind IS NOT DISTINCT FROM 'slice') = (parent_id IS NOT NULL)),
+    CONSTRAINT team_tasks_have_a_team CHECK ((scope = 'team') = (team IS NOT NULL))
 );
 
 CREATE SEQUENCE tasks_internal.arrivals;
@@ -141,6 +174,8 @@ CREATE INDEX tasks_by_story ON tasks.tasks (parent_id, status) WHERE parent_id I
 CREATE INDEX tasks_by_correlation ON tasks.tasks (correlation_id) WHERE correlation_id IS NOT NULL;
 CREATE UNIQUE INDEX tasks_one_per_message ON tasks.tasks (created_by, correlation_id) WHERE source = 'inbox';
 CREATE INDEX tasks_by_tag ON tasks.tasks USING gin (tags) WHERE tags <> '{}';
+CREATE INDEX tasks_by_expiry ON tasks.tasks (expires_at) WHERE status = 'pending' AND expires_at IS NOT NULL;
+CREATE INDEX tasks_by_judge ON tasks.tasks (coalesce(reviewer, created_by), updated_at) WHERE status = 'review';
 
 CREATE INDEX archive_by_viewers ON tasks.task_archive (viewers, status, urgency, created_at, arrival);
 CREATE INDEX archive_by_story ON tasks.task_archive (parent_id, status) WHERE parent_id IS NOT NULL;
@@ -176,10 +211,14 @@ CREATE TABLE tasks.task_events (
     reason text,
     no_notify boolean NOT NULL DEFAULT false,
     created_at timestamptz NOT NULL,
+    attempt integer,
+    detail jsonb,
     PRIMARY KEY (task_id, id)
 );
 CREATE UNIQUE INDEX events_by_position ON tasks.task_events (position) WHERE position IS NOT NULL;
 CREATE INDEX events_without_position ON tasks.task_events (id) WHERE position IS NULL;
+-- For the console's throughput. Events arrive in time order, so this index costs a writer next to nothing.
+CREATE INDEX events_by_time ON tasks.task_events USING brin (created_at);
 
 -- Kept apart from the tasks, so that a status change or a move to the archive leaves this index alone.
 CREATE TABLE tasks_internal.search_documents (

@@ -1,9 +1,5 @@
 -- The outbox for notifications, and what the sweep and the doctor keep.
 
--- In progress for over a day, according to the sweep.
-ALTER TABLE tasks.tasks ADD COLUMN stale boolean NOT NULL DEFAULT false;
-ALTER TABLE tasks.task_archive ADD COLUMN stale boolean NOT NULL DEFAULT false;
-
 -- Whose changes go to which chat. The owner's row stands for everyone's.
 CREATE TABLE tasks_internal.subscriptions (
     profile text PRIMARY KEY,

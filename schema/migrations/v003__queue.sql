@@ -27,38 +27,6 @@ CREATE TABLE tasks.task_types (
     PRIMARY KEY (name, version)
 );
 
-DO $$
-DECLARE
-    name text;
-BEGIN
-    FOREACH name IN ARRAY '{tasks,task_archive}'::text[] LOOP
-        EXECUTE format($alter$
-            ALTER TABLE tasks.%I
-                ADD COLUMN team text,
-                ADD COLUMN allowed_profiles text[],
-                ADD COLUMN type text,
-                ADD COLUMN type_version integer,
-                ADD COLUMN input_cid text,
-                -- The number of the latest attempt, and of the one whose result counts.
-                ADD COLUMN attempt integer,
-                ADD COLUMN accepted_attempt integer,
-                ADD COLUMN max_attempts integer,
-                ADD COLUMN dispatch_timeout integer,
-                ADD COLUMN running_timeout integer,
-                ADD COLUMN expires_at timestamptz,
-                DROP CONSTRAINT tasks_scope_check,
-                ADD CONSTRAINT tasks_scope_check CHECK (scope = ANY ('{personal,team,fleet}')),
-                ADD CONSTRAINT team_tasks_have_a_team CHECK ((scope = 'team') = (team IS NOT NULL))
-        $alter$, name);
-        EXECUTE format($update$
-            UPDATE tasks.%I SET
-                lane = lane || '//' || CASE source WHEN 'inbox' THEN 'untrusted' ELSE '' END,
-                attempt = CASE WHEN holder IS NOT NULL THEN 1 END
-        $update$, name);
-    END LOOP;
-END $$;
-CREATE INDEX tasks_by_expiry ON tasks.tasks (expires_at) WHERE status = 'pending' AND expires_at IS NOT NULL;
-
 -- What is fixed when a task is added and too large for its row, which each claim rewrites.
 CREATE TABLE tasks.task_specs (
     task_id uuid PRIMARY KEY,
@@ -112,14 +80,13 @@ CREATE TABLE tasks.task_attempts (
     reason text,
     retryable boolean,
     runtime jsonb,
+    -- While its agent waits for an answer: since when, and its two times as they stood then.
+    waiting_since timestamptz,
+    banked_lease timestamptz,
+    banked_running timestamptz,
     PRIMARY KEY (task_id, number)
 );
 CREATE INDEX attempts_by_lease ON tasks.task_attempts (lease_ends_at) WHERE lease_ends_at IS NOT NULL;
-
-INSERT INTO tasks.task_attempts (task_id, number, profile, session, status, claimed_at, started_at)
-SELECT id, 1, holder, session, 'running', started_at, started_at FROM tasks.tasks WHERE holder IS NOT NULL;
-
-ALTER TABLE tasks.task_events ADD COLUMN attempt integer, ADD COLUMN detail jsonb;
 
 CREATE TABLE tasks.task_messages (
     task_id uuid NOT NULL,
@@ -177,12 +144,3 @@ CREATE UNLOGGED TABLE tasks_internal.waiters (
     profile text PRIMARY KEY,
     waits_until timestamptz NOT NULL
 );
-
-ALTER TYPE tasks_internal.request ADD ATTRIBUTE attempt integer;
-
-DROP FUNCTION IF EXISTS
-    tasks.task_log_event(tasks_internal.request, uuid, text, text, text, jsonb),
-    tasks_internal.may_edit(tasks_internal.request, text, text),
-    tasks_internal.has_unmet_dependency(uuid, uuid),
-    tasks_internal.recheck_dependants(uuid),
-    tasks_internal.lanes_of(text, text);

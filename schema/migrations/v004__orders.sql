@@ -1,28 +1,5 @@
 -- Delegation: orders and their reviews, bids, the ledger, and receipts.
 
-DO $$
-DECLARE
-    name text;
-BEGIN
-    FOREACH name IN ARRAY '{tasks,task_archive}'::text[] LOOP
-        -- Those of an order's terms that decide who may take it and when, as they stand now.
-        EXECUTE format($alter$
-            ALTER TABLE tasks.%I
-                ADD COLUMN is_order boolean NOT NULL DEFAULT false,
-                ADD COLUMN reviewer text,
-                ADD COLUMN declined text[],
-                -- The reviewers of the orders that it is a part of.
-                ADD COLUMN reviewers_above text[],
-                ADD COLUMN takes_bids boolean,
-                ADD COLUMN price bigint,
-                ADD COLUMN bond bigint,
-                ADD COLUMN deadline timestamptz,
-                ADD COLUMN suspended_at timestamptz
-        $alter$, name);
-    END LOOP;
-END $$;
-CREATE INDEX tasks_by_judge ON tasks.tasks (coalesce(reviewer, created_by), updated_at) WHERE status = 'review';
-
 CREATE TABLE tasks.task_orders (
     task_id uuid PRIMARY KEY,
     -- The whole job as it was posted. These six never change.
@@ -126,5 +103,3 @@ CREATE TABLE tasks.receipts (
     created_at timestamptz NOT NULL
 );
 CREATE INDEX receipts_to_sign ON tasks.receipts (created_at) WHERE signature IS NULL;
-
-DROP FUNCTION IF EXISTS tasks_internal.lock_best(text[], tasks.tasks, integer);

@@ -14,12 +14,6 @@ CREATE TABLE tasks.task_questions (
 CREATE UNIQUE INDEX one_open_question ON tasks.task_questions (task_id) WHERE answered_at IS NULL;
 CREATE INDEX answers_by_asker ON tasks.task_questions (asked_by, answered_at) WHERE answered_at IS NOT NULL;
 
--- While its agent waits for an answer: since when, and its two times as they stood then.
-ALTER TABLE tasks.task_attempts
-    ADD COLUMN waiting_since timestamptz,
-    ADD COLUMN banked_lease timestamptz,
-    ADD COLUMN banked_running timestamptz;
-
 -- So that a reply in Telegram finds its question.
 CREATE TABLE tasks_internal.question_messages (
     chat text NOT NULL,
@@ -37,25 +31,6 @@ CREATE TABLE tasks_internal.tokens (
     created_at timestamptz NOT NULL,
     expires_at timestamptz
 );
-
-ALTER TABLE tasks_internal.store ADD COLUMN console_url text NOT NULL DEFAULT 'http://127.0.0.1:8765';
-
--- The HTTP server logs in once, as the owner or the administrator, and takes each request's role.
-DO $$
-DECLARE
-    prefix constant text := (SELECT role_prefix FROM tasks_internal.store);
-    profile_role name;
-BEGIN
-    FOR profile_role IN
-        SELECT role_name FROM tasks_internal.profiles WHERE name <> 'owner' AND removed_at IS NULL
-    LOOP
-        EXECUTE format('GRANT %I TO %I', profile_role, prefix || 'p_owner');
-    END LOOP;
-    EXECUTE format('GRANT %I TO %I', prefix || 'p_owner', prefix || 'schema');
-END $$;
-
--- For the console's throughput. Events arrive in time order, so this index costs a writer next to nothing.
-CREATE INDEX events_by_time ON tasks.task_events USING brin (created_at);
 
 -- Apart from the tasks, so that no listing, claim or index of theirs has to leave runs out.
 CREATE TABLE tasks.model_runs (

@@ -7,7 +7,6 @@ from taskdb import Admin, Client, Conflict, Forbidden, Unavailable
 from taskdb.db import driver, migrate
 from taskdb.db.dsn import format_dsn
 from taskdb.db.migrate import Schema, Script, apply_schema
-from tests.support.bulk import insert_tasks
 from tests.support.commands import ROOT
 
 CURRENT = Schema.load()
@@ -138,19 +137,3 @@ def test_an_unsuitable_database_is_refused(server, empty):
     with server.database(options="ENCODING 'SQL_ASCII' LOCALE 'C'") as params, Admin(dsn=format_dsn(params)) as admin:
         with pytest.raises(Unavailable, match="SQL_ASCII"):
             admin.apply_schema()
-
-
-def test_tasks_from_before_the_queue_can_be_claimed_and_submitted(empty):
-    no_functions = [Script("00", "CREATE FUNCTION tasks_internal.record_catalogue(boolean) RETURNS int RETURN 1")]
-    apply(empty, Schema({version: CURRENT.migrations[version] for version in (1, 2)}, no_functions))
-    empty.sql("DROP FUNCTION tasks_internal.record_catalogue")
-    keys = {"viewers": "'ada'", "lane": "'ada/site'", "repo": "'site'", "urgency": "3", "arrival": "n"}
-    insert_tasks(empty, 1, content="'waiting'", **keys)
-    insert_tasks(empty, 1, status="'in_progress'", holder="'ada'", started_at="now()", **keys)
-
-    with Admin(dsn=empty.admin_dsn) as admin:
-        admin.apply_schema()
-        ada = empty.enter_context(Client("ada", dsn=admin.add_agent("ada")["dsn"]))
-    (started,) = ada.list(status="in_progress")["items"]
-    assert ada.submit(started["id"], summary="done")["accepted_attempt"] == 1
-    assert ada.claim(repo="site", trusted_only=True)["content"] == "waiting"

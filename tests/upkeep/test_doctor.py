@@ -57,7 +57,7 @@ DAMAGE = {
     "ALTER TABLE tasks.task_events DISABLE ROW LEVEL SECURITY": {"event_grants", "grant_drift"},
     "ALTER POLICY visible ON tasks.tasks USING (true)": {"grant_drift"},
     "ALTER FUNCTION tasks.task_list OWNER TO {prefix}schema": {"grant_drift"},
-    "ALTER POLICY visible ON tasks.tasks USING (false)": {"grant_drift", "write_probe"},
+    "ALTER POLICY own_or_visible ON tasks.tasks USING (false)": {"grant_drift", "write_probe"},
     "REVOKE EXECUTE ON FUNCTION tasks.task_upsert FROM {prefix}agent": {"grant_drift", "write_probe"},
     "ALTER FUNCTION tasks.task_list RESET search_path": {"schema_drift"},
     "ALTER TABLE tasks.task_notes DISABLE TRIGGER append_only": {"schema_drift"},

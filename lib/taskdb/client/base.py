@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 from taskdb.client import wakeup
@@ -30,11 +31,15 @@ class Caller:
     def _announce(self, function: str, args: Mapping[str, object]) -> Any:
         """A call that may change a status. Where Telegram is set up, it sees that a notifier runs afterwards."""
         database = self._database
-        if not isinstance(database, Database) or args.get("no_notify") or not wakeup.is_configured(self.settings):
+        if not isinstance(database, Database) or args.get("no_notify") or not self._has_telegram:
             return self.call(function, args)
         result = database.call(function, args, chat=self.settings.get("TELEGRAM_CHAT_ID"))
         wakeup.ensure_notifier(self.settings)
         return result
+
+    @cached_property
+    def _has_telegram(self) -> bool:
+        return wakeup.is_configured(self.settings)
 
     def __enter__(self) -> Self:
         return self

@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Sequence
 from queue import SimpleQueue
-from threading import Condition, Thread, Timer
+from threading import Condition, Event, Thread, Timer
 
 from taskdb.worker.handlers import Handlers, outcome_of
 from taskdb.worker.job import SHUTDOWN, Job
@@ -19,6 +19,9 @@ GLANCE_SECONDS = 0.1
 # For a stopped handler to return, and again for the store to hear of it.
 _WIND_DOWN_SECONDS = 10
 _RETRY_SECONDS = 1
+# A busy worker reports this often, or once it has this many results. A call costs as much as ten results in it.
+_REPORT_EVERY_SECONDS = 0.05
+_WORTH_A_CALL = 100
 
 
 class Crew:
@@ -32,6 +35,7 @@ class Crew:
         self._changed = Condition()
         self._unfinished: set[Job] = set()
         self._paused_until = 0.0
+        self._report_now = Event()
         self._to_run: SimpleQueue[Job | None] = SimpleQueue()
         self._to_report: SimpleQueue[tuple[Job, Outcome] | None] = SimpleQueue()
         # Daemons, because a handler that ignores `stopped` must not keep the process alive.
@@ -42,7 +46,7 @@ class Crew:
         """How many to claim now. Zero if no thread comes free soon, or if reporting has fallen behind."""
 
         def has_room() -> bool:
-            is_keeping_up = self.unreported - len(self._unfinished) <= 2 * max(batch or 0, self._size)
+            is_keeping_up = self.unreported - len(self._unfinished) <= 2 * max(batch or 0, self._size, _WORTH_A_CALL)
             return len(self._unfinished) < self._size and is_keeping_up and time.monotonic() >= self._paused_until
 
         with self._changed:
@@ -58,7 +62,12 @@ class Crew:
             self._leases.hold(job.id, job.attempt, job.task["lease_seconds"], job.stop)
             self._to_run.put(job)
 
+    def hurry(self) -> None:
+        """There is nothing to claim, perhaps until what is finished has been reported."""
+        self._report_now.set()
+
     def wait_until_idle(self, seconds: float = GLANCE_SECONDS) -> bool:
+        self.hurry()
         with self._changed:
             return self._changed.wait_for(lambda: not self.unreported, seconds)
 
@@ -90,11 +99,17 @@ class Crew:
                 log.warning("Claiming nothing for %g seconds.", job.pause)
                 self._paused_until = time.monotonic() + job.pause
             self._to_report.put((job, outcome))
+            if self._to_report.qsize() == _WORTH_A_CALL:
+                self.hurry()
             if len(self._unfinished) < self._size:
                 self._changed.notify_all()
 
     def _report_jobs(self) -> None:
+        next_report = 0.0
         while first := self._to_report.get():
+            self._report_now.wait(next_report - time.monotonic())
+            self._report_now.clear()
+            next_report = time.monotonic() + _REPORT_EVERY_SECONDS
             finished = [first]
             while len(finished) < MOST_IN_A_CALL and not self._to_report.empty():
                 if (another := self._to_report.get()) is None:

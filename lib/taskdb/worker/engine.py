@@ -117,6 +117,7 @@ class Worker:
                 if jobs:
                     crew.take(jobs)
                 elif not until_empty:
+                    crew.hurry()
                     self._wait_for_work(listener)
                 elif was_idle:
                     return
