@@ -1,75 +1,53 @@
-"""Times whole CLI commands against the floor: Python importing click and running one psql SELECT.
+"""Whole CLI commands on a small store and a large one, and the floor: Python importing click and running psql."""
 
-.venv/bin/python benchmarks/cli_latency.py [--sizes 100 100000] [--rounds 60]
-
-Each round runs the floor and every command once, in a shuffled order, so that drift in the machine's
-speed affects them alike. Exits 1 if a ratio of medians is over the target.
-"""
-
-import argparse
 import os
-import random
-import statistics
 import subprocess
 import sys
-import time
 
+from commands import TASK_DB, Command, median_milliseconds
 from sample_store import PROFILE, REPO, environment_for, sample_store
 
 from taskdb import Client
 from taskdb.db.dsn import format_dsn
 from taskdb.db.private.store import PrivateStore
 
-TARGET = 1.3
-WARM_UP = 3
+ROUNDS = 60
+MOST_OF_SMALL = 1.2
+MOST_OF_FLOOR = 1.3
 FLOOR = "import click, subprocess, sys; subprocess.run(sys.argv[1:], check=True)"
 
 
-def commands(store: PrivateStore) -> dict[str, list[str]]:
-    with Client(PROFILE, home=store.layout.home) as client:
-        noted = next(task for task in client.list(status="in_progress")["items"] if task["kind"] is None)
-    task_db = os.path.join(os.path.dirname(sys.executable), "task-db")
-    select = [str(store.psql()), "-XAt", "-d", format_dsn(store.address(PROFILE)), "-c", "SELECT 1"]
-    return {
-        "floor": [sys.executable, "-c", FLOOR, *select],
-        "add": [task_db, "add", "Fix the dashboard health check", "--priority", "2"],
-        "list": [task_db, "list"],
-        "ready": [task_db, "ready"],
-        "show": [task_db, "show", noted["id"][:13]],
-        "brief": [task_db, "brief"],
-    }
-
-
-def median_milliseconds(store: PrivateStore, rounds: int) -> dict[str, float]:
+def commands_on(store: PrivateStore) -> dict[str, Command]:
     checkout = os.path.join(store.layout.home, REPO)
     subprocess.run(["git", "init", "--quiet", checkout], check=True)
-    environment, to_run = environment_for(store), commands(store)
-    samples: dict[str, list[float]] = {name: [] for name in to_run}
-    order = random.Random(0)
-    for _ in range(WARM_UP + rounds):
-        for name in order.sample(list(to_run), len(to_run)):
-            started = time.perf_counter()
-            subprocess.run(to_run[name], env=environment, cwd=checkout, stdout=subprocess.PIPE, check=True)
-            samples[name].append(1000 * (time.perf_counter() - started))
-    return {name: statistics.median(times[WARM_UP:]) for name, times in samples.items()}
+    with Client(PROFILE, home=store.layout.home) as client:
+        noted = next(task for task in client.list(status="in_progress")["items"] if task["kind"] is None)
+    select = [str(store.psql()), "-XAt", "-d", format_dsn(store.address(PROFILE)), "-c", "SELECT 1"]
+    lines = {
+        "floor": [sys.executable, "-c", FLOOR, *select],
+        "add": [TASK_DB, "add", "Fix the dashboard health check", "--priority", "2"],
+        "list": [TASK_DB, "list"],
+        "ready": [TASK_DB, "ready"],
+        "show": [TASK_DB, "show", noted["id"][:13]],
+        "claim": [TASK_DB, "claim"],
+        "brief": [TASK_DB, "brief"],
+    }
+    environment = environment_for(store)
+    return {name: Command(words, environment, checkout) for name, words in lines.items()}
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--sizes", type=int, nargs="+", default=[100, 100_000])
-    parser.add_argument("--rounds", type=int, default=60)
-    options = parser.parse_args()
-    worst = 0.0
-    for size in options.sizes:
-        with sample_store(size) as store:
-            print(f"{size:,} tasks, PostgreSQL {store.cluster().server.major()}, {options.rounds} rounds", flush=True)
-            medians = median_milliseconds(store, options.rounds)
-        for name, median in medians.items():
-            print(f"  {name:6} {median:6.1f} ms  {median / medians['floor']:.2f}")
-        worst = max(worst, max(medians.values()) / medians["floor"])
-    print(f"Worst ratio {worst:.2f}; the target is {TARGET}.")
-    return int(worst > TARGET)
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+def measure() -> bool:
+    # Three quarters of a sample are open.
+    with sample_store(100) as small, sample_store(133_400, finished_up_to=1_000_000) as large:
+        by_size = {"small": commands_on(small), "large": commands_on(large)}
+        commands = {(size, name): command for size, named in by_size.items() for name, command in named.items()}
+        medians = median_milliseconds(commands, ROUNDS, warm_up=3)
+    floor = (medians["small", "floor"] + medians["large", "floor"]) / 2
+    print(f"Medians of {ROUNDS} rounds. The floor is {floor:.0f} ms.")
+    print("         100 tasks   1,000,000   x small   x floor")
+    is_met = True
+    for name in list(by_size["small"])[1:]:
+        few, many = medians["small", name], medians["large", name]
+        print(f"  {name:6} {few:6.0f} ms   {many:6.0f} ms   {many / few:7.2f}   {many / floor:7.2f}")
+        is_met &= many / few <= MOST_OF_SMALL and many / floor <= MOST_OF_FLOOR
+    return is_met

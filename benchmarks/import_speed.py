@@ -1,18 +1,14 @@
-"""Times `task-db import` of a made-up beads export into an empty private store, a second run, and the export.
-
-Usage: python benchmarks/import_speed.py [TASKS] [--titles-only]
-"""
+"""`task-db import` of a made-up beads export into an empty store, a second run, and the export."""
 
 import json
-import subprocess
-import sys
-import tempfile
 import time
 from pathlib import Path
 
-from sample_store import environment_for, sample_store
+from commands import TASK_DB, Command
+from sample_store import empty_store, environment_for
 
-TASK_DB = str(Path(sys.executable).with_name("task-db"))
+TASKS = 100_000
+TARGET_SECONDS = 30
 
 
 def issue(number: int) -> dict[str, object]:
@@ -34,21 +30,25 @@ def issue(number: int) -> dict[str, object]:
     }
 
 
-def main(size: int, titles_only: bool) -> None:
-    with sample_store(0) as store, tempfile.NamedTemporaryFile("w", suffix=".jsonl") as file:
-        for record in map(issue, range(size)):
-            print(json.dumps({key: record[key] for key in ("id", "title")} if titles_only else record), file=file)
-        file.flush()
-        environment = environment_for(store)
+def seconds_for(keys: tuple[str, ...]) -> dict[str, float]:
+    seconds = {}
+    with empty_store() as store:
+        with Path(store.layout.home, "issues.jsonl").open("w") as file:
+            for record in map(issue, range(TASKS)):
+                print(json.dumps({key: record[key] for key in keys}), file=file)
         runs = {"import": ["import", file.name], "second import": ["import", file.name], "export": ["export"]}
-        for label, arguments in runs.items():
+        for label, words in runs.items():
             began = time.perf_counter()
-            output = subprocess.run([TASK_DB, *arguments], env=environment, stdout=subprocess.PIPE, check=True).stdout
-            seconds, printed = time.perf_counter() - began, output.splitlines()
-            print(
-                f"{label}: {seconds:.1f} s.", f"{len(printed):,} lines" if label == "export" else printed[-1].decode()
-            )
+            printed = Command([TASK_DB, *words], environment_for(store), store.layout.home).run()
+            seconds[label] = time.perf_counter() - began
+    assert printed.count(b"\n") == TASKS
+    return seconds
 
 
-if __name__ == "__main__":
-    main(next((int(word) for word in sys.argv[1:] if word.isdigit()), 100_000), "--titles-only" in sys.argv)
+def measure() -> bool:
+    is_met = True
+    for label, keys in (("Titles only", ("id", "title")), ("Every field", tuple(issue(0)))):
+        seconds = seconds_for(keys)
+        print(f"{label}:", *(f"{name} {taken:.1f} s" for name, taken in seconds.items()), sep="  ", flush=True)
+        is_met &= seconds["import"] < TARGET_SECONDS
+    return is_met

@@ -1,12 +1,8 @@
-"""Times warm MCP calls: the SDK's client, real stdio, the real server and a durable private cluster.
+"""Warm MCP calls: the SDK's client, real stdio and the real server.
 
-.venv/bin/python benchmarks/mcp_latency.py [--size 10000] [--rounds 300]
-
-The floor is a call that the server refuses before it reaches the database. Exits 1 if a tool's
-median is over the target.
+The floor is a call that the server refuses before it reaches the database.
 """
 
-import argparse
 import os
 import statistics
 import sys
@@ -20,10 +16,11 @@ from sample_store import environment_for, sample_store
 from taskdb.db.private.store import PrivateStore
 
 TARGET_MILLISECONDS = 10
+ROUNDS = 300
 WARM_UP = 20
 
 
-async def median_milliseconds(store: PrivateStore, rounds: int) -> dict[str, float]:
+async def median_milliseconds(store: PrivateStore) -> dict[str, float]:
     program = os.path.join(os.path.dirname(sys.executable), "task-mcp")
     server = mcp.StdioServerParameters(command=program, env=environment_for(store), cwd=store.layout.home)
     samples: dict[str, list[float]] = {}
@@ -37,7 +34,7 @@ async def median_milliseconds(store: PrivateStore, rounds: int) -> dict[str, flo
                 raise RuntimeError(result.content)
             return result.structured_content
 
-        for _ in range(WARM_UP + rounds):
+        for _ in range(WARM_UP + ROUNDS):
             await timed("floor", "task_save_end")
             task = (await timed("add", "task_add", content="Fix the dashboard health check", priority=2))["id"]
             await timed("note", "task_note", task_id=task, text="Half done.")
@@ -49,19 +46,11 @@ async def median_milliseconds(store: PrivateStore, rounds: int) -> dict[str, flo
     return {label: statistics.median(times[WARM_UP:]) for label, times in samples.items()}
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--size", type=int, default=10_000)
-    parser.add_argument("--rounds", type=int, default=300)
-    options = parser.parse_args()
-    with sample_store(options.size) as store:
-        print(f"{options.size:,} tasks, PostgreSQL {store.cluster().server.major()}, {options.rounds} rounds")
-        medians = anyio.run(median_milliseconds, store, options.rounds)
-    for label, median in medians.items():
-        print(f"  {label:6} {median:5.1f} ms  {median / medians['floor']:.2f}")
-    print(f"Slowest median {max(medians.values()):.1f} ms; the target is {TARGET_MILLISECONDS} ms.")
-    return int(max(medians.values()) > TARGET_MILLISECONDS)
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+def measure() -> bool:
+    slowest = 0.0
+    for size in (100, 10_000):
+        with sample_store(size) as store:
+            medians = anyio.run(median_milliseconds, store)
+        print(f"{size:6,} tasks, ms:", *(f"{label} {median:.1f}" for label, median in medians.items()), sep="  ")
+        slowest = max(slowest, *medians.values())
+    return slowest <= TARGET_MILLISECONDS

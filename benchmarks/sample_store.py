@@ -1,4 +1,4 @@
-"""A throwaway private store, filled through the public functions."""
+"""Throwaway private stores, with fsync on."""
 
 import os
 import tempfile
@@ -45,26 +45,50 @@ BEGIN
     END LOOP;
 END $$"""
 
+# A year's history would take a quarter of an hour through the functions. Half of the copies are archived.
+_COPY_FINISHED = """
+CREATE TEMP TABLE copies AS
+SELECT id AS original, gen_random_uuid() AS id, round % 2 = 0 AS is_archived, round * interval '1 day' AS age, t
+FROM generate_series(1, 1000) round, LATERAL (SELECT id, t FROM tasks.tasks t WHERE status = 'completed' OFFSET 0) done
+LIMIT {copies};
+INSERT INTO tasks.tasks SELECT copied.* FROM copies, jsonb_populate_record(t,
+    jsonb_build_object('id', id, 'created_at', (t).created_at - age, 'arrival', NULL)) copied WHERE NOT is_archived;
+INSERT INTO tasks.task_archive SELECT copied.* FROM copies, jsonb_populate_record(t,
+    jsonb_build_object('id', id, 'created_at', (t).created_at - age, 'archived_at', now())) copied WHERE is_archived;
+INSERT INTO tasks.task_events (task_id, kind, actor, to_status, created_at)
+SELECT c.id, kind, actor, to_status, created_at - age FROM copies c JOIN tasks.task_events ON task_id = original;
+INSERT INTO tasks_internal.search_documents
+SELECT id, note_id, document FROM copies JOIN tasks_internal.search_documents ON task_id = original"""
+
 
 @contextmanager
-def sample_store(size: int) -> Iterator[PrivateStore]:
-    """Four fifths of the tasks are ada's, and the rest are hidden from her."""
+def empty_store() -> Iterator[PrivateStore]:
     with tempfile.TemporaryDirectory(prefix="task-db-bench-") as home:
         store = PrivateStore(Settings(TASKS_HOME=home))
         try:
-            for profile, share in ((PROFILE, size * 4 // 5), ("bob", size // 5)):
-                store.recover(profile)
-                for first in range(0, share, _BATCH):
-                    last = min(first + _BATCH, share) - 1
-                    with driver.connect(store.connection_params(profile)) as connection:
-                        connection.execute(_FILL.format(first=first, last=last, repo=REPO, profile=profile))
-            # What autovacuum would do within a minute.
-            with driver.connect(store.layout.connection_params(SUPERUSER, None)) as connection:
-                connection.execute("VACUUM ANALYZE")
-                connection.execute("CHECKPOINT")
+            store.recover(PROFILE)
             yield store
         finally:
             store.cluster().stop()
+
+
+@contextmanager
+def sample_store(size: int, finished_up_to: int = 0) -> Iterator[PrivateStore]:
+    """Four fifths of the tasks are ada's, and the rest are hidden from her. Finished copies make up the total."""
+    with empty_store() as store:
+        for profile, share in ((PROFILE, size * 4 // 5), ("bob", size // 5)):
+            store.recover(profile)
+            for first in range(0, share, _BATCH):
+                last = min(first + _BATCH, share) - 1
+                with driver.connect(store.connection_params(profile)) as connection:
+                    connection.execute(_FILL.format(first=first, last=last, repo=REPO, profile=profile))
+        with driver.connect(store.layout.connection_params(SUPERUSER, None)) as connection:
+            if finished_up_to > size:
+                connection.execute(_COPY_FINISHED.format(copies=finished_up_to - size))
+            # What autovacuum would do within a minute.
+            connection.execute("VACUUM ANALYZE")
+            connection.execute("CHECKPOINT")
+        yield store
 
 
 def environment_for(store: PrivateStore) -> dict[str, str]:

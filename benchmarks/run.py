@@ -1,0 +1,41 @@
+"""Runs the benchmarks, or those named, and exits 1 if one misses its target. docs/benchmarks.md has the methods."""
+
+import argparse
+import sys
+
+import cli_latency
+import cli_peers
+import drain
+import import_speed
+import mcp_latency
+import steady_load
+import wakeup
+
+PARTS = {
+    "drain": drain.measure,
+    "wakeup": wakeup.measure,
+    "steady": steady_load.measure,
+    "cli": cli_latency.measure,
+    "cli-peers": cli_peers.measure,
+    "mcp": mcp_latency.measure,
+    "import": import_speed.measure,
+}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
+    names = parser.parse_args().parts or list(PARTS)
+    if unknown := set(names) - set(PARTS):
+        parser.error(f"there is no part {min(unknown)}; choose from {', '.join(PARTS)}")
+    missed = []
+    for name in names:
+        print(f"\n== {name}", flush=True)
+        if not PARTS[name]():
+            missed.append(name)
+    print(f"\nMissed a target: {', '.join(missed)}." if missed else "\nEvery target was met.")
+    return int(bool(missed))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
