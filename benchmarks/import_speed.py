@@ -1,6 +1,7 @@
 """`task-db import` of a made-up beads export into an empty store, a second run, and the export."""
 
 import json
+import statistics
 import time
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from commands import TASK_DB, Command
 from sample_store import empty_store, environment_for
 
 TASKS = 100_000
+ROUNDS = 3
 TARGET_SECONDS = 30
 
 
@@ -30,12 +32,12 @@ def issue(number: int) -> dict[str, object]:
     }
 
 
-def seconds_for(keys: tuple[str, ...]) -> dict[str, float]:
+def seconds_taken() -> dict[str, float]:
     seconds = {}
     with empty_store() as store:
         with Path(store.layout.home, "issues.jsonl").open("w") as file:
             for record in map(issue, range(TASKS)):
-                print(json.dumps({key: record[key] for key in keys}), file=file)
+                print(json.dumps(record), file=file)
         runs = {"import": ["import", file.name], "second import": ["import", file.name], "export": ["export"]}
         for label, words in runs.items():
             began = time.perf_counter()
@@ -46,9 +48,8 @@ def seconds_for(keys: tuple[str, ...]) -> dict[str, float]:
 
 
 def measure() -> bool:
-    is_met = True
-    for label, keys in (("Titles only", ("id", "title")), ("Every field", tuple(issue(0)))):
-        seconds = seconds_for(keys)
-        print(f"{label}:", *(f"{name} {taken:.1f} s" for name, taken in seconds.items()), sep="  ", flush=True)
-        is_met &= seconds["import"] < TARGET_SECONDS
-    return is_met
+    rounds = [seconds_taken() for _ in range(ROUNDS)]
+    medians = {name: statistics.median(seconds[name] for seconds in rounds) for name in rounds[0]}
+    for name, median in medians.items():
+        print(f"  {name:14} {median:5.1f} s  (", *(f"{seconds[name]:.1f}" for seconds in rounds), ")")
+    return medians["import"] < TARGET_SECONDS

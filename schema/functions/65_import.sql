@@ -7,6 +7,7 @@
 CREATE OR REPLACE FUNCTION tasks_internal.lock_for_import(ids uuid[]) RETURNS tasks.tasks[]
 LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
+    ids := ARRAY(SELECT id FROM tasks_internal.all_tasks() WHERE id = ANY (ids));
     PERFORM FROM tasks.tasks WHERE id = ANY (ids) ORDER BY id FOR UPDATE;
     PERFORM FROM tasks.task_archive WHERE id = ANY (ids) ORDER BY id FOR UPDATE;
     RETURN ARRAY(SELECT t FROM tasks_internal.all_tasks() t WHERE id = ANY (ids));
@@ -20,7 +21,8 @@ LANGUAGE sql AS $$
 $$;
 
 CREATE OR REPLACE FUNCTION tasks.task_import(args jsonb) RETURNS jsonb
-LANGUAGE plpgsql SECURITY DEFINER SET work_mem = '64MB' AS $$
+-- The search index takes new words in bulk, and is cheaper the more there are at once.
+LANGUAGE plpgsql SECURITY DEFINER SET work_mem = '64MB' SET gin_pending_list_limit = '16MB' AS $$
 DECLARE
     request constant tasks_internal.request := tasks_internal.begin_request(args, '{tasks,session}');
     entries constant jsonb[] := tasks_internal.objects_arg(args, 'tasks', 10000);

@@ -53,6 +53,17 @@ def fill(admin, ada, bob, cy, owner):
     deliver(bob, slashed)
     ada.suspend(slashed)
 
+    entry = {"key": "old-1", "content": "Moved in", "metadata": {"estimate": 3}, "notes": [{"text": "from before"}]}
+    ada.call("task_import", {"tasks": [entry]})
+    ada.restore({"todos": [{"content": "From a host's list", "status": "pending"}]})
+    ada.stage_artifact(b"not bound yet")
+
+    owner.call("notify_subscribe", {"chat": "42"})
+    bob.ask(bob.add("Asked by Telegram")["id"], "Now?")
+    turn = owner.call("notify_take", {"chat": "42"})
+    sent = [str(item["id"]) for item in turn["items"]]
+    owner.call("notify_settle", {"chat": "42", "turn": turn["turn"], "sent": sent, "message_id": "7"})
+    bob.add("Not announced yet")
     run = ada.call("run_start", {"task": "label", "model": "m", "input": {"text": "x"}})["id"]
     ada.call("run_finish", {"id": run, "output": {"label": "bug"}, "usage": {"total_tokens": 3}})
     admin.sweep()
@@ -64,7 +75,7 @@ def read_back(client):
     """Through the public functions alone, so that any later release can answer the same questions."""
     ids = sorted(task["id"] for archived in (False, True) for task in client.list(archived=archived, all=True)["items"])
     seen = {name: getattr(client, name)() for name in ("ready", "questions", "runs", "balance", "transfers")}
-    seen |= {"events": client.events(all=True), "search": client.search("half"), "tasks": {}}
+    seen |= {"events": client.events(all=True), "search": client.search("half")}
     for task_id in ids:
         task = client.show(task_id, all=True)
         task |= {name: getattr(client, name)(task_id) for name in ("attempts", "messages", "artifacts")}
@@ -72,5 +83,5 @@ def read_back(client):
         if task["terms"]:
             task["order"] = client.order(task_id)
             task["receipt"] = client.receipt(task_id, chain=True) if task["status"] == "completed" else None
-        seen["tasks"][task_id] = task
+        seen[task_id] = task
     return seen

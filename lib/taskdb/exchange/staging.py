@@ -12,7 +12,7 @@ from taskdb.exchange.entry import Entry, as_text, folded
 from taskdb.exchange.graph import Node, arrange
 from taskdb.exchange.values import ENDED, Conventions, fit, take_status
 
-BATCH_TASKS, BATCH_BYTES = 1000, 8 * 2**20
+BATCH_TASKS, BATCH_BYTES = 3000, 8 * 2**20
 _MAX_KEY = 200
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
