@@ -71,7 +71,12 @@ BEGIN
     FOR place IN SELECT n FROM generate_subscripts(items, 1) n ORDER BY (items[n] ->> 'id')::uuid LOOP
         SELECT * INTO task FROM tasks.tasks WHERE id = (items[place] ->> 'id')::uuid FOR UPDATE;
         attempt := tasks_internal.attempt_of((items[place] ->> 'id')::uuid, (items[place] ->> 'attempt')::integer);
-        IF attempt.profile IS DISTINCT FROM request.profile OR (task.id IS NULL AND attempt.ended_at IS NULL) THEN
+        IF task.id IS NULL THEN
+            -- In here an agent sees its own attempts even if their task is hidden from it by now.
+            PERFORM FROM tasks.task_archive WHERE id = (items[place] ->> 'id')::uuid;
+            attempt := CASE WHEN FOUND THEN attempt END;
+        END IF;
+        IF attempt.profile IS DISTINCT FROM request.profile THEN
             attempt := NULL;
         ELSIF tasks_internal.is_live(attempt) AND task.suspended_at IS NULL THEN
             attempt := tasks_internal.beat(request, task, attempt, '{}');

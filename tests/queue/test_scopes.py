@@ -50,6 +50,10 @@ def test_a_member_who_leaves_gives_back_what_it_holds(store, ada, bob, admin, cr
     assert admin.remove_team(crew, ["bob"])["released"] == 1
     assert history(ada, task) == ("pending", ["released"])
     assert bob.list()["total"] == bob.call("team_list")["total"] == 0
+    held = [{"id": task, "attempt": 1}]
+    assert bob.heartbeat_many(held)[0]["attempt_status"] is None
+    assert bob.call("task_submit_many", {"items": held})["items"][0]["error"]["code"] == "not_found"
+    assert store.connect("bob").execute("SELECT FROM tasks.task_attempts").rowcount == 0
     assert ada.update(task, scope="personal")["team"] is None
     admin.remove_team(crew)
     assert admin.teams()["items"] == []
