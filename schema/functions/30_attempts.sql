@@ -64,7 +64,7 @@ BEGIN
         PERFORM tasks_internal.open_review(request, task, detail);
         RETURN '{}';
     END IF;
-    RETURN (tasks_internal.set_statuses(request, ARRAY[task], CASE
+    RETURN (tasks_internal.set_statuses(request, task, ARRAY[task.id], CASE
         WHEN (outcome, code) = ('timed_out', 'deadline_passed') THEN 'expired'
         WHEN requeues THEN 'pending' ELSE 'failed' END, detail)).unblocked;
 END $$;

@@ -1,24 +1,17 @@
 -- Changing a task's status, and all that follows from it.
 
--- The bare change and its events, for one task or a batch in one status. The caller holds the rows' locks, has
--- checked the move, and sees to the attempts.
+-- The bare change and its events, for one task or a batch in one status, of which `first` is one as it stands.
+-- The caller holds the rows' locks, has checked the move, and sees to the attempts.
 CREATE OR REPLACE FUNCTION tasks_internal.set_statuses(
-    request tasks_internal.request, before tasks.tasks[], new_status text, detail jsonb,
+    request tasks_internal.request, first tasks.tasks, ids uuid[], new_status text, detail jsonb,
     OUT changed tasks.tasks[], OUT unblocked uuid[]
 ) LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     moment constant timestamptz := tasks_internal.now();
-    first constant tasks.tasks := before[1];
     is_held constant boolean := new_status = 'in_progress' AND first.kind IS DISTINCT FROM 'story';
     is_finished constant boolean := new_status = ANY (tasks_internal.end_statuses());
-    ids uuid[] := '{}';
-    has_orders boolean := false;
-    each tasks.tasks;
+    has_orders boolean;
 BEGIN
-    FOREACH each IN ARRAY before LOOP
-        ids := ids || each.id;
-        has_orders := has_orders OR each.is_order;
-    END LOOP;
     WITH moved AS (
         UPDATE tasks.tasks t SET
             status = new_status,
@@ -32,7 +25,7 @@ BEGIN
             started_at = CASE new_status WHEN 'in_progress' THEN moment ELSE started_at END,
             finished_at = CASE WHEN is_finished THEN moment END,
             updated_at = moment
-        WHERE id = ANY (ids) RETURNING t AS task, id, attempt),
+        WHERE id = ANY (ids) RETURNING t AS task, id, attempt, is_order),
     logged AS (
         INSERT INTO tasks.task_events
             (task_id, kind, actor, session, from_status, to_status, reason, no_notify, created_at, attempt, detail)
@@ -40,7 +33,7 @@ BEGIN
             request.no_notify, moment,
             CASE WHEN is_held OR first.holder IS NOT NULL OR first.status = 'review' THEN attempt END, detail
         FROM moved)
-    SELECT array_agg(task ORDER BY array_position(ids, id)) INTO changed FROM moved;
+    SELECT array_agg(task ORDER BY array_position(ids, id)), bool_or(is_order) INTO changed, has_orders FROM moved;
 
     IF has_orders THEN
         PERFORM tasks_internal.settle_order(first.status, task) FROM unnest(changed) task WHERE is_order;
@@ -66,7 +59,7 @@ BEGIN
         detail := tasks_internal.end_attempt(request, task,
             CASE WHEN new_status IN ('completed', 'failed', 'cancelled') THEN new_status ELSE 'released' END);
     END IF;
-    moved := tasks_internal.set_statuses(request, ARRAY[task], new_status, detail);
+    moved := tasks_internal.set_statuses(request, task, ARRAY[task.id], new_status, detail);
     IF new_status = 'in_progress' AND task.kind IS DISTINCT FROM 'story' THEN
         PERFORM tasks_internal.open_attempts(request, moved.changed, leased => false, lease => NULL, start => true);
     END IF;

@@ -1,5 +1,20 @@
 -- Adding a task. `default_repo` is the client's guess; a story's repository and `repo` both beat it.
 
+CREATE OR REPLACE FUNCTION tasks_internal.blank_task(creator text, source text, OUT task tasks.tasks)
+LANGUAGE plpgsql IMMUTABLE AS $$
+BEGIN
+    task.status := 'pending';
+    task.priority := 0;
+    task.scope := 'personal';
+    task.source := source;
+    task.tags := '{}';
+    task.due_is_day := false;
+    task.blocked := false;
+    task.stale := false;
+    task.is_order := false;
+    task.created_by := creator;
+END $$;
+
 CREATE OR REPLACE FUNCTION tasks_internal.existing_task(task tasks.tasks, known_by text) RETURNS jsonb
 LANGUAGE sql AS $$
     SELECT '{"existed": true}' || tasks_internal.spec_json(task) || tasks_internal.write_result(task, changed => false,
@@ -11,7 +26,7 @@ CREATE OR REPLACE FUNCTION tasks_internal.create_task(
     request tasks_internal.request, args jsonb, new_id uuid DEFAULT NULL
 ) RETURNS jsonb LANGUAGE plpgsql AS $$
 DECLARE
-    task tasks.tasks;
+    task tasks.tasks := tasks_internal.blank_task(request.profile, 'manual');
     story tasks.tasks;
     earlier tasks.tasks;
     has_spec constant boolean := args ?| tasks_internal.spec_keys()
@@ -19,16 +34,6 @@ DECLARE
     warnings text[] := '{}';
 BEGIN
     task.id := coalesce(new_id, tasks_internal.id_for(request.profile, gen_random_uuid()));
-    task.status := 'pending';
-    task.priority := 0;
-    task.scope := 'personal';
-    task.source := 'manual';
-    task.tags := '{}';
-    task.due_is_day := false;
-    task.blocked := false;
-    task.stale := false;
-    task.is_order := false;
-    task.created_by := request.profile;
     task.created_at := tasks_internal.now();
     task.updated_at := task.created_at;
     task.repo := tasks_internal.name_arg(args, 'default_repo');

@@ -95,7 +95,7 @@ BEGIN
 
     PERFORM tasks.task_log_event(request, task.id, 'declined');
     IF task.holder = request.profile THEN
-        PERFORM tasks_internal.set_statuses(request, ARRAY[task], 'pending',
+        PERFORM tasks_internal.set_statuses(request, task, ARRAY[task.id], 'pending',
             tasks_internal.end_attempt(request, task, 'released', 'declined', true));
     END IF;
     UPDATE tasks.task_orders SET chose = NULL WHERE task_id = task.id AND task.assignee IS NOT NULL AND passes_on;

@@ -110,10 +110,12 @@ END $$;
 CREATE OR REPLACE FUNCTION tasks_internal.take_tasks(request tasks_internal.request, chosen tasks.tasks[], args jsonb)
 RETURNS tasks.tasks[] LANGUAGE plpgsql AS $$
 DECLARE
+    ids uuid[] := '{}';
     held tasks.tasks[];
     task tasks.tasks;
 BEGIN
     FOREACH task IN ARRAY chosen LOOP
+        ids := ids || task.id;
         -- A story that has started is not locked, so that claims of its slices don't queue up.
         IF task.parent_id IS NOT NULL THEN
             IF (tasks_internal.task_reference(task.parent_id) ->> 'status') IS DISTINCT FROM 'in_progress' THEN
@@ -121,7 +123,7 @@ BEGIN
             END IF;
         END IF;
     END LOOP;
-    held := (tasks_internal.set_statuses(request, chosen, 'in_progress', '{"claimed": true}')).changed;
+    held := (tasks_internal.set_statuses(request, task, ids, 'in_progress', '{"claimed": true}')).changed;
     PERFORM tasks_internal.open_attempts(request, held, leased => true,
         lease => tasks_internal.seconds_arg(args, 'lease', 3600), start => tasks_internal.flag_arg(args, 'start'));
     RETURN held;

@@ -61,7 +61,7 @@ DECLARE
     moment constant timestamptz := tasks_internal.now();
     task tasks.tasks;
     orders tasks.tasks[] := '{}';
-    finished tasks.tasks[] := '{}';
+    finished uuid[] := '{}';
     moved record;
 BEGIN
     FOREACH task IN ARRAY held LOOP
@@ -69,7 +69,7 @@ BEGIN
         IF task.is_order THEN
             orders := orders || task;
         ELSE
-            finished := finished || task;
+            finished := finished || task.id;
         END IF;
     END LOOP;
     UPDATE tasks.task_attempts a SET status = 'completed', ended_at = moment, lease_ends_at = NULL,
@@ -82,7 +82,8 @@ BEGIN
         changed := changed || tasks_internal.open_review(request, task, detail);
     END LOOP;
     IF finished <> '{}' THEN
-        moved := tasks_internal.set_statuses(request, finished, 'completed', detail);
+        moved := tasks_internal.set_statuses(request, held[array_position(ids, finished[1])], finished,
+            'completed', detail);
         changed := changed || moved.changed;
         unblocked := moved.unblocked;
     END IF;

@@ -1,15 +1,27 @@
--- Submitting a batch. It locks, reads and writes with one statement each, whatever its size.
+-- Submitting a batch. It locks, reads and writes with a few statements, whatever its size.
 
--- In the order given, with NULL for a task that is archived or hidden.
-CREATE OR REPLACE FUNCTION tasks_internal.lock_each(ids uuid[]) RETURNS tasks.tasks[]
-LANGUAGE plpgsql AS $$
+-- Locks the whole batch, and completes the items that leave nothing to check: no result, on a running attempt of a
+-- plain task. Taking those one by one would add half to their cost.
+CREATE OR REPLACE FUNCTION tasks_internal.complete_empty_handed(
+    request tasks_internal.request, items jsonb[], ids uuid[], numbers integer[], OUT done uuid[], OUT unblocked uuid[]
+) LANGUAGE plpgsql AS $$
+DECLARE
+    plain constant uuid[] := ARRAY(
+        SELECT id FROM (
+            SELECT id, type, is_order FROM tasks.tasks WHERE id = ANY (ids) ORDER BY id FOR UPDATE OFFSET 0) locked
+        WHERE type IS NULL AND NOT is_order AND items[array_position(ids, id)] - '{id,attempt}'::text[] = '{}');
+    moment constant timestamptz := tasks_internal.now();
 BEGIN
-    RETURN ARRAY(
-        SELECT task FROM (
-            SELECT place, (SELECT t FROM tasks.tasks t WHERE t.id = named.id FOR UPDATE) AS task
-            FROM (SELECT * FROM unnest(ids) WITH ORDINALITY given (id, place) ORDER BY id OFFSET 0) named
-            OFFSET 0) locked
-        ORDER BY place);
+    WITH ended AS (
+        UPDATE tasks.task_attempts SET status = 'completed', ended_at = moment, lease_ends_at = NULL
+        WHERE task_id = ANY (plain) AND number = numbers[array_position(ids, task_id)]
+            AND profile = request.profile AND status = 'running'
+            -- Written so that the plan can't use the index of all leases.
+            AND (lease_ends_at > moment) IS TRUE
+        RETURNING task_id)
+    SELECT coalesce(array_agg(task_id), '{}') INTO done FROM ended;
+    unblocked := CASE WHEN done = '{}' THEN '{}' ELSE (tasks_internal.set_statuses(
+        request, tasks_internal.lock_task(done[1]), done, 'completed', '{"outcome": "completed"}')).unblocked END;
 END $$;
 
 -- A refused item gets its own "error", and doesn't cost the others.
@@ -20,10 +32,11 @@ DECLARE
     named constant record := tasks_internal.held_items(args, '{id,attempt,summary,output,usage}');
     items constant jsonb[] := named.items;
     ids constant uuid[] := named.ids;
-    locked constant tasks.tasks[] := tasks_internal.lock_each(ids);
-    attempts constant tasks.task_attempts[] := ARRAY(
-        SELECT (SELECT a FROM tasks.task_attempts a WHERE (task_id, number) = (own.id, own.attempt))
-        FROM unnest(ids, named.attempts) own (id, attempt));
+    numbers constant integer[] := named.attempts;
+    early constant record := tasks_internal.complete_empty_handed(request, items, ids, numbers);
+    done constant uuid[] := early.done;
+    locked tasks.tasks[];
+    attempts tasks.task_attempts[];
     place integer := 0;
     task tasks.tasks;
     attempt tasks.task_attempts;
@@ -32,19 +45,29 @@ DECLARE
     outcomes jsonb[] := '{}';
     hint text;
 BEGIN
+    IF cardinality(done) < cardinality(ids) THEN
+        SELECT array_agg((SELECT t FROM tasks.tasks t WHERE t.id = own.id)),
+            array_agg((SELECT a FROM tasks.task_attempts a WHERE (a.task_id, a.number) = (own.id, own.number)))
+        INTO locked, attempts FROM unnest(ids, numbers) own (id, number);
+    END IF;
     -- Two loops, so that only a refusal costs a new subtransaction.
     WHILE place < cardinality(ids) LOOP
         BEGIN
             WHILE place < cardinality(ids) LOOP
                 place := place + 1;
-                task := locked[place];
-                attempt := attempts[place];
                 IF array_position(ids, ids[place]) < place THEN
                     PERFORM tasks_internal.refuse('invalid', 'the batch names this task twice',
                         hint => 'Name it once.');
-                ELSIF task.id IS NULL OR attempt.profile IS DISTINCT FROM request.profile THEN
+                ELSIF ids[place] = ANY (done) THEN
+                    outcomes[place] := jsonb_build_object('id', ids[place], 'attempt', numbers[place],
+                        'changed', true, 'output_cid', NULL);
+                    CONTINUE;
+                END IF;
+                task := locked[place];
+                attempt := attempts[place];
+                IF task.id IS NULL OR attempt.profile IS DISTINCT FROM request.profile THEN
                     task := tasks_internal.find_task(ids[place]::text);
-                    request.attempt := items[place] ->> 'attempt';
+                    request.attempt := numbers[place];
                     attempt := tasks_internal.own_attempt(request, task);
                 END IF;
                 attempt := tasks_internal.with_result(task, attempt, items[place]);
@@ -57,12 +80,12 @@ BEGIN
             END LOOP;
         EXCEPTION WHEN SQLSTATE 'TD000' THEN
             GET STACKED DIAGNOSTICS hint = PG_EXCEPTION_HINT;
-            outcomes[place] := jsonb_build_object('id', ids[place], 'attempt', items[place] -> 'attempt',
-                'changed', false,
+            outcomes[place] := jsonb_build_object('id', ids[place], 'attempt', numbers[place], 'changed', false,
                 'error', jsonb_build_object('code', tasks_internal.code_of(SQLSTATE), 'message', SQLERRM,
                     'hint', hint));
         END;
     END LOOP;
-    RETURN jsonb_build_object('items', outcomes, 'total', place, 'total_capped', false, 'next', NULL, 'unblocked',
-        CASE WHEN held = '{}' THEN '{}' ELSE (tasks_internal.store_results(request, held, results)).unblocked END);
+    RETURN jsonb_build_object('items', outcomes, 'total', place, 'total_capped', false, 'next', NULL,
+        'unblocked', early.unblocked
+            || CASE WHEN held <> '{}' THEN (tasks_internal.store_results(request, held, results)).unblocked END);
 END $$;

@@ -41,7 +41,7 @@ BEGIN
     INSERT INTO tasks.task_reviews (task_id, attempt, worker, reported_failure, checks, opened_at, decides_at)
     VALUES (task.id, attempt.number, attempt.profile, attempt.status = 'failed', checks, attempt.ended_at,
         CASE WHEN task.price > 0 THEN attempt.ended_at + interval '24 hours' END);
-    RETURN (tasks_internal.set_statuses(request, ARRAY[task], 'review',
+    RETURN (tasks_internal.set_statuses(request, task, ARRAY[task.id], 'review',
         detail || jsonb_build_object('checks', checks))).changed[1];
 END $$;
 
@@ -93,7 +93,7 @@ BEGIN
             WHEN outcome <> 'accepted' AND tasks_internal.failed_a_check(r) THEN 'slashed' ELSE 'returned' END
     WHERE task_id = task.id AND attempt = task.attempt RETURNING * INTO review;
     UPDATE tasks.tasks SET expires_at = deadline WHERE id = task.id AND outcome = 'reopened';
-    RETURN (tasks_internal.set_statuses(request, ARRAY[task],
+    RETURN (tasks_internal.set_statuses(request, task, ARRAY[task.id],
         CASE outcome WHEN 'accepted' THEN 'completed' WHEN 'rejected' THEN 'failed' ELSE 'pending' END,
         jsonb_strip_nulls(jsonb_build_object('decision', outcome, 'bond', review.bond)))).unblocked;
 END $$;

@@ -46,19 +46,10 @@ $$;
 CREATE OR REPLACE FUNCTION tasks_internal.labelled_task(request tasks_internal.request, labels jsonb)
 RETURNS tasks.tasks LANGUAGE plpgsql AS $$
 DECLARE
-    task tasks.tasks;
+    task tasks.tasks := tasks_internal.blank_task(request.profile, 'import');
 BEGIN
     PERFORM tasks_internal.check_keys(labels,
         '{status,priority,project,repo,target,source,kind,correlation_id,assignee,allowed_profiles,tags}');
-    task.priority := 0;
-    task.scope := 'personal';
-    task.source := 'import';
-    task.tags := '{}';
-    task.due_is_day := false;
-    task.blocked := false;
-    task.stale := false;
-    task.is_order := false;
-    task.created_by := request.profile;
     task.status := tasks_internal.parse_status(coalesce(labels ->> 'status', 'pending'));
     -- The kind comes after the check, because the hierarchy is judged once the story is known.
     task := tasks_internal.with_fields(task, labels - 'kind');

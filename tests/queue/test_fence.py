@@ -1,6 +1,7 @@
 import pytest
 
 from taskdb import Conflict, Forbidden, LeaseLost
+from tests.support.orders import post
 from tests.support.queue import history, typed
 
 
@@ -131,3 +132,25 @@ def test_a_refused_item_doesnt_cost_the_rest_of_its_batch(store, ada, bob):
     assert batch["unblocked"] == [waiting]
     assert [ada.attempts(task)["items"][0]["output"] for task in (good, plain)] == [{"summary": "s"}, [1]]
     assert ada.submit_many(items[:1])["items"][0] == batch["items"][0] | {"changed": False}
+
+
+@pytest.mark.parametrize("result", [{}, {"summary": None}], ids=["in bulk", "one by one"])
+def test_a_batch_without_results_obeys_the_fence(store, ada, bob, result):
+    names = ("good", "replaced", "lapsed", "started", "theirs")
+    good, replaced, lapsed, started, theirs = tasks = [ada.add(name, scope="fleet")["id"] for name in names]
+    unstarted, order = typed(ada), post(bob, assignee="ada")
+    waiting = ada.add("waiting", depends_on=[good])["id"]
+    for task in (good, replaced, unstarted, order):
+        ada.claim(task)
+    ada.release(replaced), ada.claim(replaced), ada.claim(lapsed, lease=10), ada.start(started), bob.claim(theirs)
+    store.move_clock("11 seconds")
+
+    items = [{"id": task, "attempt": 1, **result} for task in (*tasks, unstarted, order, good)]
+    batch = ada.call("task_submit_many", {"items": items})
+
+    codes = [item["error"]["code"] if "error" in item else item["changed"] for item in batch["items"]]
+    assert codes == [True, "lease_lost", "lease_lost", True, "forbidden", "conflict", True, "invalid"]
+    assert batch["unblocked"] == [waiting]
+    assert history(ada, good) == history(ada, started) == ("completed", ["completed"])
+    assert [ada.show(task)["status"] for task in (replaced, theirs, order)] == ["in_progress", "in_progress", "review"]
+    assert ada.events(good)["items"][-1]["detail"] == {"outcome": "completed"}

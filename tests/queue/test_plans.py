@@ -19,7 +19,9 @@ def test_a_claim_skips_blocked_tasks_and_other_profiles(store, ada, crew, crowd,
     def work(batch, **filters):
         claims = bob.claim_many(batch, start=True, **filters) if batch else [bob.claim(start=True, **filters)]
         bob.heartbeat_many(claims)
-        bob.submit_many([{"id": claim["id"], "attempt": 1, "summary": "s"} for claim in claims])
+        bob.submit_many(
+            [{"id": c["id"], "attempt": 1, "summary": "s" if n % 2 else None} for n, c in enumerate(claims)]
+        )
         return len(claims)
 
     store.sql("ANALYZE")

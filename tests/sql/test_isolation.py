@@ -124,7 +124,9 @@ def test_a_role_that_is_no_profile_sees_and_does_nothing(store, raw, ada):
     raw.execute(f"SET ROLE {store.value('SELECT role_prefix FROM tasks_internal.store')}agent")
     assert raw.execute("SELECT count(*) FROM tasks.tasks").fetchone() == (0,)
     # The functions' own policies count on this refusal.
-    for (function,) in store.sql("SELECT proname FROM pg_proc WHERE pronamespace = 'tasks'::regnamespace AND prosecdef"):
+    for (function,) in store.sql(
+        "SELECT proname FROM pg_proc WHERE pronamespace = 'tasks'::regnamespace AND prosecdef"
+    ):
         with pytest.raises(Forbidden):
             Client(connection=raw).call(function)
 

@@ -13,7 +13,7 @@ Handlers = Handler | Mapping[str, Handler]
 
 
 def outcome_of(handlers: Handlers, job: Job) -> Outcome:
-    if job.stopped.is_set():
+    if job.stop_reason:
         return None
     outcome: Outcome
     try:
@@ -23,10 +23,10 @@ def outcome_of(handlers: Handlers, job: Job) -> Outcome:
         outcome, job.pause = failure, job.pause or failure.pause
     # Even SystemExit, which would otherwise end the thread and leave the lease renewed forever.
     except BaseException as error:
-        if not job.stopped.is_set():
+        if not job.stop_reason:
             log.exception("%s attempt %d: the handler raised", job.id[:8], job.attempt)
         outcome = job.mishap("handler_error", f"{type(error).__name__}: {error}")
-    return None if job.stopped.is_set() else outcome
+    return None if job.stop_reason else outcome
 
 
 def _as_result(returned: object) -> Result:

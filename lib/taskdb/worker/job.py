@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from threading import Event
+from threading import Event, Lock
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from taskdb.queue_types import BatchClaim, MessageKind
 
 SHUTDOWN = "shutdown"
+_MAKING_AN_EVENT = Lock()
 
 
 @dataclass(frozen=True)
@@ -51,12 +52,19 @@ class Job:
         self.input = task["input"]
         self.session = session
         self.client = client
-        self.stopped = Event()
         # "shutdown", or how the attempt ended in the store: "cancelled", "timed_out", "completed" and so on.
         self.stop_reason: str | None = None
         # For how many seconds after this job its worker claims nothing.
         self.pause: float = 0
         self._is_shut_down = False
+        self._stopped: Event | None = None
+
+    @property
+    def stopped(self) -> Event:
+        # Made on first use, because it would be a third of what a short job costs in this process.
+        with _MAKING_AN_EVENT:
+            self._stopped = self._stopped or Event()
+        return self._stopped
 
     @property
     def may_finish_up(self) -> bool:
