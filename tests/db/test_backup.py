@@ -98,6 +98,7 @@ def test_the_private_cluster_moves_to_a_shared_server_and_back(home, empty, tmp_
     task = program("add", "Mine", "--json").json["id"]
     program("backup", "first.backup")
     shared = {"TASKS_DSN": empty.admin_dsn}
+    assert "add --restore" in program("backup", "first.backup", TASKS_HOME=f"{home.home}-2").err
     assert "No password yet: ada, owner" in program("backup", "--restore", "first.backup", **shared).err
     dsn = program("agent", "update", "ada", "--new-password", "--json", **shared).json["dsn"]
     assert program("done", task, TASKS_DSN=dsn).status == 0

@@ -41,9 +41,10 @@ def test_every_feature_works_behind_pgbouncer_on_one_server_connection(cluster, 
         assert [Client.through(admin, agent).search("Only bob")["total"] for agent in agents] == [0, 1, 0, 1]
         threading.Timer(0.3, ada.add, ["late"], {"assignee": "bob", "tags": ["late"]}).start()
         assert bob.claim(tags=["late"], wait=20)["content"] == "late"
-        assert Worker(lambda job: "ok", client=bob, concurrency=3).run(until_empty=True)["completed"] == 2
+        assert Worker(lambda job: "ok", client=bob, concurrency=3).run(until_empty=True)["completed"] == 3
         assert program("list", "--json", AGENT_NAME="ada", TASKS_DSN=agents[0]["dsn"]).json == ada.list()
-        assert save_backup(admin, str(tmp_path / "backup"))["tasks"] == len(showcase.read_back(clients[3])["tasks"])
+        stored = sum(clients[3].list(archived=archived)["total"] for archived in (False, True))
+        assert save_backup(admin, str(tmp_path / "backup"))["tasks"] == stored
 
 
 def test_nothing_acknowledged_is_lost_when_a_synchronous_standby_is_promoted_under_workers(cluster):

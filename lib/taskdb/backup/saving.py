@@ -4,6 +4,7 @@ import io
 import json
 import os
 import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO
@@ -30,7 +31,10 @@ def save_backup(admin: Admin, path: str) -> Summary:
         if not archive.become_schema_owner(connection):
             raise Unavailable("this database has no task store", APPLY_SCHEMA)
         manifest = _manifest(connection)
-        with _replacing(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as backup:
+        with (
+            _replacing(path, manifest["role_prefix"]) as file,
+            zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as backup,
+        ):
             backup.writestr(archive.MANIFEST, json.dumps(manifest, indent=1))
             for table, columns in manifest["tables"].items():
                 with (
@@ -66,13 +70,13 @@ def _manifest(connection: driver.Connection) -> Manifest:
 
 
 @contextmanager
-def _replacing(path: str) -> Iterator[BinaryIO]:
+def _replacing(path: str, store: str) -> Iterator[BinaryIO]:
     """An earlier backup stays until the new one is whole and on disk."""
     target = os.path.realpath(path)
     draft = f"{target}.{os.urandom(4).hex()}.tmp"
     try:
-        if os.path.exists(target) and not (os.path.isfile(target) and _is_empty_or_a_backup(target)):
-            raise Conflict(f"{path} exists, and is not a backup", "Name another file.")
+        if os.path.exists(target) and not (os.path.isfile(target) and os.path.getsize(target) == 0):
+            _check_is_backup_of(store, target, path)
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
             yield file
             file.flush()
@@ -87,7 +91,13 @@ def _replacing(path: str) -> Iterator[BinaryIO]:
             os.unlink(draft)
 
 
-def _is_empty_or_a_backup(path: str) -> bool:
-    with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as existing:
-        return "tasks.tasks.copy" in existing.namelist()
-    return os.path.getsize(path) == 0
+def _check_is_backup_of(store: str, target: str, path: str) -> None:
+    saved = None
+    with suppress(zipfile.BadZipFile, zlib.error, KeyError, TypeError, ValueError):
+        if os.path.isfile(target):
+            with zipfile.ZipFile(target) as existing:
+                saved = json.loads(existing.read(archive.MANIFEST))["role_prefix"]
+    if saved is None:
+        raise Conflict(f"{path} exists, and is not a backup", "Name another file.")
+    if saved != store:
+        raise Conflict(f"{path} is the backup of another store", "To read it, add --restore. Or name another file.")

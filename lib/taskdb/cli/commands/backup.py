@@ -24,6 +24,8 @@ def backup(file: str, restore: bool, as_json: bool) -> None:
     """
     from taskdb.backup import restore_backup, save_backup
 
+    if file == "-":
+        raise click.UsageError("A backup is a file, so - won't do. Name one.")
     with Admin() as store:
         done = (restore_backup if restore else save_backup)(store, file)
     what = f"{count(done['tasks'], 'task')} and {count(len(done['agents']), 'profile')}"
