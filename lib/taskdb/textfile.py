@@ -10,6 +10,7 @@ from taskdb.errors import Invalid, TooLarge
 
 # A jsonb value ends at 256 MiB, and takes more room than its text.
 MAX_BYTES = 128 * 2**20
+ZIP_HINT = "Save a sheet as CSV, and unpack an archive. A backup goes to `task-db backup --restore`."
 
 
 def decode(data: bytes, name: str, errors: str = "strict") -> str:
@@ -34,6 +35,8 @@ def read_text(path: str, errors: str = "strict") -> str:
         raise Invalid(f"can't read {path}: {error.strerror}", "Check the path and its permissions.") from None
     if len(data) > MAX_BYTES:
         raise TooLarge(f"{_label(path)} is over the limit of 128 MiB", "Split it into smaller files.")
+    if data.startswith(b"PK\x03\x04"):
+        raise Invalid(f"{_label(path)} is a workbook or an archive", ZIP_HINT)
     return decode(data, _label(path), errors)
 
 

@@ -84,7 +84,11 @@ BEGIN
                 -- A plain task in the place of a typed one or an order would pass for the real one.
                 WHEN entry ->> 'lifecycle' <> 'plain' THEN 'not_plain'
                 ELSE 'created' END;
-            IF outcome = 'created' THEN
+            IF outcome = 'existing' THEN
+                IF tasks_internal.says_more(entry, known[(places -> key)::integer]) THEN
+                    outcome := 'differs';
+                END IF;
+            ELSIF outcome = 'created' THEN
                 task := labelled[label_sets[place - stored]];
                 IF task.status IS NULL THEN
                     task := tasks_internal.labelled_task(request, tasks_internal.labels_of(entry));
@@ -122,6 +126,7 @@ BEGIN
                     PERFORM tasks_internal.refuse('invalid', 'its parent is not a story, or has ended before it',
                         hint => 'Give the parent the kind "story", and an open status while a slice is open.');
                 ELSE
+                    entry := tasks_internal.with_lost_link(entry, 'parent', entry ->> 'parent');
                     repairs := array_append(repairs, jsonb_build_object('entry', place - stored, 'message',
                         'Its parent is not an open personal story of yours in this store, so it stands alone.'));
                 END IF;
@@ -134,6 +139,7 @@ BEGIN
                     IF other_place >= place THEN
                         PERFORM tasks_internal.refuse_later_entry(key);
                     ELSIF other.id IS NULL THEN
+                        entry := tasks_internal.with_lost_link(entry, 'dropped_dependencies', key);
                         repairs := array_append(repairs, jsonb_build_object('entry', place - stored, 'message',
                             format('Dropped its dependency on %s, which is not in this store.',
                                 tasks_internal.quoted(key))));

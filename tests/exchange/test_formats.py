@@ -87,6 +87,18 @@ def test_a_resaved_table_is_the_same_tasks_and_a_total_row_is_none(bring):
     assert (result["created"], result["existing"], result["skipped"]) == (0, 1, 1)
 
 
+def test_csv_with_repeated_columns_two_ids_and_two_names(bring, stored):
+    bring(
+        "Name,Summary,Issue key,Issue id,Parent,Labels,Labels,Comment,Comment,Status,Completed,Due\n"
+        "Al,Shop,S-1,101,,web,pay,one,two,To Do,,Sun Jan 31 2027 10:00:00 GMT-0800 (PST)\n"
+        "Al,Cart,S-2,102,101,,,,,✓,2026-03-05T10:00:00Z,2027-01-31 10:00 UTC+2\n"
+    )
+    shop, cart = stored()["Shop"], stored()["Cart"]
+    assert (sorted(shop["tags"]), [note["text"] for note in shop["notes"]]) == (["pay", "web"], ["one", "two"])
+    assert (shop["due"], cart["due"]) == ("2027-01-31T18:00:00+00:00", "2027-01-31T08:00:00+00:00")
+    assert (cart["parent_id"], cart["finished_at"]) == (shop["id"], "2026-03-05T10:00:00+00:00")
+
+
 def test_an_ambiguous_date_names_its_line_and_the_option(bring, stored):
     text = "title,due\nSand,Jan 5 2024\nPaint,01/02/2024\n"
     with pytest.raises(Invalid, match=r"line 3.*--date-order"):
@@ -103,6 +115,11 @@ def test_a_broken_file_names_the_line_and_the_cause(bring):
         '{"id": "a", "title": "Sand"}\n<<<<<<< HEAD\n': "line 2.*merge conflict",
         '[\n{"description": "Sand"},\n{oops}]': "line 3",
         '```json\n{"id": "a", "title": "Sand"}\n```': "line 1.*before the JSON",
+        '// mine\n{\n"tasks": [\n{\n"title": "Sand",\n"status": "done"}]}': "before the JSON",
+        'title,tags\n"Sand,a\nBuy 5" nails,b\n': "line 2: a quote is never closed",
+        "title,tags,due\nSand,a,\nPai": "line 3: the file ends in the middle",
+        "title,due\nSand,27-01-31\n": "line 2: can't tell the year",
+        "title,due\nSand,12.25.2027\n": "line 2: .* not in the order dmy",
         "Just some prose.": "--from",
         " \n": "is empty",
     }.items():

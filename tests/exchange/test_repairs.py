@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from taskdb.errors import Invalid
+from taskdb.errors import Conflict, Invalid
 from taskdb.exchange import staging
 
 
@@ -89,3 +89,44 @@ def test_a_later_run_adds_only_what_is_new_and_revives_nothing(bring, stored, ad
     assert (result["created"], result["existing"], result["skipped"]) == (1, 2, 1)
     assert stored()["second"]["parent_id"] == stored()["story"]["id"]
     assert store.value("SELECT count(*) FROM tasks.task_metadata") == 3
+
+
+def test_projects_whose_ids_collide_stay_apart(bring, stored):
+    bring([issue("bd-1", title="Shop", created_at="2026-01-01T00:00:00Z")])
+    assert bring([issue("bd-1", title="Shop", created_at="2026-01-01T01:00:00.000+01:00")])["existing"] == 1
+    bring([issue("bd-1", title="Blog", created_at="2026-02-02T00:00:00Z"), issue("deploy", after=["bd-1"])])
+    assert stored()["deploy"]["depends_on"] == [stored()["Blog"]["id"]]
+    assert [bring(f"id,title,project\n1,README,{name}\n")["created"] for name in "aba"] == [1, 1, 0]
+    assert bring("id,title\n1,README\n", project="b")["created"] == 0
+
+
+def test_news_for_a_stored_task_and_links_that_the_store_drops_are_reported(bring, stored, ada):
+    bring([issue("closed"), issue("renamed"), issue("started")])
+    ada.start(stored()["started"]["id"])
+    changed = [issue("closed", status="closed"), issue("renamed", title="new"), issue("started"), issue("x", "started")]
+    result = bring(changed)
+    assert (result["existing"], [repair["id"] for repair in result["repairs"]]) == (3, ["closed", "renamed", "x"])
+    assert "started" in stored()["x"]["metadata"]["parent"]
+
+
+def test_a_namesake_is_added_below_but_not_mistaken_above(bring, ada):
+    header, old, new = "title,status,due\n", "Report,done,2027-01-01\n", "Report,open,2027-01-08\n"
+    bring(header + old)
+    with pytest.raises(Conflict, match="line 2 and line 3"):
+        bring(header + new + old)
+    assert bring(header + old + new)["created"] == 1
+    assert [task["due"] for task in ada.ready()["items"]] == ["2027-01-08"]
+    bring(first := "- Release 1\n  - [x] Test\n<!--\n- [ ] Hidden\n-->\n")
+    bring("- Release 2\n  - [ ] Test\n" + first)
+    assert [task["content"] for task in ada.ready()["items"]] == ["Report", "Test"]
+
+
+def test_only_what_could_start_there_is_ready_here(bring, ada):
+    versions = [
+        issue("merged", status="closed", updated_at="2026-02-01T00:00:00Z"),
+        issue("merged", updated_at="2026-01-01T00:00:00Z"),
+        *[issue("gate")] * 2,
+    ]
+    levels = [issue("leaf", "mid"), issue("mid", "epic", after=["gate"]), issue("epic")]
+    assert bring([*versions, *levels, issue("later", defer_until="2999-01-01T00:00:00Z")])["skipped"] == 2
+    assert [task["content"] for task in ada.ready()["items"]] == ["gate"]

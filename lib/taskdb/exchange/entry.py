@@ -16,6 +16,8 @@ class Entry:
     where: str
     # What the file's other tasks call it.
     ref: str = ""
+    # A second name that they may use.
+    alias: str = field(default="", kw_only=True)
     # What a second run knows it by. None where ids start again in each project, so that the title must count too.
     key: str | None = None
     # By our names, but still in the file's own spelling.
@@ -87,7 +89,8 @@ def as_text(value: object) -> str:
 def as_list(value: object, separators: str = ",;") -> list[str]:
     if value is None:
         return []
-    items = value if isinstance(value, list) else re.split(f"[{separators}\n]", as_text(value))
+    given = value if isinstance(value, list) else re.split(f"[{separators}\n]", as_text(value))
+    items = (item.get("name", item) if isinstance(item, dict) else item for item in given)
     return [text for item in items if (text := as_text(item).strip())]
 
 

@@ -24,6 +24,9 @@ class Node:
     repairs: list[str]
     offset: int
     size: int = 0
+    updated_at: str = ""
+    # What the store made of it.
+    outcome: str = ""
     parent: Node | None = None
     slices: list[Node] = field(default_factory=list)
     prerequisites: list[Node] = field(default_factory=list)
@@ -75,8 +78,11 @@ def _flatten(nodes: list[Node]) -> None:
                 del path[root]
             else:
                 root = root.parent
-        for member in path:
-            if member.parent is not root:
+        for member in reversed(path):
+            if member.parent and member.parent is not root:
+                # It still waits for what its own parent waited for.
+                inherited = (other for other in member.parent.prerequisites if other is not member)
+                member.prerequisites = list(dict.fromkeys([*member.prerequisites, *inherited]))
                 member.metadata["parent"] = member.parent_ref
                 member.repairs.append("Moved it up to its story, because slices have no slices.")
                 member.parent = root

@@ -16,7 +16,8 @@ from taskdb.exchange.staging import Batch, Staging, make_storable
 from taskdb.exchange.transaction import transaction
 from taskdb.exchange.values import Conventions
 
-_SKIPPED = {
+_NOT_CREATED = {
+    "differs": "It is already here, and stays as it is, although the file now says something else of it.",
     "gone": "Skipped, because it was here before and was pruned or is no longer yours.",
     "not_plain": "Skipped, because a copy of an order or a typed task would pass for the real one.",
 }
@@ -66,17 +67,19 @@ def import_tasks(
                     batch[repair["entry"] - 1][0].repairs.append(repair["message"])
                 for (node, _), outcome in zip(batch, result["outcomes"], strict=True):
                     outcomes[outcome] += 1
+                    node.outcome = outcome
                     if outcome != "created":
-                        node.repairs = [_SKIPPED[outcome]] if outcome in _SKIPPED else []
+                        node.repairs = [_NOT_CREATED[outcome]] if outcome in _NOT_CREATED else []
                 if progress:
                     progress(outcomes.total(), len(staging.nodes))
+            staging.check_namesakes()
     found = [(node.where, node.ref, node.repairs) for node in staging.nodes if node.repairs]
     found += [(entry.where, entry.ref, entry.repairs) for entry in staging.left_out]
     return {
         "format": file_format,
         "dry_run": dry_run,
         "created": outcomes["created"],
-        "existing": outcomes["existing"],
+        "existing": outcomes["existing"] + outcomes["differs"],
         "skipped": outcomes["gone"] + outcomes["not_plain"] + len(staging.left_out),
         "repairs": [
             {"where": where, "id": ref or None, "message": text} for where, ref, texts in found for text in texts

@@ -95,7 +95,7 @@ def read_chunks(path: str, name: str, encoding: str | None) -> Iterator[str]:
             check_size(name, 0 if path == "-" else os.fstat(file.fileno()).st_size)
             data = file.read(_CHUNK)
             if data.startswith(b"PK\x03\x04"):
-                raise Invalid(f"{name} is a workbook or an archive", "Save the sheet as CSV, or unpack the archive.")
+                raise Invalid(f"{name} is a workbook or an archive", textfile.ZIP_HINT)
             encoding = encoding or json.detect_encoding(data)
             # Refuses a codec that is not for text.
             "".encode(encoding)

@@ -4,10 +4,11 @@ import hashlib
 import json
 import pickle
 import re
-from collections import Counter
 from collections.abc import Iterator
 from typing import IO, Any
 
+from taskdb.errors import Conflict
+from taskdb.exchange.dates import instant_of
 from taskdb.exchange.entry import Entry, as_text, folded
 from taskdb.exchange.graph import Node, arrange
 from taskdb.exchange.values import ENDED, Conventions, fit, take_status
@@ -21,7 +22,7 @@ Batch = list[tuple[Node, dict[str, Any]]]
 
 class Staging:
     def __init__(self, spool: IO[bytes], file_format: str, project: str | None, conventions: Conventions) -> None:
-        self.nodes: list[Node] = []
+        self.nodes: dict[Node, None] = {}
         self.left_out: list[Entry] = []
         self._spool = spool
         self._size = 0
@@ -29,7 +30,7 @@ class Staging:
         self._project = project
         self._conventions = conventions
         self._by_ref: dict[str, Node] = {}
-        self._keys: Counter[str] = Counter()
+        self._by_key: dict[str, list[Node]] = {}
 
     def add(self, entry: Entry) -> None:
         if not entry.is_task:
@@ -48,16 +49,47 @@ class Staging:
             dependency_refs=entry.depends_on,
             repairs=entry.repairs,
             offset=self._size,
+            updated_at=as_text(entry.fields.get("updated_at")),
         )
+        alike = self._by_key.setdefault(node.key, [])
+        if alike and entry.key and not self._replaces(node, alike):
+            return
+        alike.append(node)
+        # Two rows that read the same are two tasks.
+        if len(alike) > 1:
+            node.key = _digest(node.key, len(alike))
         if entry.ref and self._by_ref.setdefault(entry.ref.casefold(), node) is not node:
             node.repairs.append("An earlier task has the same id, so links to that id go to the earlier one.")
+        if entry.alias:
+            self._by_ref.setdefault(entry.alias.casefold(), node)
         node.size = self._spool.write(pickle.dumps((entry.fields, entry.notes, entry.metadata)))
         self._size += node.size
-        self.nodes.append(node)
+        self.nodes[node] = None
+
+    def check_namesakes(self) -> None:
+        """Only their order tells them apart, so a new one above an old one takes the old one's place."""
+        for alike in self._by_key.values():
+            if len(alike) > 1 and alike[0].outcome != "created" and alike[-1].outcome == "created":
+                if any(node.outcome == "differs" for node in alike):
+                    raise Conflict(
+                        f"{alike[0].where} and {alike[-1].where} have one title, and either could be the new task",
+                        "Put the new one last, or give it another title. Nothing was imported.",
+                    )
+                alike[-1].repairs.append(f"It has the title of {alike[0].where}, and was taken for the newer of them.")
+
+    def _replaces(self, node: Node, alike: list[Node]) -> bool:
+        """A merge can leave two versions of one task in a file."""
+        is_newer = instant_of(node.updated_at) >= instant_of(alike[0].updated_at)
+        kept, dropped = (node, alike.pop()) if is_newer else (alike[0], node)
+        self.left_out.append(Entry(dropped.where, dropped.ref, repairs=[f"Skipped for its version at {kept.where}."]))
+        self.nodes.pop(dropped, None)
+        if self._by_ref.get(node.ref.casefold()) is dropped:
+            del self._by_ref[node.ref.casefold()]
+        return is_newer
 
     def batches(self) -> Iterator[Batch]:
         batch, size = [], 0
-        for node in arrange(self.nodes, self._by_ref):
+        for node in arrange(list(self.nodes), self._by_ref):
             batch.append((node, self._task(node)))
             size += node.size
             if len(batch) == BATCH_TASKS or size > BATCH_BYTES:
@@ -78,14 +110,13 @@ class Staging:
         if entry.is_ours and entry.ref:
             key = entry.ref
         elif entry.key:
-            key = f"{self._format}:{entry.key}"
+            # A UUID is unique in the world. Other ids start again in each project.
+            within = None if self._format == "taskwarrior" else self._project
+            key = " ".join(filter(None, (self._format, entry.key, within)))
         else:
-            key = _digest(self._format, self._project, folded(entry.ref), folded(as_text(entry.fields.get("content"))))
-        # Two rows that read the same are two tasks.
-        self._keys[key] += 1
-        if self._keys[key] > 1 or len(key) > _MAX_KEY or not key.isprintable():
-            return _digest(key, self._keys[key])
-        return key
+            project, title = (folded(as_text(entry.fields.get(name))) for name in ("project", "content"))
+            key = _digest(self._format, project, folded(entry.ref), title)
+        return key if len(key) <= _MAX_KEY and key.isprintable() else _digest(key)
 
 
 def _digest(*parts: object) -> str:

@@ -1,22 +1,23 @@
 """Fitting one entry's values to the store's fields. What doesn't fit is kept as metadata, and reported."""
 
 import re
+import time
 import unicodedata
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from taskdb.exchange.dates import read_date
+from taskdb.exchange.dates import instant_of, read_date
 from taskdb.exchange.entry import Entry, as_list, as_text, folded, names, squeezed
 
 ENDED = ("completed", "cancelled", "failed", "expired")
 MAX_TITLE, MAX_TEXT, MAX_TAGS, MAX_NAME = 4000, 100_000, 50, 64
 
 _STATUSES = names(
-    pending="pending open todo new backlog ready notstarted false no 0",
+    pending="pending open todo new backlog ready notstarted false no n 0",
     in_progress="inprogress doing started active wip",
     paused="paused onhold",
-    completed="completed complete done closed finished resolved fixed true yes x 1",
+    completed="completed complete done closed finished resolved fixed released true yes y x 1",
     cancelled="cancelled canceled",
     failed="failed",
     expired="expired",
@@ -28,8 +29,8 @@ _NEAR_STATUSES = names(
     paused="deferred draft recurring someday",
     cancelled="deleted archived wontdo wontfix duplicate",
 )
-_PRIORITIES = {"0": 0, "none": 0, "1": 1, "normal": 1, "medium": 1, "m": 1, "2": 2, "high": 2, "h": 2}
-_PRIORITIES |= {"3": 3, "urgent": 3, "critical": 3, "highest": 3, "p0": 3, "p1": 2, "p2": 1, "p3": 0}
+_PRIORITIES = {"0": 0, "none": 0, "no priority": 0, "1": 1, "normal": 1, "medium": 1, "m": 1, "2": 2, "high": 2, "h": 2}
+_PRIORITIES |= {"3": 3, "urgent": 3, "critical": 3, "highest": 3, "blocker": 3, "p0": 3, "p1": 2, "p2": 1, "p3": 0}
 _NEAR_PRIORITIES = {"low": 1, "l": 1, "lowest": 0, "p4": 0}
 _TIMES = ("due", "created_at", "updated_at", "started_at", "finished_at", "archived_at")
 _NAME = re.compile(r"[A-Za-z0-9._-]{1,64}")
@@ -48,6 +49,14 @@ def take_status(entry: Entry, importer: str) -> str:
     """Apart from the other values, because the links depend on it."""
     status = _status(entry, as_text(entry.fields.pop("status", None)))
     return _disown(entry, status, importer) if entry.is_ours else status
+
+
+def pause_if_postponed(entry: Entry, until: object) -> None:
+    """The other tool keeps such a task out of its ready list."""
+    if until and instant_of(until) > time.time():
+        status = squeezed(as_text(entry.fields.get("status")))
+        if status in ("", "open", "pending", "waiting"):
+            entry.fields["status"] = "paused"
 
 
 def fit(entry: Entry, conventions: Conventions) -> dict[str, Any]:
@@ -88,7 +97,7 @@ def _fit_texts(entry: Entry, task: dict[str, Any]) -> None:
 
 
 def _status(entry: Entry, word: str) -> str:
-    spelling = squeezed(word)
+    spelling = "done" if word.strip(" \ufe0f") in tuple("✓✔☑✅") else squeezed(word)
     if status := _STATUSES.get(spelling if word.strip() else "pending"):
         return status
     entry.keep("status", word)

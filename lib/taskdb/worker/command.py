@@ -58,6 +58,8 @@ class CommandHandler:
                     f"{definition['name']} tasks need a git worktree",
                     "Start the worker in a git repository that has a commit, or name one with --workspace.",
                 )
+        if not types:
+            log.info("This is no git repository, so tasks that need a worktree are left for another worker.")
         return "none"
 
     def __call__(self, job: Job) -> Result:

@@ -47,14 +47,15 @@ def _recognise(source: Source) -> str:
     # A cell may hold a checklist, and a line of prose may pass for a header. The one that comes first decides.
     header = spreadsheet.find_header(source)
     item = next((number for number, line in enumerate(source.lines()) if checklist.ITEM.match(line)), None)
+    before_json = re.match(r"((?:.*\n){1,5}?)\s*[{\[]\s*[{\"]", head)
+    if before_json and item is None and (header is None or header.line >= before_json[1].count("\n")):
+        raise Invalid(f"{source.name}, line 1: there is other text before the JSON", "Remove all that is not JSON.")
     if header and (item is None or (header.line < item and (header.known > 1 or source.name.endswith(".csv")))):
         return "csv"
     if item is not None or head.rstrip() == checklist.HEADING:
         return "markdown"
     if source.name.lower().endswith((".csv", ".tsv")):
         return "csv"
-    if re.match(r"(?:.*\n){1,5}?\s*[{\[]\s*[{\"]", head):
-        raise Invalid(f"{source.name}, line 1: there is other text before the JSON", "Remove all that is not JSON.")
     raise Invalid(f"{source.name} has no tasks in a format that can be recognised", _NAME_IT)
 
 

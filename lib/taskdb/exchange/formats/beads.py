@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator
 
+from taskdb.exchange.dates import instant_of
 from taskdb.exchange.entry import Entry, as_text, names, sort_out, squeezed
 from taskdb.exchange.source import Source
+from taskdb.exchange.values import pause_if_postponed
 
 _FIELDS = names(
     id="id",
     content="title",
-    description="description",
-    status="status",
+    description="description body",
+    status="status state",
     priority="priority",
     tags="labels",
     due="due_at",
@@ -32,7 +34,10 @@ def read(source: Source) -> Iterator[Entry]:
             continue
         entry = sort_out(where, record, _FIELDS)
         fields = entry.fields
-        entry.key = entry.metadata["id"] = entry.ref
+        entry.metadata["id"] = entry.ref
+        # Two projects may each have a bd-1.
+        entry.key = entry.ref and f"{entry.ref} {instant_of(fields.get('created_at'))}"
+        pause_if_postponed(entry, entry.metadata.get("defer_until"))
         # Its 0 is the most urgent, as P0 is.
         if (priority := str(fields.get("priority")).removesuffix(".0")).isdigit():
             fields["priority"] = f"P{priority}"

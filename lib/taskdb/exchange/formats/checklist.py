@@ -56,21 +56,28 @@ def read(source: Source) -> Iterator[Entry]:
     above: list[tuple[int, Entry]] = []
     # An item is complete only when the next one at the margin begins.
     waiting: list[Entry] = []
-    section, fence, seen = "", "", dict[str, int]()
+    # The plain bullets that enclose it, which count as headings.
+    bullets: list[tuple[int, str]] = []
+    heading, fence, seen = "", "", dict[str, int]()
     for number, raw in enumerate(source.lines(), 1):
         line = _COLOUR.sub("", raw).replace("\u00a0", " ").expandtabs(4).rstrip()
         indent = len(line) - len(text := line.lstrip())
         item = None if fence else ITEM.match(line)
-        if fence and text.startswith(fence):
+        if fence and (text.startswith(fence) or (fence == "-->" and fence in text)):
             fence = ""
+        elif not fence and text.startswith("<!--") and "-->" not in text:
+            fence = "-->"
         elif not fence and (opening := re.match(r"(`{3,})[^`]*$|(~{3,})", text)):
             fence = opening[1] or opening[2]
         while text and above and above[-1][0] >= indent:
             above.pop()
+        while text and bullets and bullets[-1][0] >= indent:
+            bullets.pop()
         if not above:
             yield from waiting
             waiting.clear()
         if item and item[3]:
+            section = " > ".join(filter(None, [heading, *(words for _, words in bullets)]))
             entry = _entry(f"line {number}", item[2], item[3], section)
             entry.parent = above[-1][1].ref if above else ""
             if not entry.ref:
@@ -84,8 +91,10 @@ def read(source: Source) -> Iterator[Entry]:
             entry = above[-1][1]
             words = _unescaped(re.sub("^> ?", "", text)) if entry.is_ours else line[min(indent, above[-1][0] + 2) :]
             entry.fields["description"] = f"{entry.fields.get('description', '')}\n{words}".lstrip("\n")
-        elif not fence and (heading := re.match(r"#{1,6} +(.*)", text)):
-            section = heading[1]
+        elif not fence and (found := re.match(r"#{1,6} +(.*)", text)):
+            heading = found[1]
+        elif not fence and not item and (found := re.match(r"(?:[-*+•]|\d+[.)]) +(.*)", text)):
+            bullets.append((indent, found[1]))
     yield from waiting
     if not source.head().startswith(HEADING) and not any(map(ITEM.match, source.lines())):
         raise Invalid(f"{source.name} has no checklist items", 'Start each task\'s line with "- [ ] ".')

@@ -17,12 +17,16 @@ from taskdb.exchange.source import MAX_BYTES, Source
 # Counting apostrophes too makes the guard reversible for text that already starts with one.
 _FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20])")
 _HEADER_WITHIN = 50
+# The likeliest first: beside "Task", a column "Name" is a person's.
+_TITLES = "title content summary task task_name card_name todo subject name item"
+_TITLE_RANKS = {squeezed(word): rank for rank, word in enumerate(_TITLES.split())}
+_REPEAT = re.compile(r" \(\d+\)$")
 _FIELDS = names(
-    id="id key issue_key task_id uuid",
-    content="content title summary task task_name name subject todo item",
-    description="description details body",
+    id="id key issue_key task_id card_id uuid",
+    content=_TITLES,
+    description="description card_description details body",
     status="status state",
-    done="done completed complete",
+    done="done completed complete due_complete",
     priority="priority",
     project="project project_name",
     repo="repo repository",
@@ -32,8 +36,8 @@ _FIELDS = names(
     updated_at="updated updated_at updated_date modified last_modified",
     started_at="started started_at",
     finished_at="finished finished_at completed_at completed_on closed_at resolved",
-    parent="parent parent_id parent_task story",
-    depends_on="depends_on depends dependencies blocked_by",
+    parent="parent parent_id parent_task parent_issue story",
+    depends_on="depends_on depends dependencies blocked_by inward_issue_link_blocks",
     notes="notes note comments comment",
 )
 
@@ -103,20 +107,36 @@ def read(source: Source) -> Iterator[Entry]:
 def _rows(source: Source, header: Header) -> Iterator[tuple[str, list[str]]]:
     csv.field_size_limit(MAX_BYTES)
     ended = False
+    of_this_row: list[str] = []
 
     def lines() -> Iterator[str]:
         nonlocal ended
-        yield from islice(source.lines(), header.line, None)
+        for text in islice(source.lines(), header.line, None):
+            of_this_row.append(text)
+            yield text
         ended = True
 
-    reader = csv.reader(lines(), delimiter=header.delimiter, skipinitialspace=True)
-    line = header.line + 1
-    for row in reader:
+    line, width = header.line + 1, 0
+    for row in csv.reader(lines(), delimiter=header.delimiter, skipinitialspace=True):
         # The reader asks past the last line for a row only while it is inside quotes.
-        if ended:
+        if ended or (len(of_this_row) > 1 and not _is_well_quoted(of_this_row, header.delimiter)):
             raise Invalid(f"{source.name}, line {line}: a quote is never closed", "Close it, or double it.")
+        if 0 < len(row) < width and row[0].strip("\x1a \t") and not of_this_row[-1].endswith("\n"):
+            raise Invalid(
+                f"{source.name}, line {line}: the file ends in the middle of a row",
+                "Export it again. If the row is whole, end it with a line break.",
+            )
         yield f"line {line}", row
-        line = header.line + reader.line_num + 1
+        line, width = line + len(of_this_row), width or len(row)
+        of_this_row.clear()
+
+
+def _is_well_quoted(lines: list[str], delimiter: str) -> bool:
+    """If not, a stray quote has swallowed the rows up to the next one."""
+    text = re.sub(f'" +(?=[{delimiter}\n])', '"', "".join(lines))
+    with suppress(csv.Error):
+        return bool(list(csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)))
+    return False
 
 
 def _our_entry(where: str, record: dict[str, Any]) -> Entry:
@@ -128,18 +148,26 @@ def _our_entry(where: str, record: dict[str, Any]) -> Entry:
 
 
 def _entry(where: str, record: dict[str, str]) -> Entry:
-    entry = sort_out(where, {label: cell.strip() for label, cell in record.items()}, _FIELDS)
+    cells: dict[str, str] = {}
+    repeated: dict[str, list[str]] = {"tags": [], "depends_on": [], "notes": []}
+    for label in sorted(record, key=lambda label: _TITLE_RANKS.get(squeezed(label), 0)):
+        # Some tools repeat a column for each value.
+        if (name := _FIELDS.get(squeezed(_REPEAT.sub("", label)), "")) in repeated:
+            repeated[name] += filter(None, [record[label].strip()])
+        else:
+            cells[label] = record[label].strip()
+    entry = sort_out(where, cells, _FIELDS)
     fields = entry.fields
     if not any(_FIELDS.get(squeezed(label)) == "content" for label in record):
         fields["content"] = fields.pop("description", None)
     if not (fields.get("content") or fields.get("description")):
-        cells = ", ".join(filter(None, record.values()))[:200]
-        return Entry(where, is_task=False, repairs=[f"Skipped a row with no title or description: {cells!r}."])
+        shown = ", ".join(filter(None, record.values()))[:200]
+        return Entry(where, is_task=False, repairs=[f"Skipped a row with no title or description: {shown!r}."])
     if done := fields.pop("done", None):
-        if "status" in fields:
+        if len(done) > 5 and any(map(str.isdigit, done)) and "finished_at" not in fields:
+            fields |= {"status": fields.get("status", "completed"), "finished_at": done}
+        elif "status" in fields:
             entry.keep("done", done)
-        elif len(done) > 5 and done[0].isdigit():
-            fields |= {"status": "completed", "finished_at": done}
         else:
             fields["status"] = done
     if any(squeezed(key) == "source" and value.lower() == "inbox" for key, value in entry.metadata.items()):
@@ -150,8 +178,11 @@ def _entry(where: str, record: dict[str, str]) -> Entry:
         # With no ids, rows name each other by title.
         entry.ref = as_text(fields.get("content"))
     entry.parent = _whole(fields.pop("parent", ""))
-    entry.depends_on = [_whole(ref) for ref in as_list(fields.pop("depends_on", None), ",;|")]
-    entry.add_notes(fields.pop("notes", []))
+    entry.alias = next((_whole(value) for key, value in entry.metadata.items() if squeezed(key) == "issueid"), "")
+    entry.depends_on = [_whole(ref) for ref in as_list("\n".join(repeated["depends_on"]), ",;|")]
+    if repeated["tags"]:
+        fields["tags"] = "\n".join(repeated["tags"])
+    entry.add_notes(repeated["notes"])
     return entry
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from taskdb.exchange.entry import Entry, as_list, names, sort_out
 from taskdb.exchange.source import Source
+from taskdb.exchange.values import pause_if_postponed
 
 _FIELDS = names(
     id="uuid",
@@ -31,6 +32,7 @@ def read(source: Source) -> Iterator[Entry]:
             entry.key = entry.metadata["uuid"] = entry.ref.lower()
         if "started_at" in fields and str(fields.get("status", "pending")).strip().lower() == "pending":
             fields["status"] = "in_progress"
+        pause_if_postponed(entry, entry.metadata.get("wait"))
         entry.depends_on = as_list(fields.pop("depends_on", None))
         entry.add_notes(fields.pop("notes", []))
         yield entry
