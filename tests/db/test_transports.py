@@ -35,6 +35,18 @@ def test_psql_gets_neither_text_nor_password_in_its_arguments(store, tmp_path, m
     assert store.params("ada")["password"] not in call
 
 
+def test_what_the_server_says_around_a_result_is_not_the_result(store, tmp_path, monkeypatch):
+    """A server that dies just after it has answered sends its last words, and psql still exits with 0."""
+    noise = "yes 'FATAL:  57P01: terminating connection' 2>/dev/null | head -n 5000 >&2"
+    noisy = tmp_path / "psql"
+    noisy.write_text(f'#!/bin/sh\n{noise}\n{programs.find_psql()} "$@"\n{noise}\n')
+    noisy.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    client = store.client("ada", transport="psql")
+
+    assert client.add("task")["content"] == "task"
+
+
 def test_without_psql_the_cli_uses_psycopg(store, monkeypatch):
     monkeypatch.setattr(programs, "find_all", lambda _: iter(()))
     assert store.client("ada", transport="psql").add("task")["changed"]

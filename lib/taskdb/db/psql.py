@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import select
 from binascii import b2a_base64
 from contextlib import suppress
 from typing import Any
@@ -27,16 +28,15 @@ class PsqlTransport:
             raise Invalid("the psql transport can't act for another profile", "Use the psycopg transport.")
         script = f"\\echo {_CONNECTED}{statement % tuple(map(_literal, documents))};\n"
         try:
-            status, output = _run_program(self._command, os.environ | self._settings, script.encode())
+            status, output, report = _run_program(self._command, os.environ | self._settings, script.encode())
         except OSError as error:
             raise failures.connect_failed(f"{self._command[0]}: {error.strerror}") from None
-        before, connected, after = output.decode(errors="replace").partition(_CONNECTED)
+        _, connected, value = output.partition(_CONNECTED)
         if status == 0:
-            # A jsonb value is one line, and any notice comes before it.
-            return json.loads(after.rstrip("\n").rpartition("\n")[2])
+            return json.loads(value)
         if not connected:
-            raise failures.connect_failed(before)
-        raise _refusal(after) if status == 3 else failures.connection_lost()
+            raise failures.connect_failed(report)
+        raise _refusal(report) if status == 3 else failures.connection_lost()
 
     def close(self) -> None:
         pass
@@ -47,21 +47,38 @@ def _literal(document: str) -> str:
     return f"convert_from(decode('{b2a_base64(document.encode(), newline=False).decode()}', 'base64'), 'UTF8')"
 
 
-def _run_program(command: list[str], environment: dict[str, str], script: bytes) -> tuple[int, bytes]:
-    """The exit status, and stdout with stderr. Importing subprocess would add 5 ms to every command."""
-    (their_input, our_input), (our_output, their_output) = os.pipe(), os.pipe()
-    streams = [(os.POSIX_SPAWN_DUP2, pipe, n) for n, pipe in enumerate((their_input, their_output, their_output))]
-    with open(our_input, "wb") as to_psql, open(our_output, "rb") as from_psql:
+def _run_program(command: list[str], environment: dict[str, str], script: bytes) -> tuple[int, str, str]:
+    """The exit status, stdout and stderr. Importing subprocess would add 5 ms to every command."""
+    (their_input, stdin), (stdout, their_output), (stderr, their_errors) = os.pipe(), os.pipe(), os.pipe()
+    theirs = (their_input, their_output, their_errors)
+    streams = [(os.POSIX_SPAWN_DUP2, pipe, number) for number, pipe in enumerate(theirs)]
+    with open(stdin, "wb") as to_psql, open(stdout, "rb"), open(stderr, "rb"):
         try:
             pid = os.posix_spawn(command[0], command, environment, file_actions=streams)
         finally:
-            os.close(their_input)
-            os.close(their_output)
+            for pipe in theirs:
+                os.close(pipe)
         # psql reads the whole statement before it answers, so writing first can't deadlock.
         with suppress(BrokenPipeError), to_psql:
             to_psql.write(script)
-        output = from_psql.read()
-    return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]), output
+        output, report = _read_together(stdout, stderr)
+    return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]), output, report
+
+
+def _read_together(*pipes: int) -> list[str]:
+    """Each to its end. One after the other would leave psql stuck on the pipe that is full."""
+    received = {pipe: bytearray() for pipe in pipes}
+    poller, still_open = select.poll(), len(pipes)
+    for pipe in pipes:
+        poller.register(pipe, select.POLLIN)
+    while still_open:
+        for pipe, _ in poller.poll():
+            if chunk := os.read(pipe, 1 << 16):
+                received[pipe] += chunk
+            else:
+                poller.unregister(pipe)
+                still_open -= 1
+    return [content.decode(errors="replace") for content in received.values()]
 
 
 def _refusal(report: str) -> TaskDBError:
