@@ -10,6 +10,7 @@ import pytest
 from taskdb import Client, Invalid, NotFound, Unavailable
 from taskdb.db import programs
 from taskdb.db.dsn import format_dsn
+from tests.support.server import not_behind_a_pooler
 from tests.support.store import contents, wait_until
 
 both_transports = pytest.mark.parametrize("transport", ["psql", "psycopg"])
@@ -73,6 +74,7 @@ def test_rules_that_need_fresh_reads_refuse_a_frozen_snapshot(store):
             joined.done(task)
 
 
+@not_behind_a_pooler
 def test_a_client_carries_on_after_its_connection_is_dropped(store, ada):
     ada.add("before")
     assert end_connections(store, "ada") == 1

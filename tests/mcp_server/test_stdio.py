@@ -11,6 +11,7 @@ import mcp
 import pytest
 
 from tests.support.commands import TASK_DB, program
+from tests.support.server import not_behind_a_pooler
 from tests.support.store import wait_until
 
 TASK_MCP = str(Path(TASK_DB).with_name("task-mcp"))
@@ -109,6 +110,7 @@ def test_the_server_carries_on_after_postgresql_restarts(home):
     assert with_client(work) == 2
 
 
+@not_behind_a_pooler
 def test_a_claim_that_is_cancelled_or_left_while_it_waits_takes_nothing(cli, ada, store):
     def send(**message):
         server.stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")

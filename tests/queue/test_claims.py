@@ -7,6 +7,7 @@ from taskdb import Client, Conflict, Forbidden, Invalid, NotFound
 from taskdb.client import claims
 from taskdb.db.listener import Listener
 from tests.support.queue import history, typed
+from tests.support.server import not_behind_a_pooler
 from tests.support.store import wait_until
 
 
@@ -131,6 +132,7 @@ def test_claiming_a_slice_starts_its_story_and_finishing_says_what_it_unblocked(
     assert ada.submit(first)["unblocked"] == [second]
 
 
+@not_behind_a_pooler
 def test_a_waiting_claim_is_woken_by_new_and_by_unblocked_work(ada, bob, monkeypatch):
     monkeypatch.setattr(claims, "POLL_SECONDS", 600)
     first = ada.add("first")["id"]
@@ -148,6 +150,7 @@ def test_a_waiting_claim_is_woken_by_new_and_by_unblocked_work(ada, bob, monkeyp
     assert bob.claim(wait=0.05) is None
 
 
+@not_behind_a_pooler
 def test_nothing_is_announced_while_nobody_waits(store, ada, bob):
     connection = store.connect("cy")
     connection.execute("LISTEN task_db_work")

@@ -5,6 +5,8 @@ import secrets
 from contextlib import ExitStack, contextmanager
 from functools import cache
 
+import pytest
+
 from taskdb.db import driver
 from taskdb.db.dsn import parse_dsn
 from taskdb.db.private import home
@@ -18,6 +20,12 @@ WISH = os.environ.get("TASKS_POSTGRES")
 ORIGINAL_ENVIRONMENT = dict(os.environ)
 # What differs in the connection strings of the usual agents.
 AGENTS_ROUTE = {}
+not_behind_a_pooler = pytest.mark.skipif(CHOICE == "pgbouncer", reason="it listens, or counts server connections")
+# The pooler stays connected to a database that is to be dropped, also as the superuser, for its password lookups.
+END_POOLED_CONNECTIONS = """
+CREATE FUNCTION end_pooled_connections(database name) RETURNS bigint LANGUAGE sql SECURITY DEFINER
+RETURN (SELECT count(pg_terminate_backend(pid)) FROM pg_stat_activity WHERE datname = database)
+"""
 
 
 @cache
@@ -44,7 +52,9 @@ class DatabaseServer:
             yield params
         finally:
             roles = [] if template else self._roles_of_store(params)
-            self._connection.execute(f"DROP DATABASE {name}" + " WITH (FORCE)" * bool(AGENTS_ROUTE))
+            if AGENTS_ROUTE:
+                self._connection.execute("SELECT end_pooled_connections(%s)", [name])
+            self._connection.execute(f"DROP DATABASE {name}")
             for role in roles:
                 self._connection.execute(f'DROP ROLE "{role}"')
 
@@ -77,7 +87,6 @@ def administrator():
         with shared_cluster(programs()) as cluster, ExitStack() as stack:
             installer = cluster.create("--fsync=off", "--autovacuum=off", "--deadlock_timeout=600ms")
             if CHOICE:
-                # To end the pooler's connections to a database that is to be dropped.
-                cluster.as_superuser("GRANT pg_signal_backend TO installer")
+                cluster.as_superuser(END_POOLED_CONNECTIONS)
                 AGENTS_ROUTE["host"] = stack.enter_context(pooler(cluster))
             yield installer
