@@ -154,7 +154,12 @@ def test_a_dash_reads_standard_input(cli):
 
 def test_events_follow_prints_new_events_until_interrupted(cli):
     first = added(cli, "before")
-    with subprocess.Popen([TASK_DB, "events", "--follow", "--json"], stdout=subprocess.PIPE) as follower:
+    with subprocess.Popen(
+        [TASK_DB, "events", "--follow", "--json"],
+        stdout=subprocess.PIPE,
+        # A suite run as a shell's background job ignores SIGINT, and its children would too.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as follower:
         try:
             assert json.loads(follower.stdout.readline())["task_id"] == first
             second = added(cli, "after")
