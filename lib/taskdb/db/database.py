@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, closing, nullcontext
 from typing import TYPE_CHECKING, Any, Literal
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 TransportName = Literal["psql", "psycopg"]
 TRIES = 4
+DEADLOCK_PAUSE_SECONDS = 0.05
 
 
 def find_store(settings: Settings) -> Store:
@@ -91,7 +93,8 @@ class Database:
             try:
                 return self._open().run(*statement, role)
             except Deadlock:
-                continue
+                # Repeated at once, the call could take its rows back before the other writer wakes.
+                time.sleep(DEADLOCK_PAUSE_SECONDS)
             except ConnectFailed:
                 if not (self.may_start_server and self.store.recover(self.profile)):
                     raise
