@@ -2,6 +2,7 @@ import os
 import socket
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
@@ -87,7 +88,7 @@ def test_a_connection_lost_during_a_call_is_reported_and_not_repeated(store, ada
     with ThreadPoolExecutor(1) as pool, psycopg.connect(store.admin_dsn) as blocker:
         blocker.execute("SELECT FROM tasks.tasks FOR UPDATE")
         call = pool.submit(store.client("ada", transport=transport).note, task, "once")
-        wait_until(lambda: store.value("SELECT count(*) FROM pg_locks WHERE NOT granted"))
+        wait_until(store.lock_waits)
         end_connections(store, "ada")
         assert "lost during the call" in call.exception(20).message
     assert ada.show(task)["notes"] == []
@@ -97,11 +98,23 @@ def test_a_connection_lost_during_a_call_is_reported_and_not_repeated(store, ada
 def test_a_deadlock_is_retried(store, ada, transport):
     first, second = sorted(ada.add("task")["id"] for _ in range(2))
     lock = "SELECT FROM tasks.tasks WHERE id = %s FOR UPDATE"
-    with ThreadPoolExecutor(1) as pool, psycopg.connect(store.admin_dsn) as other:
+    check_after = store.value("SELECT current_setting('deadlock_timeout')::interval").total_seconds()
+    with (
+        ThreadPoolExecutor(2) as pool,
+        psycopg.connect(store.admin_dsn) as other,
+        psycopg.connect(store.admin_dsn) as gate,
+    ):
+        gate.execute(lock, [first])
         other.execute(lock, [second])
         call = pool.submit(store.client("ada", transport=transport).update_many, [first, second], status="done")
-        wait_until(lambda: store.value("SELECT count(*) FROM pg_locks WHERE NOT granted"))
-        other.execute(lock, [first])
+        wait_until(lambda: store.lock_waits() == 1)
+        whole_table = pool.submit(other.execute, "LOCK tasks.tasks IN EXCLUSIVE MODE")
+        wait_until(lambda: store.lock_waits() == 2)
+        # A waiter looks for a deadlock only once. With `other` past that, the call is the one to be rolled back.
+        time.sleep(check_after * 1.5)
+        gate.rollback()
+        whole_table.result(20)
+        assert not call.done()
     assert call.result()["total"] == 2
 
 

@@ -59,16 +59,19 @@ class Store(ExitStack):
         rows = {table: self.sql(f"SELECT to_jsonb(t) - 'position' FROM tasks.{table} t") for table in tables}
         return {table: sorted(json.dumps(row) for row in found) for table, found in rows.items()}
 
+    def lock_waits(self):
+        """How many of this store's connections wait for a lock. Other tests may share the server."""
+        return self.value(
+            "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND pg_blocking_pids(pid) <> '{}'"
+        )
+
     def race(self, first, second, names=("ada", "ada")):
         """Run `second` until it waits on `first`'s open transaction, commit that, and return its future."""
         ahead, behind = map(self.connect, names)
         with ThreadPoolExecutor(1) as pool, ahead.transaction():
             first(Client(connection=ahead))
             outcome = pool.submit(second, Client(connection=behind))
-            waits = (
-                "SELECT bool_or(pg_blocking_pids(pid) <> '{}') FROM pg_stat_activity WHERE datname = current_database()"
-            )
-            wait_until(lambda: outcome.done() or self.value(waits))
+            wait_until(lambda: outcome.done() or self.lock_waits())
         return outcome
 
 
