@@ -72,6 +72,28 @@ def test_a_checklist_nests_by_indent_and_survives_editing(bring, stored):
     assert bring(text.replace("# Home\n", "# Home\n- [ ] Sweep\n"))["created"] == 1
 
 
+def test_a_quoted_checklist_counts_but_not_quoted_code(bring, stored):
+    bring(
+        "> [!todo]\n> - [ ] Paint\n>   - [x] Sand\n> ```\n> - [ ] Sample\n\n> > - [ ] Sweep\n```\n> ```\n- [ ] Code\n"
+    )
+    tasks = stored()
+    assert sorted(tasks) == ["Paint", "Sand", "Sweep"]
+    assert (tasks["Sand"]["status"], tasks["Sand"]["parent_id"]) == ("completed", tasks["Paint"]["id"])
+
+
+def test_a_wrapped_line_stays_with_its_item_but_a_label_or_paragraph_does_not(bring, stored):
+    bring("- [ ] Paint the\nhall, twice\n- [ ] Sand\nLater:\n  - [ ] Sweep\n\nThat is all.\n")
+    found = {title: (task["description"], task["parent_id"]) for title, task in stored().items()}
+    assert found == {"Paint the": ("hall, twice", None), "Sand": (None, None), "Sweep": (None, None)}
+
+
+def test_a_csv_dependency_may_be_a_title_with_a_comma(bring, stored):
+    result = bring('title,depends on\nPaint,"sand, then prime, Tape; Gone"\n"Sand, then prime",\nSand,\nTape,\n')
+    tasks = stored()
+    assert set(tasks["Paint"]["depends_on"]) == {tasks["Sand, then prime"]["id"], tasks["Tape"]["id"]}
+    assert (len(result["repairs"]), tasks["Paint"]["metadata"]) == (1, {"dropped_dependencies": ["Gone"]})
+
+
 def test_csv_as_a_spreadsheet_saves_it(ada, stored, tmp_path):
     text = 'My list;;\r\n\r\nTITLE;Due Date;Room\r\n;;\r\n"Café; paint";31.01.2027;hall\r\n'
     (tmp_path / "list.csv").write_bytes(text.encode("cp1252"))

@@ -46,7 +46,7 @@ def _recognise(source: Source) -> str:
         return "backlog"
     # A cell may hold a checklist, and a line of prose may pass for a header. The one that comes first decides.
     header = spreadsheet.find_header(source)
-    item = next((number for number, line in enumerate(source.lines()) if checklist.ITEM.match(line)), None)
+    item = checklist.first_item(source)
     before_json = re.match(r"((?:.*\n){1,5}?)\s*[{\[]\s*[{\"]", head)
     if before_json and item is None and (header is None or header.line >= before_json[1].count("\n")):
         raise Invalid(f"{source.name}, line 1: there is other text before the JSON", "Remove all that is not JSON.")

@@ -11,7 +11,9 @@ from taskdb.exchange.source import Source
 from taskdb.terminal_text import lines, one_line
 
 HEADING = "# Tasks"
-ITEM = re.compile(r"(\s*)(?:[-*+•]|\d+[.)])\s*\[([^\]]?)\](?![(\[])\s*(.*)")
+_ITEM = re.compile(r"(\s*)(?:[-*+•]|\d+[.)])\s*\[([^\]]?)\](?![(\[])\s*(.*)")
+_QUOTE = re.compile(r"^(?:> ?)+")
+_PROSE = re.compile(r"(?!\d+[.)] )[\w(\"'].*(?<!:)")
 _BOXES = {"": "pending", " ": "pending", "x": "completed", "✓": "completed", "/": "in_progress", "-": "cancelled"}
 _OURS = re.compile(r"(?: — \*[^*]*\*)? <!-- task-db ((?:\w+=[\w.,:+-]+ )+)-->$")
 _HIDDEN = ("id", "status", "priority", "kind", "source", "lifecycle", "project", "due", "tags", "depends_on")
@@ -51,6 +53,31 @@ def _unescaped(text: str) -> str:
     return re.sub(rf"\\({_MARKUP.pattern})", r"\1", text)
 
 
+def first_item(source: Source) -> int | None:
+    """Its line, from 0."""
+    return next((number for number, line in enumerate(source.lines()) if _ITEM.match(_QUOTE.sub("", line))), None)
+
+
+def _lines(source: Source) -> Iterator[tuple[str, bool]]:
+    """Each without its quote marks, and whether it is in a code block or a comment."""
+    fence, fence_is_quoted = "", False
+    for raw in source.lines():
+        line = _COLOUR.sub("", raw).replace("\u00a0", " ").rstrip()
+        is_quoted = line.startswith(">")
+        if fence_is_quoted and not is_quoted:
+            fence = ""
+        if fence_is_quoted or not fence:
+            line = _QUOTE.sub("", line)
+        text, was_fenced = line.lstrip(), bool(fence)
+        if fence:
+            fence = "" if text.startswith(fence) or (fence == "-->" and fence in text) else fence
+        elif text.startswith("<!--") and "-->" not in text:
+            fence, fence_is_quoted = "-->", is_quoted
+        elif opening := re.match(r"(`{3,})[^`]*$|(~{3,})", text):
+            fence, fence_is_quoted = opening[1] or opening[2], is_quoted
+        yield line.expandtabs(4), was_fenced or bool(fence)
+
+
 def read(source: Source) -> Iterator[Entry]:
     # The items that enclose the current line, each with its indent.
     above: list[tuple[int, Entry]] = []
@@ -58,17 +85,15 @@ def read(source: Source) -> Iterator[Entry]:
     waiting: list[Entry] = []
     # The plain bullets that enclose it, which count as headings.
     bullets: list[tuple[int, str]] = []
-    heading, fence, seen = "", "", dict[str, int]()
-    for number, raw in enumerate(source.lines(), 1):
-        line = _COLOUR.sub("", raw).replace("\u00a0", " ").expandtabs(4).rstrip()
+    heading, previous, seen = "", "", dict[str, int]()
+    for number, (line, is_fenced) in enumerate(_lines(source), 1):
         indent = len(line) - len(text := line.lstrip())
-        item = None if fence else ITEM.match(line)
-        if fence and (text.startswith(fence) or (fence == "-->" and fence in text)):
-            fence = ""
-        elif not fence and text.startswith("<!--") and "-->" not in text:
-            fence = "-->"
-        elif not fence and (opening := re.match(r"(`{3,})[^`]*$|(~{3,})", text)):
-            fence = opening[1] or opening[2]
+        item = None if is_fenced else _ITEM.match(line)
+        follows_text, previous = bool(previous), text
+        # A wrapped line needs no indent. One that ends in a colon is more likely a label for what follows.
+        if follows_text and above and above[-1][0] >= indent and not (item or is_fenced) and _PROSE.fullmatch(text):
+            _describe(above[-1][1], text)
+            continue
         while text and above and above[-1][0] >= indent:
             above.pop()
         while text and bullets and bullets[-1][0] >= indent:
@@ -90,14 +115,18 @@ def read(source: Source) -> Iterator[Entry]:
         elif above and not item:
             entry = above[-1][1]
             words = _unescaped(re.sub("^> ?", "", text)) if entry.is_ours else line[min(indent, above[-1][0] + 2) :]
-            entry.fields["description"] = f"{entry.fields.get('description', '')}\n{words}".lstrip("\n")
-        elif not fence and (found := re.match(r"#{1,6} +(.*)", text)):
+            _describe(entry, words)
+        elif not is_fenced and (found := re.match(r"#{1,6} +(.*)", text)):
             heading = found[1]
-        elif not fence and not item and (found := re.match(r"(?:[-*+•]|\d+[.)]) +(.*)", text)):
+        elif not is_fenced and not item and (found := re.match(r"(?:[-*+•]|\d+[.)]) +(.*)", text)):
             bullets.append((indent, found[1]))
     yield from waiting
-    if not source.head().startswith(HEADING) and not any(map(ITEM.match, source.lines())):
+    if not source.head().startswith(HEADING) and first_item(source) is None:
         raise Invalid(f"{source.name} has no checklist items", 'Start each task\'s line with "- [ ] ".')
+
+
+def _describe(entry: Entry, line: str) -> None:
+    entry.fields["description"] = f"{entry.fields.get('description', '')}\n{line}".lstrip("\n")
 
 
 def _entry(where: str, box: str, title: str, section: str) -> Entry:

@@ -10,7 +10,7 @@ from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from taskdb.errors import Invalid
-from taskdb.exchange.entry import EMPTY, Entry, as_list, as_text, names, sort_out, squeezed
+from taskdb.exchange.entry import EMPTY, Entry, as_text, names, sort_out, squeezed
 from taskdb.exchange.formats import native
 from taskdb.exchange.source import MAX_BYTES, Source
 
@@ -20,6 +20,9 @@ _HEADER_WITHIN = 50
 # The likeliest first: beside "Task", a column "Name" is a person's.
 _TITLES = "title content summary task task_name card_name todo subject name item"
 _TITLE_RANKS = {squeezed(word): rank for rank, word in enumerate(_TITLES.split())}
+_SEPARATOR = re.compile(r"([,;|\n])")
+# The most separated parts that are tried as one title.
+_TITLE_PARTS = 10
 _REPEAT = re.compile(r" \(\d+\)$")
 _FIELDS = names(
     id="id key issue_key task_id card_id uuid",
@@ -85,14 +88,14 @@ def read(source: Source) -> Iterator[Entry]:
             f"{source.name} has no header with a column of titles in its first {_HEADER_WITHIN} lines",
             'Name that column "title", "task", "summary" or "content".',
         )
-    rows = _rows(source, header)
-    columns = next(rows)[1]
+    columns = next(_rows(source, header))[1]
     is_ours = {"lifecycle", "content", "source"} <= set(map(squeezed, columns))
     labels: list[str] = []
     for number, column in enumerate(columns, 1):
         label = column.strip() or f"column {number}"
         labels.append(f"{label} ({number})" if label in labels else label)
-    for where, row in rows:
+    titles = set() if is_ours else _titles_with_separators(source, header, columns)
+    for where, row in _rows(source, header):
         if row == columns or not any(cell.strip() for cell in row):
             continue
         if any(cell.strip() for cell in row[len(columns) :]):
@@ -101,7 +104,30 @@ def read(source: Source) -> Iterator[Entry]:
                 f"Put quotes around text that holds a {header.delimiter!r}.",
             )
         record = {label: _unguarded(cell) for label, cell in zip(labels, row, strict=False)}
-        yield _our_entry(where, record) if is_ours else _entry(where, record)
+        yield _our_entry(where, record) if is_ours else _entry(where, record, titles)
+
+
+def _titles_with_separators(source: Source, header: Header, columns: list[str]) -> set[str]:
+    """Where rows name each other by title, these must not be split."""
+    fields = [_FIELDS.get(squeezed(column)) for column in columns]
+    if "depends_on" not in fields:
+        return set()
+    places = [place for place, field in enumerate(fields) if field == "content"]
+    cells = (row[place] for _, row in _rows(source, header) for place in places if place < len(row))
+    return {_unguarded(cell).strip().casefold() for cell in cells if _SEPARATOR.search(cell)}
+
+
+def _references(cell: str, titles: set[str]) -> Iterator[str]:
+    # Names at the even places, and what separated them at the odd ones.
+    parts, start = _SEPARATOR.split(cell), 0
+    while start < len(parts):
+        ends = range(min(len(parts), start + 2 * _TITLE_PARTS), start + 1, -1)
+        end = next(
+            (end for end in ends if end % 2 and "".join(parts[start:end]).strip().casefold() in titles), start + 1
+        )
+        if name := "".join(parts[start:end]).strip():
+            yield name
+        start = end + 1
 
 
 def _rows(source: Source, header: Header) -> Iterator[tuple[str, list[str]]]:
@@ -147,7 +173,7 @@ def _our_entry(where: str, record: dict[str, Any]) -> Entry:
     return native.entry_of(where, record)
 
 
-def _entry(where: str, record: dict[str, str]) -> Entry:
+def _entry(where: str, record: dict[str, str], titles: set[str]) -> Entry:
     cells: dict[str, str] = {}
     repeated: dict[str, list[str]] = {"tags": [], "depends_on": [], "notes": []}
     for label in sorted(record, key=lambda label: _TITLE_RANKS.get(squeezed(label), 0)):
@@ -179,7 +205,7 @@ def _entry(where: str, record: dict[str, str]) -> Entry:
         entry.ref = as_text(fields.get("content"))
     entry.parent = _whole(fields.pop("parent", ""))
     entry.alias = next((_whole(value) for key, value in entry.metadata.items() if squeezed(key) == "issueid"), "")
-    entry.depends_on = [_whole(ref) for ref in as_list("\n".join(repeated["depends_on"]), ",;|")]
+    entry.depends_on = [_whole(ref) for ref in _references("\n".join(repeated["depends_on"]), titles)]
     if repeated["tags"]:
         fields["tags"] = "\n".join(repeated["tags"])
     entry.add_notes(repeated["notes"])
