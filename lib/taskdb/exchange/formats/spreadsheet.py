@@ -121,10 +121,8 @@ def _references(cell: str, titles: set[str]) -> Iterator[str]:
     # Names at the even places, and what separated them at the odd ones.
     parts, start = _SEPARATOR.split(cell), 0
     while start < len(parts):
-        ends = range(min(len(parts), start + 2 * _TITLE_PARTS), start + 1, -1)
-        end = next(
-            (end for end in ends if end % 2 and "".join(parts[start:end]).strip().casefold() in titles), start + 1
-        )
+        longest_first = range(min(len(parts), start + 2 * _TITLE_PARTS - 1), start + 1, -2)
+        end = next((end for end in longest_first if "".join(parts[start:end]).strip().casefold() in titles), start + 1)
         if name := "".join(parts[start:end]).strip():
             yield name
         start = end + 1
