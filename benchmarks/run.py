@@ -1,4 +1,4 @@
-"""Runs the benchmarks, or those named, and exits 1 if one misses its target. docs/benchmarks.md has the methods."""
+"""Runs the benchmarks, or those named, and exits 1 if one misses its target. See docs/explanation/benchmarks.md."""
 
 import argparse
 import sys

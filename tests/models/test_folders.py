@@ -18,7 +18,7 @@ PLACES = {"entities": [{"name": "Oslo", "kind": "city"}]}
 def folder(tmp_path):
     """With the manual's example."""
     (tmp_path / "tasks").mkdir()
-    example = re.search(r"```python\n(.*?)```", (ROOT / "docs" / "model-tasks.md").read_text(), re.DOTALL)[1]
+    example = re.search(r"```python\n(.*?)```", (ROOT / "docs/guides/model-tasks.md").read_text(), re.DOTALL)[1]
     (tmp_path / "tasks" / "extract_entities.py").write_text(example)
     return tmp_path / "tasks"
 

@@ -1,4 +1,4 @@
-"""Run by name, not with the suite, this writes what the tests beside it compare with. See docs/development.md."""
+"""Run by name, not with the suite, this writes what the tests beside it compare with."""
 
 import json
 import zipfile

@@ -1,4 +1,4 @@
-"""The names that programs may depend on: as the code has them, and as docs/public-surface.md lists them."""
+"""The names that programs may depend on: as the code has them, and as docs/reference/public-surface.md lists them."""
 
 import inspect
 import re
@@ -16,7 +16,7 @@ from taskdb.cli import main
 from taskdb.web.app import create_app
 from taskdb.web.site import Site
 
-PAGE = Path(__file__).parents[2] / "docs/public-surface.md"
+PAGE = Path(__file__).parents[2] / "docs/reference/public-surface.md"
 PACKAGES = ("taskdb", "taskdb.backup", "taskdb.doctor", "taskdb.exchange", "taskdb.models", "taskdb.worker")
 FUNCTIONS = ("taskdb.brief.brief_text", "taskdb.git_repo.current_repo", "taskdb.receipts.verify_receipt")
 SHAPES = ("taskdb.types", "taskdb.queue_types", "taskdb.order_types", "taskdb.owner_types")

@@ -64,9 +64,9 @@ def test_every_public_function_refuses_an_unknown_key(store):
 
 def test_the_docs_name_every_public_function_and_every_one_that_sees_further(store):
     for page, query in (
-        ("sql-api.md", f"SELECT proname {PUBLIC_FUNCTIONS}"),
+        ("reference/sql-api.md", f"SELECT proname {PUBLIC_FUNCTIONS}"),
         (
-            "security.md",
+            "explanation/security.md",
             "SELECT proname FROM pg_proc WHERE pronamespace = 'tasks_internal'::regnamespace AND prosecdef",
         ),
     ):

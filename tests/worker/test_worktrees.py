@@ -66,7 +66,7 @@ def test_outside_a_repository_worktree_tasks_are_left_for_another_worker(work, a
 
 
 def test_the_how_to_runs_as_written(cli, git, ada, monkeypatch):
-    steps = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / "how-to-brief.md").read_text(), re.DOTALL)
+    steps = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/guides/fulfil-a-brief.md").read_text(), re.DOTALL)
     monkeypatch.setenv("PATH", os.path.dirname(TASK_DB), prepend=os.pathsep)
     done = subprocess.run(["sh", "-eu", "-c", "".join(steps)], capture_output=True, text=True, timeout=120)
     assert done.returncode == 0, done.stderr

@@ -42,7 +42,7 @@ def statement_for(
 ) -> tuple[str, list[str]]:
     """One statement, and so one transaction. What is in its FROM clause runs before the function itself."""
     if not (function.isascii() and function.isidentifier()):
-        raise Invalid(f"{function!r} is not a function name", "See docs/sql-api.md for the functions.")
+        raise Invalid(f"{function!r} is not a function name", "See docs/reference/sql-api.md for the functions.")
     first = {"whoami": {"expect": profile}} if profile else {}
     if chat:
         first["notify_subscribe"] = {"chat": chat}

@@ -40,7 +40,7 @@ class SettingsFile:
         self._before = _plain(self.data)
 
     def refusal(self, why: str) -> Invalid:
-        return Invalid(f"{self.path} {why}", "No file was changed. Fix it, or follow docs/hosts.md by hand.")
+        return Invalid(f"{self.path} {why}", "No file was changed. Fix it, or follow docs/guides/hosts.md by hand.")
 
     def section(self, *keys: str) -> Any:
         """The table under these keys, made if it is missing.
