@@ -45,28 +45,32 @@ class Admin(AccountCalls, KeyCalls, TokenCalls):
             return migrate.apply_schema(connection)
 
     def agents(self) -> Page[Agent]:
+        """List the agents."""
         return cast("Page[Agent]", self.call("agent_list"))
 
     def agent(self, name: str) -> Agent:
+        """Find one agent by name."""
         for agent in self.agents()["items"]:
             if agent["name"] == name.lower():
                 return agent
         raise NotFound(f"no agent is called {name[:40]}", "`task-db agent list` shows who is.")
 
     def add_agent(self, name: str, *, orchestrator: bool = False) -> Agent:
-        """The result's `dsn` holds the agent's password, which the store can't give again."""
+        """Add an agent. The result's `dsn` holds its password, which the store can't give again."""
         args = {"name": name, "orchestrator": orchestrator, "first_leads": self.store.is_private}
         return self._with_new_login("agent_add", args)
 
     def update_agent(self, name: str, *, orchestrator: bool | None = None, new_password: bool = False) -> Agent:
+        """Change an agent's rights. With `new_password`, the result has its new `dsn`."""
         args = {"name": name, "orchestrator": orchestrator}
         return self._with_new_login("agent_update", args) if new_password else self.call("agent_update", args)
 
     def remove_agent(self, name: str) -> Agent:
-        """Its tasks stay, and those that it was working on are released."""
+        """Remove an agent's login. Its tasks stay, and those that it was working on are released."""
         return cast("Agent", self.call("agent_remove", {"name": name}))
 
     def teams(self) -> Page[Team]:
+        """List the teams, with their members."""
         return cast("Page[Team]", self.call("team_list"))
 
     def add_team(self, name: str, members: Sequence[str] = ()) -> Team:
@@ -82,6 +86,7 @@ class Admin(AccountCalls, KeyCalls, TokenCalls):
         return cast("Project", self.call("project_mark_client", {"name": project, "client": client}))
 
     def client_projects(self) -> Page[Project]:
+        """List the projects that are marked as a client's."""
         return cast("Page[Project]", self.call("project_list"))
 
     def grant(self, name: str, amount: int | str, reason: str | None = None) -> Account:
@@ -89,6 +94,7 @@ class Admin(AccountCalls, KeyCalls, TokenCalls):
         return cast("Account", self.call("ledger_grant", {"name": name, "amount": amount, "reason": reason}))
 
     def ledger_report(self) -> LedgerReport:
+        """Sum up every account, and say whether the books are `balanced`."""
         return cast("LedgerReport", self.call("ledger_report"))
 
     def rotate_receipt_key(self) -> ReceiptKey:

@@ -37,10 +37,11 @@ class ArtifactCalls(AgentCaller):
         return cast("Artifact", self._write("artifact_upload", {**args, **_encoded(content)}))
 
     def artifacts(self, task_id: str, *, attempt: int | None = None, **paging: Unpack[Paging]) -> Page[Artifact]:
+        """List a task's input files, and those that its attempts uploaded."""
         return cast("Page[Artifact]", self.call("artifact_list", {"id": task_id, "attempt": attempt, **paging}))
 
     def download_artifact(self, task_id: str, cid: str, *, attempt: int | None = None) -> bytes:
-        """The bytes, checked against their CID."""
+        """Fetch an artifact's bytes, and check them against their CID."""
         return _verified(self.call("artifact_download", {"id": task_id, "cid": cid, "attempt": attempt}))
 
     def save_checkpoint(self, task_id: str, content: bytes, *, attempt: int | None = None) -> Checkpoint:
@@ -49,7 +50,7 @@ class ArtifactCalls(AgentCaller):
         return cast("Checkpoint", self._write("checkpoint_save", args))
 
     def checkpoint(self, task_id: str, *, attempt: int | None = None) -> bytes:
-        """That of an attempt, or else the task's latest. NotFound if there is none."""
+        """Fetch an attempt's checkpoint, or else the task's latest. NotFound if there is none."""
         return _verified(self.call("checkpoint_get", {"id": task_id, "attempt": attempt}))
 
 

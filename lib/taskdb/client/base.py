@@ -1,4 +1,4 @@
-"""What every group of client calls builds on."""
+"""The connection and the identity. Every other group of calls builds on these."""
 
 from __future__ import annotations
 
@@ -26,6 +26,7 @@ class Caller:
         return self._database.call(function, args or {})
 
     def close(self) -> None:
+        """Close the connections. Leaving a `with` block does this too."""
         self._database.close()
 
     def _announce(self, function: str, args: Mapping[str, object]) -> Any:
@@ -76,6 +77,7 @@ class AgentCaller(Caller):
         return client
 
     def whoami(self) -> Identity:
+        """Say which profile the store takes you for, and whether it is an orchestrator."""
         identity: Identity = self.call("whoami")
         return identity
 

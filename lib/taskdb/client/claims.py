@@ -74,7 +74,7 @@ class ClaimCalls(TypeCalls):
         return cast("Sequence[Renewal]", self._write("task_heartbeat_many", {"items": items})["items"])
 
     def listener(self) -> Listener:
-        """For a claim loop of one's own. It is woken for a while after each claim with `wait` that found nothing."""
+        """Listen for new work, in a claim loop of your own. A claim with `wait` that finds nothing arms it."""
         from taskdb.db.listener import Listener
 
         return Listener(self._database.listening_params())

@@ -13,9 +13,9 @@ if TYPE_CHECKING:
 
 class AccountCalls(Caller):
     def balance(self, name: str | None = None) -> Account:
-        """What it can spend, and what it has in open holds."""
+        """Show the credits that an agent can spend, and those that are held for open orders."""
         return cast("Account", self.call("ledger_balance", {"name": name}))
 
     def transfers(self, name: str | None = None, **paging: Unpack[Paging]) -> History:
-        """Newest first."""
+        """List an agent's transfers, newest first."""
         return cast("History", self.call("ledger_history", {"name": name, **paging}))

@@ -25,7 +25,7 @@ class MessageCalls(AgentCaller):
     def messages(
         self, task_id: str, *, attempt: int | None = None, last: bool = False, **paging: Unpack[Paging]
     ) -> MessagePage:
-        """Oldest first, with the task's `status`; or the `last` page. A message's `seq` also serves as `after`."""
+        """List a task's messages, oldest first, or only the `last` page. A message's `seq` also serves as `after`."""
         args = {"id": task_id, "attempt": attempt, "last": last, **paging}
         return cast("MessagePage", self.call("message_list", args))
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 class OrderCalls(ReceiptCalls):
     def order(self, task_id: str) -> Order:
-        """The terms, the bids that you may see, and each review."""
+        """Show an order's terms, the bids that you may see, and each review."""
         return cast("Order", self.call("order_show", {"id": task_id}))
 
     def decline(
@@ -35,7 +35,7 @@ class OrderCalls(ReceiptCalls):
         attempt: int | None = None,
         no_notify: bool = False,
     ) -> Written:
-        """Resolve a review. A rejection fails the order, or with `retry` reopens it. `attempt` pins what you judged."""
+        """Accept or reject submitted work. `retry` reopens a rejected order. `attempt` pins what you judged."""
         args = {"id": task_id, "accept": accept, "retry": retry, "reason": reason, "attempt": attempt}
         task: Written = self._write("order_verdict", {**args, "no_notify": no_notify}, announce=True)
         if task["status"] == "completed" and self._database.is_private:
@@ -59,12 +59,15 @@ class OrderCalls(ReceiptCalls):
         return cast("Review", self._write("order_opinion", args))
 
     def suspend(self, task_id: str, reason: str | None = None) -> Written:
+        """Hold up an order that you posted, and stop its deadline and lease."""
         return cast("Written", self._write("order_suspend", {"id": task_id, "reason": reason}))
 
     def resume(self, task_id: str, reason: str | None = None) -> Written:
+        """Let a suspended order go on, with the time that it had left."""
         return cast("Written", self._write("order_resume", {"id": task_id, "reason": reason}))
 
     def bid(self, task_id: str, price: int | str, note: str | None = None) -> Bid:
+        """Offer to do an order for a price. It replaces your earlier bid."""
         return cast("Bid", self._write("order_bid", {"id": task_id, "price": price, "note": note}))
 
     def choose(self, task_id: str, bid: int | str, reason: str) -> Chosen:
@@ -72,6 +75,7 @@ class OrderCalls(ReceiptCalls):
         return cast("Chosen", self._write("order_choose", {"id": task_id, "bid": bid, "reason": reason}))
 
     def projection(self, task_id: str) -> Projection:
+        """Read an order's events as a session of the Multi-Agent Coordination Protocol."""
         from dataclasses import fields
 
         from taskdb.projection import Projection

@@ -30,7 +30,7 @@ class QuestionCalls(AgentCaller):
         attempt: int | None = None,
         no_notify: bool = False,
     ) -> Question:
-        """Block a task until the owner answers. `wait` is True, or the most seconds to wait for that."""
+        """Ask the owner, which blocks the task until the answer. `wait` is True, or the most seconds to wait."""
         args = {"id": task_id, "question": question, "options": options, "attempt": attempt, "no_notify": no_notify}
         asked: Question = self._write("question_ask", args, announce=True)
         return self.wait_for_answer(asked["task_id"], wait, question=asked["id"]) if wait else asked
@@ -38,7 +38,7 @@ class QuestionCalls(AgentCaller):
     def wait_for_answer(
         self, task_id: str, wait: bool | float = True, *, question: int | None = None, give_up: Event | None = None
     ) -> Question:
-        """The task's latest question, once it is no longer `open` or the time is up."""
+        """Return the task's latest question, once it is no longer `open` or the time is up."""
         deadline = math.inf if wait is True else time.monotonic() + wait
         asked = self._question(task_id, question)
         while asked["open"] and time.monotonic() < deadline and not (give_up and give_up.is_set()):
@@ -50,12 +50,12 @@ class QuestionCalls(AgentCaller):
     def answer(
         self, task_id: str, answer: str | None = None, *, option: int | None = None, question: int | None = None
     ) -> Question:
-        """As the owner: in words, or with the number of an option. `question` pins the one that you read."""
+        """Answer as the owner, in words or with the number of an option. `question` pins the one that you read."""
         args = {"id": task_id, "answer": answer, "option": option, "question": question}
         return cast("Question", self._write("question_answer", args))
 
     def questions(self, task_id: str | None = None) -> Page[Question]:
-        """One task's questions, or the open ones of all; oldest first."""
+        """List one task's questions, or the open ones of all tasks, oldest first."""
         return cast("Page[Question]", self.call("question_list", {"id": task_id}))
 
     def _question(self, task_id: str, wanted: int | None) -> Question:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 class KeyCalls(Caller):
     def receipt_keys(self) -> Sequence[ReceiptKey]:
-        """Every public key that the store has signed with, the current one first."""
+        """List every public key that the store has signed with, the current one first."""
         keys: list[ReceiptKey] = self.call("receipt_key_list")["items"]
         if keys:
             return keys
@@ -40,7 +40,7 @@ class KeyCalls(Caller):
 
 class ReceiptCalls(KeyCalls, AgentCaller):
     def receipt(self, task_id: str, *, chain: bool = False) -> Receipt:
-        """An accepted order's receipt, or with `chain` those of its whole tree.
+        """Fetch an accepted order's receipt, or with `chain` those of its delegated parts too.
 
         On a shared server a `signature` is None until the owner's sweep has run.
         """

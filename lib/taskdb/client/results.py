@@ -75,7 +75,7 @@ class ResultCalls(ClaimCalls):
         return cast("Written", self._write("task_release", args, announce=True))
 
     def attempts(self, task_id: str, *, accepted_only: bool = False, **paging: Unpack[Paging]) -> Page[Attempt]:
-        """Oldest first. With `accepted_only`, the accepted one or else NotFound."""
+        """List a task's attempts, oldest first. With `accepted_only`, the accepted one or else NotFound."""
         args = {"id": task_id, "accepted_only": accepted_only, **paging}
         return cast("Page[Attempt]", self.call("attempt_list", args))
 

@@ -13,12 +13,13 @@ if TYPE_CHECKING:
 
 class RecordCalls(AgentCaller):
     def runs(self, **filters: Unpack[RunFilters]) -> Page[Run]:
-        """Your model runs, or for the owner everyone's; newest first."""
+        """List your model runs, or for the owner everyone's, newest first."""
         return cast("Page[Run]", self.call("run_list", filters))
 
     def show_run(self, run_id: str) -> Run:
+        """Show the record of one model run."""
         return cast("Run", self.call("run_show", {"id": run_id}))
 
     def activity(self, days: int = 14) -> Page[Activity]:
-        """How many of the tasks that you see were completed and failed, by hour and agent."""
+        """Count the completed and the failed tasks that you see, by hour and agent."""
         return cast("Page[Activity]", self.call("task_activity", {"days": days}))

@@ -13,11 +13,11 @@ if TYPE_CHECKING:
 
 class SessionCalls(AgentCaller):
     def brief(self, repo: str | None = None) -> Brief:
-        """What is in progress, paused and ready. `taskdb.brief.brief_text` renders it."""
+        """Say what is in progress, paused and ready. `taskdb.brief.brief_text` renders the result."""
         return cast("Brief", self.call("session_brief", {"repo": repo}))
 
     def pending(self) -> list[PendingTask]:
-        """Every open task that this agent sees."""
+        """List every open task that this agent sees."""
         return cast("list[PendingTask]", self.call("session_pending"))
 
     def restore(self, tasks: object, *, include_inbox: bool = False, default_repo: str | None = None) -> Restored:

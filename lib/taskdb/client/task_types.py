@@ -27,10 +27,11 @@ _SET_BY_THE_STORE = ("version", "built_in", "created_by", "created_at", "changed
 
 class TypeCalls(AgentCaller):
     def schemas(self) -> Page[TaskType]:
-        """The latest version of each task type."""
+        """List the latest version of each task type."""
         return cast("Page[TaskType]", self.call("type_list"))
 
     def schema(self, name: str, version: int | None = None) -> TaskType:
+        """Show a task type, by default in its latest version."""
         if version is None or (name, version) not in self._types:
             found: TaskType = self.call("type_show", {"name": name, "version": version})
             name, version = found["name"], found["version"]
@@ -38,7 +39,7 @@ class TypeCalls(AgentCaller):
         return self._types[name, version]
 
     def schema_of(self, task_id: str) -> TaskType | None:
-        """The version of its type that a task was made with."""
+        """Show a task's type, in the version that the task was made with. None if it has no type."""
         return cast("TaskType | None", self.call("type_show", {"id": task_id}))
 
     def add_schema(self, definition: Mapping[str, Any]) -> TaskType:

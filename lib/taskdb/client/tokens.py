@@ -15,7 +15,7 @@ _PREFIX = "tdb_"
 
 class TokenCalls(Caller):
     def add_token(self, name: str, *, label: str | None = None, expires_in: Seconds | None = None) -> Token:
-        """The result's `token` acts as that agent. The store can't give it again."""
+        """Make an HTTP token that acts as this agent. The store can't give the result's `token` again."""
         from secrets import token_urlsafe
 
         if self._database.is_private:
@@ -28,14 +28,16 @@ class TokenCalls(Caller):
         return token
 
     def tokens(self) -> Page[Token]:
+        """List the tokens that are in force, without their secrets."""
         return cast("Page[Token]", self.call("token_list"))
 
     def revoke_tokens(self, which: str) -> Page[Token]:
-        """By a token's id, by the token itself, or all of an agent's by its name."""
+        """Revoke a token by its id or by the token itself, or all of an agent's by its name."""
         is_secret = which.startswith(_PREFIX) and len(which) > 40
         return cast("Page[Token]", self.call("token_revoke", {"id": _hash(which)[:12] if is_secret else which}))
 
     def agent_of_token(self, secret: str) -> Agent | None:
+        """Find the agent that a token acts as. None if the token is unknown, expired or revoked."""
         return cast("Agent | None", self.call("token_agent", {"hash": _hash(secret)}))
 
 

@@ -53,6 +53,7 @@ def upload_artifact(
 
 @router.get("/tasks/{id}/artifacts/{cid}", **_GIVES_BYTES)
 def download_artifact(request: Request, id: str, cid: str, attempt: int | None = None) -> Response:
+    """Download an artifact, as raw bytes."""
     client = client_of(request)
     content = client.download_artifact(id, cid, attempt=attempt)
     titles = (item["title"] for item in client.artifacts(id, attempt=attempt, all=True)["items"] if item["cid"] == cid)
@@ -66,4 +67,5 @@ def save_checkpoint(request: Request, id: str, content: Content, attempt: int | 
 
 @router.get("/tasks/{id}/checkpoint", **_GIVES_BYTES)
 def checkpoint(request: Request, id: str, attempt: int | None = None) -> Response:
+    """Download an attempt's checkpoint, or else the task's latest, as raw bytes."""
     return download(client_of(request).checkpoint(id, attempt=attempt), "checkpoint")

@@ -32,7 +32,7 @@ def _own_or_public(request: Request, own: Callable[[Client], object], function: 
 
 @router.get("/tasks/{id}/order", tags=["Orders"], openapi_extra=_TOKEN_IS_OPTIONAL, response_model=dict[str, Any])
 def order(request: Request, id: str) -> Response:
-    """The order with its bids and reviews. Whoever can't see a public one gets only its terms, by its whole id."""
+    """Show an order with its bids and reviews. Whoever can't see a public one gets its terms, by its whole id."""
     return _own_or_public(request, lambda client: client.order(id), "public_order", id=id)
 
 

@@ -40,7 +40,7 @@ def events(request: Request, given: Annotated[EventsQuery, Query()]) -> Response
     "/events/stream", tags=["Tasks"], response_class=Response, responses={200: {"content": {"text/event-stream": {}}}}
 )
 def stream(request: Request, after: str | None = None, task_id: str | None = None) -> Response:
-    """Each event once, from now on, or from `Last-Event-ID` or `after`. It ends when the token is revoked."""
+    """Stream each event once, from now on or after `Last-Event-ID` or `after`. It ends when the token is revoked."""
     client = client_of(request)
 
     def read(after: str) -> EventPage:
