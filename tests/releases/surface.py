@@ -26,7 +26,7 @@ _BLOCK = re.compile(r"^## (.+)\n((?:.*\n)*?)```text\n((?:.*\n)*?)```\n", re.MULT
 def current(store, admin):
     return {
         "Commands": dict(_commands(main.cli, "task-db")),
-        "SQL functions": dict(_functions(store, admin)),
+        "SQL functions": dict(sql_functions(store)),
         "SQL tables": dict(
             store.sql(
                 "SELECT table_name::text, array_agg(column_name::text) FROM information_schema.columns"
@@ -91,7 +91,7 @@ def _commands(command, name):
             yield from _commands(command.get_command(context, child), f"{name} {child}")
 
 
-def _functions(store, admin):
+def sql_functions(store):
     """Each function names its keys when it refuses an unknown one."""
     owner = store.client("owner")
     for name, takes_json in store.sql(

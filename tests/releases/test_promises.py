@@ -20,7 +20,7 @@ RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/backup")
 def test_every_listed_name_exists_and_every_name_is_listed(store, admin):
     listed, current = surface.flattened(surface.listed()), surface.flattened(surface.current(store, admin))
     assert listed - current == set(), "A released name has gone."
-    assert current - listed == set(), "List these with: scripts/test tests/releases/record.py -k names"
+    assert current - listed == set(), "List these with scripts/generate"
 
 
 def with_only_the_keys_of(old, new):

@@ -1,0 +1,22 @@
+import pytest
+
+from tests.generated import pages
+from tests.support.commands import ROOT
+
+
+@pytest.mark.parametrize("generator", pages.GENERATORS, ids=lambda generator: generator.PAGE)
+def test_the_committed_page_is_current(generator, store, admin):
+    assert pages.path_of(generator).read_text() == pages.up_to_date(generator, store, admin), "Run scripts/generate"
+
+
+def test_every_page_with_markers_has_a_generator():
+    marked = {page for page in (ROOT / "docs").rglob("*.md") if "\n<!-- generated: " in page.read_text()}
+    assert marked == set(map(pages.path_of, pages.GENERATORS)) != set()
+
+
+def test_only_the_text_between_the_markers_is_replaced():
+    page = "Before\n<!-- generated: a -->\nstale\n<!-- end generated -->\nAfter\n"
+
+    assert pages.filled(page, {"a": "fresh"}) == page.replace("stale", "\nfresh\n")
+    with pytest.raises(AssertionError, match="markers"):
+        pages.filled(page, {"a": "fresh", "b": "has no place"})
