@@ -1,3 +1,4 @@
+import json
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -23,12 +24,43 @@ def apply(store, schema=CURRENT):
         return apply_schema(connection, schema)
 
 
-def test_a_changed_function_or_migration_needs_a_new_version():
+def released():
+    """Each released version's name, and the checksums of its migration and its functions."""
     lines = (ROOT / "schema" / "checksums.txt").read_text().splitlines()
-    recorded = [line.split() for line in lines if not line.startswith("#")]
-    assert [line[:2] for line in recorded] == [[s.name, s.checksum[:16]] for s in CURRENT.migrations.values()]
-    assert recorded[-1][2] == CURRENT.functions_checksum[:16], "add a migration, and its line in checksums.txt"
+    return [line.split() for line in lines if not line.startswith("#")]
+
+
+def broken_promises(schema):
+    versions = released()
+    on_disk = [[script.name, script.checksum[:16]] for script in schema.migrations.values()]
+    problems = [
+        f"{name} is released: undo the edit" for name, checksum, _ in versions if [name, checksum] not in on_disk
+    ]
+    if schema.version == len(versions) and schema.functions_checksum[:16] != versions[-1][2]:
+        problems.append(f"the functions (now {schema.functions_checksum[:16]}) are not the release's: add a migration")
+    return problems
+
+
+def test_released_migrations_are_unchanged_and_changed_functions_have_a_new_version():
+    assert broken_promises(CURRENT) == []
     assert list(CURRENT.migrations) == list(range(1, NEXT))
+
+
+def test_an_edit_to_a_released_migration_is_noticed():
+    edited = replace(CURRENT.migrations[3], text=CURRENT.migrations[3].text + "\n")
+    schema = replace(CURRENT, migrations=CURRENT.migrations | {3: edited})
+    assert broken_promises(schema) == ["v003__queue is released: undo the edit"]
+
+
+def test_changed_functions_without_a_new_migration_are_noticed():
+    migrations = {version: CURRENT.migrations[version] for version in range(1, len(released()) + 1)}
+    (problem,) = broken_promises(Schema(migrations, [*CURRENT.functions, Script("new", "SELECT 1")]))
+    assert problem.endswith("add a migration")
+
+
+def test_the_latest_release_has_its_lines_in_the_checksums():
+    manifests = (ROOT / "tests" / "releases").glob("*/backup/manifest.json")
+    assert len(released()) == max(json.loads(path.read_text())["schema_version"] for path in manifests)
 
 
 def test_a_first_install_that_fails_halfway_leaves_nothing(empty):

@@ -9,7 +9,10 @@ SCHEMA_DIR = _PACKAGED if os.path.isdir(_PACKAGED) else os.path.normpath(os.path
 
 
 def sql_files(folder: str) -> list[str]:
-    return [os.path.join(folder, name) for name in sorted(os.listdir(folder)) if name.endswith(".sql")]
+    """Those in its subfolders too, in the order in which they are applied: by folder, then by name."""
+    return sorted(
+        os.path.join(parent, name) for parent, _, names in os.walk(folder) for name in names if name.endswith(".sql")
+    )
 
 
 def version_of(migration_path: str) -> int:

@@ -10,7 +10,7 @@ LANGUAGE sql IMMUTABLE AS $$ SELECT '{completed,failed,cancelled,expired}'::text
 CREATE OR REPLACE FUNCTION tasks_internal.all_statuses() RETURNS text[]
 LANGUAGE sql IMMUTABLE AS $$ SELECT tasks_internal.open_statuses() || tasks_internal.end_statuses() $$;
 
--- The moves that callers make; 30_timeouts.sql has those that time makes. An editor is the creator of a
+-- The moves that callers make; timeouts.sql has those that time makes. An editor is the creator of a
 -- personal task, a member for a team's, or an orchestrator for the fleet's. A taker is an editor, the
 -- assignee, or anyone who sees a task that has none. The holder is who started or claimed it. A move by
 -- the "queue" is made with claim, submit, fail, release or decline, never by setting the status. An order's

@@ -1,0 +1,1 @@
+-- The functions are sorted into layers. No table changes.
