@@ -78,7 +78,8 @@ BEGIN
     PERFORM tasks_internal.check_keys(args, known), tasks_internal.require_read_committed();
 END $$;
 
--- Clients put this in the FROM clause of each call, so a wrong DSN is caught in the same round trip.
+-- Returns the caller's profile, and whether it is an orchestrator. With `expect` it refuses any other profile. Clients
+-- put it in the FROM clause of a call, so that a wrong DSN is caught in the same round trip.
 CREATE OR REPLACE FUNCTION tasks.whoami(args jsonb DEFAULT '{}') RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE

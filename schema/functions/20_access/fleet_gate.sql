@@ -97,6 +97,7 @@ BEGIN
     END IF;
 END $$;
 
+-- Marks a project as a client's, which no fleet task may name, or with `"client": false` unmarks it.
 CREATE OR REPLACE FUNCTION tasks.project_mark_client(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
@@ -125,6 +126,7 @@ LANGUAGE sql STABLE SECURITY DEFINER AS $$
     WHERE viewers = '*' AND project_name IN (lower(project), lower(repo))
 $$;
 
+-- Lists the projects that are marked as a client's.
 CREATE OR REPLACE FUNCTION tasks.project_list(args jsonb DEFAULT '{}') RETURNS jsonb
 LANGUAGE sql SECURITY DEFINER AS $$
     SELECT tasks_internal.require_project_manager(), tasks_internal.check_keys(args, '{}');

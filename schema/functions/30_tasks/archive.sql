@@ -78,6 +78,7 @@ BEGIN
         'pruned', cardinality(pruned), 'kept', cardinality(old_enough) - cardinality(pruned), 'dry_run', dry_run);
 END $$;
 
+-- Moves to the archive the caller's tasks that finished longer ago than `older_than`.
 CREATE OR REPLACE FUNCTION tasks.task_archive_old(args jsonb DEFAULT '{}') RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
@@ -89,6 +90,7 @@ BEGIN
         tasks_internal.archive_finished(request, tasks_internal.now() - age, only_id));
 END $$;
 
+-- Deletes for good the caller's tasks that were archived longer ago than `older_than`.
 CREATE OR REPLACE FUNCTION tasks.task_prune(args jsonb DEFAULT '{}') RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE

@@ -84,6 +84,7 @@ BEGIN
     END IF;
 END $$;
 
+-- Lists a task's attempts, oldest first, or only the accepted one.
 CREATE OR REPLACE FUNCTION tasks.attempt_list(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE

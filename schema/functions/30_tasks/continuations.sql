@@ -60,6 +60,7 @@ BEGIN
     RETURN spec;
 END $$;
 
+-- Adds a task that goes on from a completed one, on its branch or on a fork of it.
 CREATE OR REPLACE FUNCTION tasks.task_continue(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE

@@ -119,6 +119,7 @@ BEGIN
     RETURN added;
 END $$;
 
+-- Makes the task `id` wait until the task `on` is completed.
 CREATE OR REPLACE FUNCTION tasks.dependency_add(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
@@ -129,6 +130,7 @@ BEGIN
         jsonb_build_object('depends_on', (tasks_internal.find_task(args ->> 'on')).id));
 END $$;
 
+-- Stops the task `id` from waiting for the task `on`.
 CREATE OR REPLACE FUNCTION tasks.dependency_remove(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE

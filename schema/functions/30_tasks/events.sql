@@ -40,8 +40,8 @@ BEGIN
     RETURN (SELECT coalesce(max(position), 0) FROM tasks.task_events);
 END $$;
 
--- One task's events, oldest first, or everyone's, newest first. `head` is the cursor from which a
--- reader that goes oldest first will get every later event exactly once.
+-- Lists one task's events, oldest first, or those of all visible tasks, newest first. `head` in the result is the
+-- cursor from which a reader that goes oldest first gets every later event exactly once.
 CREATE OR REPLACE FUNCTION tasks.event_list(args jsonb DEFAULT '{}') RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER SET plan_cache_mode = force_custom_plan AS $$
 DECLARE

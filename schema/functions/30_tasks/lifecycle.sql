@@ -60,6 +60,7 @@ $$;
 CREATE OR REPLACE FUNCTION tasks_internal.gives_reason(given text, needed text) RETURNS boolean
 LANGUAGE sql IMMUTABLE AS $$ SELECT needed IS NULL OR coalesce(given ~* ('^\s*' || needed || '\M'), false) $$;
 
+-- Says whether a task may move from one status to another.
 CREATE OR REPLACE FUNCTION tasks.transition_allowed(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE

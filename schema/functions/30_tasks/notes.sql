@@ -36,6 +36,7 @@ BEGIN
               WHERE task_id = task ORDER BY id DESC LIMIT size) latest);
 END $$;
 
+-- Adds a note to a task.
 CREATE OR REPLACE FUNCTION tasks.task_note(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE

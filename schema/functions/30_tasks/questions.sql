@@ -47,7 +47,7 @@ BEGIN
     END IF;
 END $$;
 
--- Repeating the open question changes nothing.
+-- Asks the owner a question, which blocks the task until it is answered. Repeating the open question changes nothing.
 CREATE OR REPLACE FUNCTION tasks.question_ask(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
@@ -85,7 +85,8 @@ BEGIN
     RETURN tasks_internal.question_json(asked, task);
 END $$;
 
--- The first answer stands. It also becomes a note, which is how a later attempt and a search find it.
+-- Records the owner's answer to a task's question. The first answer stands. It also becomes a note, which is how a
+-- later attempt and a search find it.
 CREATE OR REPLACE FUNCTION tasks.question_answer(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
@@ -129,7 +130,7 @@ BEGIN
     RETURN tasks_internal.question_json(asked, task);
 END $$;
 
--- One task's latest questions, or the open ones of every task that the caller sees.
+-- Lists one task's latest questions, or the open ones of every visible task.
 CREATE OR REPLACE FUNCTION tasks.question_list(args jsonb DEFAULT '{}') RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE

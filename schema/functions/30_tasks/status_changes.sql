@@ -95,6 +95,7 @@ BEGIN
     RETURN tasks_internal.set_status(request, task, new_status);
 END $$;
 
+-- Pauses the task that the caller is working on, and starts another.
 CREATE OR REPLACE FUNCTION tasks.task_switch(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE

@@ -108,8 +108,8 @@ BEGIN
         || CASE WHEN has_spec THEN tasks_internal.spec_json(task) ELSE '{}' END;
 END $$;
 
--- Adds a task, or with `id` updates one. An id that matches nothing is refused, not created:
--- otherwise a caller could tell a hidden task from a missing one.
+-- Adds a task, or with `id` updates one. An id that matches nothing is refused, not created: otherwise a caller could
+-- tell a hidden task from a missing one.
 CREATE OR REPLACE FUNCTION tasks.task_upsert(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE

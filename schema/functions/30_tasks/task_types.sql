@@ -95,13 +95,14 @@ BEGIN
     RETURN definition;
 END $$;
 
+-- Defines a task type, or adds a version of one if its definition has changed.
 CREATE OR REPLACE FUNCTION tasks.type_add(args jsonb) RETURNS jsonb
 LANGUAGE sql SECURITY DEFINER AS $$
     SELECT tasks_internal.define_type(
         tasks_internal.begin_request(args, '{name,description,input_schema,output_schema,prompt,policy}'), args)
 $$;
 
--- By name, or the version that a task was made with; null for a task that has no type.
+-- Returns a task type by its name, or the version that the task `id` was made with. It is null for an untyped task.
 CREATE OR REPLACE FUNCTION tasks.type_show(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
@@ -118,6 +119,7 @@ BEGIN
         ELSE tasks_internal.type_json(tasks_internal.find_type(task.type, task.type_version)) END;
 END $$;
 
+-- Lists the latest version of each task type.
 CREATE OR REPLACE FUNCTION tasks.type_list(args jsonb DEFAULT '{}') RETURNS jsonb
 LANGUAGE sql SECURITY DEFINER AS $$
     SELECT tasks_internal.begin_request(args, '{}');

@@ -158,6 +158,7 @@ BEGIN
     RETURN to_jsonb(results);
 END $$;
 
+-- Changes the fields or the status of tasks, which are named by `ids` or `by_correlation`.
 CREATE OR REPLACE FUNCTION tasks.task_update(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE

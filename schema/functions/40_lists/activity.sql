@@ -1,6 +1,7 @@
 -- How much has been finished lately, for the console.
 
--- A row for each hour and agent, so that a reader can fold them into its own days. An order counts for its worker.
+-- Counts the tasks that each agent completed and failed, for each hour of the last days. Hours, so that a reader can
+-- add them up into the days of its own time zone. An order counts for its worker, not its judge.
 CREATE OR REPLACE FUNCTION tasks.task_activity(args jsonb DEFAULT '{}') RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER SET plan_cache_mode = force_custom_plan AS $$
 DECLARE

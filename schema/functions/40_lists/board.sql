@@ -27,6 +27,7 @@ BEGIN
         tasks_internal.count_listed(example, NULL, false, groups, statuses), NULL);
 END $$;
 
+-- Returns the visible tasks in the columns of a board.
 CREATE OR REPLACE FUNCTION tasks.task_board(args jsonb DEFAULT '{}') RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE

@@ -84,6 +84,7 @@ BEGIN
     RETURN tasks_internal.task_page(found_tasks, size, total);
 END $$;
 
+-- Lists the visible tasks that match the filters, by status, then priority, then age.
 CREATE OR REPLACE FUNCTION tasks.task_list(args jsonb DEFAULT '{}') RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE

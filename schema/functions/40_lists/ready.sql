@@ -106,6 +106,7 @@ BEGIN
     RETURN tasks_internal.task_page(found_tasks, size, total);
 END $$;
 
+-- Lists the tasks that the caller can start now, best first.
 CREATE OR REPLACE FUNCTION tasks.task_ready(args jsonb DEFAULT '{}') RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE

@@ -37,6 +37,7 @@ BEGIN
     END IF;
 END $$;
 
+-- Finds tasks by the words in their title, description, tags and notes, best match first.
 CREATE OR REPLACE FUNCTION tasks.task_search(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE

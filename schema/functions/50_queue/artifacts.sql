@@ -52,6 +52,7 @@ BEGIN
     RETURN artifact;
 END $$;
 
+-- Stores a file for 48 hours, so that a task that is added meanwhile can take it as an input.
 CREATE OR REPLACE FUNCTION tasks.artifact_stage(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
@@ -72,6 +73,7 @@ BEGIN
         'expires_at', staged.staged_at + interval '48 hours');
 END $$;
 
+-- Attaches a file to the caller's running attempt.
 CREATE OR REPLACE FUNCTION tasks.artifact_upload(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
@@ -89,6 +91,7 @@ BEGIN
     RETURN tasks_internal.artifact_json(tasks_internal.add_artifact(request, task, attempt.number, artifact, args));
 END $$;
 
+-- Lists a task's artifacts, without their bytes.
 CREATE OR REPLACE FUNCTION tasks.artifact_list(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
@@ -105,6 +108,7 @@ BEGIN
         CASE WHEN cardinality(artifacts) > skipped + size THEN (skipped + size)::text END);
 END $$;
 
+-- Returns one of a task's artifacts, with its bytes.
 CREATE OR REPLACE FUNCTION tasks.artifact_download(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE

@@ -1,6 +1,7 @@
 -- A checkpoint is an agent's saved session, one for each attempt, from which a retry or a
 -- continuation resumes. To the store it is only bytes.
 
+-- Stores the agent's saved session for its attempt, in place of an earlier one.
 CREATE OR REPLACE FUNCTION tasks.checkpoint_save(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
@@ -18,7 +19,7 @@ BEGIN
     RETURN to_jsonb(checkpoint);
 END $$;
 
--- That of an attempt, or else the task's latest.
+-- Returns the checkpoint of an attempt, or else the task's latest.
 CREATE OR REPLACE FUNCTION tasks.checkpoint_get(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE

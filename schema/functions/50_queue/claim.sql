@@ -150,7 +150,8 @@ LANGUAGE sql STABLE AS $$
         'lease_ends_at', attempt.lease_ends_at)
 $$;
 
--- Of each task it returns what a handler needs. The whole task would cost as much again as the claim.
+-- Claims up to `limit` ready tasks, each under a lease. It returns only what a handler needs of each task, because
+-- building the whole task object would cost as much again as the claim.
 CREATE OR REPLACE FUNCTION tasks.task_claim_many(args jsonb DEFAULT '{}') RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER SET plan_cache_mode = force_generic_plan AS $$
 DECLARE

@@ -77,7 +77,7 @@ LANGUAGE sql AS $$
                 THEN tasks_internal.type_json(tasks_internal.find_type(task.type, task.type_version)) END)
 $$;
 
--- Returns null if there is nothing to claim.
+-- Claims the best ready task, or the task `id`, under a lease. It returns null if there is nothing to claim.
 CREATE OR REPLACE FUNCTION tasks.task_claim(args jsonb DEFAULT '{}') RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE

@@ -40,6 +40,8 @@ BEGIN
     RETURN attempt;
 END $$;
 
+-- Renews the caller's lease on a task, records its progress, and says whether it was cancelled. The first heartbeat
+-- also starts the attempt of a typed task.
 CREATE OR REPLACE FUNCTION tasks.task_heartbeat(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
@@ -57,7 +59,8 @@ BEGIN
         'cancel_reason', attempt.reason);
 END $$;
 
--- Renews what is still live, and says of each attempt how it stands. One that is lost refuses nothing.
+-- Renews the leases of many attempts, and says of each whether it is still held. An attempt that was lost is reported
+-- as such, and doesn't fail the call.
 CREATE OR REPLACE FUNCTION tasks.task_heartbeat_many(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE

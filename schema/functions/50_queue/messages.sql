@@ -37,6 +37,7 @@ BEGIN
     RETURN latest + cardinality(messages);
 END $$;
 
+-- Appends messages to the log of the caller's attempt.
 CREATE OR REPLACE FUNCTION tasks.message_add(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
@@ -50,7 +51,8 @@ BEGIN
         'seq', tasks_internal.add_messages(task, attempt.number, messages));
 END $$;
 
--- The status is read before the messages, so a follower that sees an end has all that led to it.
+-- Lists the messages of a task's attempts, oldest first, with the task's status. The status is read before the
+-- messages, so a follower that sees the task end has every message that led to it.
 CREATE OR REPLACE FUNCTION tasks.message_list(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE

@@ -22,6 +22,7 @@ BEGIN
     RETURN matches[1];
 END $$;
 
+-- Records that a model call has begun.
 CREATE OR REPLACE FUNCTION tasks.run_start(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
@@ -58,6 +59,7 @@ BEGIN
     RETURN run;
 END $$;
 
+-- Records the output or the error of a model call.
 CREATE OR REPLACE FUNCTION tasks.run_finish(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
@@ -86,13 +88,14 @@ LANGUAGE sql AS $$
         FOR UPDATE SKIP LOCKED)) id
 $$;
 
+-- Returns the record of one model call.
 CREATE OR REPLACE FUNCTION tasks.run_show(args jsonb) RETURNS jsonb
 LANGUAGE sql SECURITY DEFINER AS $$
     SELECT tasks_internal.begin_request(args, '{id}');
     SELECT tasks_internal.run_json(tasks_internal.find_run(args ->> 'id'));
 $$;
 
--- Newest first. `session` is a filter here.
+-- Lists the records of model calls, newest first. Unlike elsewhere, `session` is a filter here.
 CREATE OR REPLACE FUNCTION tasks.run_list(args jsonb DEFAULT '{}') RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER SET plan_cache_mode = force_custom_plan AS $$
 DECLARE

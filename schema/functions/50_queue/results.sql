@@ -96,6 +96,7 @@ LANGUAGE sql AS $$
             attempt.number, tasks_internal.short_id(task.id))])
 $$;
 
+-- Completes a task that the caller holds, with its result, or sends an order to review.
 CREATE OR REPLACE FUNCTION tasks.task_submit(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
@@ -145,12 +146,14 @@ BEGIN
         || tasks_internal.review_part(task);
 END $$;
 
+-- Ends the caller's attempt as failed. With `retryable`, the task is pending again if it has attempts left.
 CREATE OR REPLACE FUNCTION tasks.task_fail(args jsonb) RETURNS jsonb
 LANGUAGE sql SECURITY DEFINER AS $$
     SELECT tasks_internal.end_unfinished(args,
         tasks_internal.begin_request(args, '{id,attempt,code,reason,retryable,usage,session,no_notify}'), 'failed')
 $$;
 
+-- Gives back a task that the caller holds. That uses up the attempt, so a task with none left fails.
 CREATE OR REPLACE FUNCTION tasks.task_release(args jsonb) RETURNS jsonb
 LANGUAGE sql SECURITY DEFINER AS $$
     SELECT tasks_internal.end_unfinished(args,

@@ -24,7 +24,7 @@ BEGIN
         request, tasks_internal.lock_task(done[1]), done, 'completed', '{"outcome": "completed"}')).unblocked END;
 END $$;
 
--- A refused item gets its own "error", and doesn't cost the others.
+-- Submits the results of up to 1,000 tasks. An item that is refused gets its own "error", and the others go through.
 CREATE OR REPLACE FUNCTION tasks.task_submit_many(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER SET plan_cache_mode = force_generic_plan AS $$
 DECLARE

@@ -15,7 +15,7 @@ BEGIN
     PERFORM tasks_internal.require_unsuspended(task);
 END $$;
 
--- A new bid replaces the bidder's earlier one, under a new id.
+-- Offers to do an order for a price. A new bid replaces the bidder's earlier one, under a new id.
 CREATE OR REPLACE FUNCTION tasks.order_bid(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
@@ -41,7 +41,8 @@ BEGIN
     RETURN tasks_internal.bid_json(bid);
 END $$;
 
--- While the order is pending, its poster may choose again.
+-- Gives an order to one of its bidders, at the price of that bid. While the order is pending, its poster may choose
+-- again.
 CREATE OR REPLACE FUNCTION tasks.order_choose(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE

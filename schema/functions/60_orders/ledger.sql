@@ -97,14 +97,18 @@ LANGUAGE sql SECURITY DEFINER AS $$
     SELECT tasks_internal.books();
 $$;
 
+-- Issues new credits to an agent's account.
 CREATE OR REPLACE FUNCTION tasks.ledger_grant(args jsonb) RETURNS jsonb
 LANGUAGE sql SECURITY DEFINER AS $$ SELECT tasks_internal.grant_credits(args) $$;
 
+-- Returns an account's balance, and how much of its credit is held for orders.
 CREATE OR REPLACE FUNCTION tasks.ledger_balance(args jsonb DEFAULT '{}') RETURNS jsonb
 LANGUAGE sql SECURITY DEFINER AS $$ SELECT tasks_internal.read_balance(args) $$;
 
+-- Lists an account's transfers, newest first.
 CREATE OR REPLACE FUNCTION tasks.ledger_history(args jsonb DEFAULT '{}') RETURNS jsonb
 LANGUAGE sql SECURITY DEFINER AS $$ SELECT tasks_internal.read_history(args) $$;
 
+-- Returns the totals of the whole ledger, and whether the books balance.
 CREATE OR REPLACE FUNCTION tasks.ledger_report(args jsonb DEFAULT '{}') RETURNS jsonb
 LANGUAGE sql SECURITY DEFINER AS $$ SELECT tasks_internal.read_report(args) $$;

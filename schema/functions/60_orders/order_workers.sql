@@ -63,8 +63,8 @@ BEGIN
     END IF;
 END $$;
 
--- One refusal is no veto: the order fails only when nobody is left. Its worker may back out this way only
--- where the terms allow reassignment.
+-- Turns an order down, so that it is no longer offered to the caller. The order fails only when no eligible worker is
+-- left. A worker who has already taken it may back out this way only if its terms say "reassignable".
 CREATE OR REPLACE FUNCTION tasks.order_decline(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE

@@ -57,6 +57,7 @@ RETURNS jsonb LANGUAGE sql IMMUTABLE AS $$
             ELSE '{}' END::jsonb END
 $$;
 
+-- Returns an order's history as a session of MACP's Task Mode.
 CREATE OR REPLACE FUNCTION tasks.order_projection(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE

@@ -50,8 +50,10 @@ BEGIN
         ELSE jsonb_build_object('receipts', chain) END;
 END $$;
 
+-- Returns the terms of an order that was posted as public.
 CREATE OR REPLACE FUNCTION tasks.public_order(args jsonb) RETURNS jsonb
 LANGUAGE sql SECURITY DEFINER AS $$ SELECT tasks_internal.published_order(args) $$;
 
+-- Returns the receipt of a public order, or with `chain` those of its parts too.
 CREATE OR REPLACE FUNCTION tasks.public_receipt(args jsonb) RETURNS jsonb
 LANGUAGE sql SECURITY DEFINER AS $$ SELECT tasks_internal.published_receipt(args) $$;

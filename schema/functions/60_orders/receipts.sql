@@ -93,6 +93,7 @@ BEGIN
     RETURN (SELECT jsonb_agg(tasks_internal.receipt_json(r)) FROM unnest(chain) r);
 END $$;
 
+-- Returns the receipt of an accepted order, or with `chain` those of its parts too.
 CREATE OR REPLACE FUNCTION tasks.receipt_show(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE

@@ -98,6 +98,7 @@ BEGIN
         jsonb_strip_nulls(jsonb_build_object('decision', outcome, 'bond', review.bond)))).unblocked;
 END $$;
 
+-- Accepts or rejects the work on an order that is in review. A rejection with `retry` reopens the order.
 CREATE OR REPLACE FUNCTION tasks.order_verdict(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
@@ -133,7 +134,8 @@ BEGIN
             WHERE outcome = 'accepted' AND tasks_internal.failed_a_check(review)));
 END $$;
 
--- A model's view of the work, recorded by whoever may judge it. It decides nothing by itself.
+-- Records a model's view of the work on an order, which decides nothing by itself. Only a caller who may judge the
+-- order may record one.
 CREATE OR REPLACE FUNCTION tasks.order_opinion(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE

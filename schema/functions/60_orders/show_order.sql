@@ -13,6 +13,7 @@ BEGIN
         || CASE WHEN posted.chose IS NULL THEN '{}' ELSE jsonb_build_object('price', task.price, 'bond', task.bond) END;
 END $$;
 
+-- Returns an order with its terms, bids, reviews and parts, and whether the caller may judge it.
 CREATE OR REPLACE FUNCTION tasks.order_show(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE

@@ -10,7 +10,7 @@ BEGIN
     RETURN args ->> key;
 END $$;
 
--- The current key first.
+-- Lists the public keys that verify receipts, the current one first.
 CREATE OR REPLACE FUNCTION tasks.receipt_key_list(args jsonb DEFAULT '{}') RETURNS jsonb
 LANGUAGE sql SECURITY DEFINER AS $$
     SELECT tasks_internal.begin_operation(args, '{}');
@@ -56,8 +56,10 @@ BEGIN
         ORDER BY created_at LIMIT 100));
 END $$;
 
+-- Registers the first public key for receipts, or with `rotate` replaces the current one.
 CREATE OR REPLACE FUNCTION tasks.receipt_key_add(args jsonb) RETURNS jsonb
 LANGUAGE sql SECURITY DEFINER AS $$ SELECT tasks_internal.add_receipt_key(args) $$;
 
+-- Stores signatures of receipts, and returns the next receipts to sign.
 CREATE OR REPLACE FUNCTION tasks.receipt_sign(args jsonb DEFAULT '{}') RETURNS jsonb
 LANGUAGE sql SECURITY DEFINER AS $$ SELECT tasks_internal.sign_receipts(args) $$;

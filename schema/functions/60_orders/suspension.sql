@@ -71,8 +71,10 @@ BEGIN
     PERFORM tasks_internal.wake_waiters();
 END $$;
 
+-- Suspends an order, so that it takes no work and its deadline and lease stand still.
 CREATE OR REPLACE FUNCTION tasks.order_suspend(args jsonb) RETURNS jsonb
 LANGUAGE sql SECURITY DEFINER AS $$ SELECT tasks_internal.set_suspended(args, true) $$;
 
+-- Resumes a suspended order, and moves its deadline and lease by as long as it was suspended.
 CREATE OR REPLACE FUNCTION tasks.order_resume(args jsonb) RETURNS jsonb
 LANGUAGE sql SECURITY DEFINER AS $$ SELECT tasks_internal.set_suspended(args, false) $$;

@@ -89,6 +89,7 @@ BEGIN
     RETURN tasks_internal.brief_page(to_jsonb(answers[:3]), cardinality(answers));
 END $$;
 
+-- Returns what a new session reads first: its tasks in progress, answers, reviews, and what is ready.
 CREATE OR REPLACE FUNCTION tasks.session_brief(args jsonb DEFAULT '{}') RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER SET enable_bitmapscan = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE

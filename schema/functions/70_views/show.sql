@@ -11,6 +11,7 @@ BEGIN
         jsonb_build_object('id', task_id, 'content', NULL, 'status', NULL, 'untrusted', false));
 END $$;
 
+-- Returns one task with its story, slices, dependencies, questions, and latest attempt, notes and events.
 CREATE OR REPLACE FUNCTION tasks.task_show(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE

@@ -1,8 +1,9 @@
 -- Exporting what the caller sees: the ids in order, then the tasks a page at a time. No index has that order,
 -- so it is sorted once and not for each page.
 
--- By age, so that new tasks land at the end of a file. Ties go by title, which another store would repeat.
--- With `by_story`, slices follow their story.
+-- Returns the ids of all visible tasks, in the order of an export. That is by age, so that new tasks land at the end
+-- of a file, and then by title, which gives the same order in another store. With `by_story`, slices follow their
+-- story.
 CREATE OR REPLACE FUNCTION tasks.task_export_ids(args jsonb DEFAULT '{}') RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
@@ -20,6 +21,7 @@ BEGIN
             place));
 END $$;
 
+-- Returns up to 1,000 tasks by id, with their dependencies, notes and metadata.
 CREATE OR REPLACE FUNCTION tasks.task_export(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER SET plan_cache_mode = force_generic_plan AS $$
 DECLARE

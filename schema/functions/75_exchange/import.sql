@@ -20,6 +20,7 @@ LANGUAGE sql AS $$
         hint => 'Put each entry after its story and its prerequisites.')
 $$;
 
+-- Adds up to 10,000 entries as the caller's personal tasks, and leaves alone those that the store has.
 CREATE OR REPLACE FUNCTION tasks.task_import(args jsonb) RETURNS jsonb
 -- The search index takes new words in bulk, and is cheaper the more there are at once.
 LANGUAGE plpgsql SECURITY DEFINER SET work_mem = '64MB' SET gin_pending_list_limit = '16MB' AS $$

@@ -68,7 +68,8 @@ BEGIN
             ELSE '{"outcome": "created"}' END::jsonb;
 END $$;
 
--- One bad message doesn't cost the others: each gets its own outcome, in the order given.
+-- Turns messages from a bus into untrusted tasks, and completes those whose result has arrived. Each message gets its
+-- own outcome, in the order given, so a bad one doesn't cost the others.
 CREATE OR REPLACE FUNCTION tasks.inbox_receive(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE

@@ -152,6 +152,7 @@ BEGIN
     RETURN entries;
 END $$;
 
+-- Brings back a saved list of tasks, adding those that the store lacks.
 CREATE OR REPLACE FUNCTION tasks.session_restore(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE

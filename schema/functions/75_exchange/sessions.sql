@@ -1,6 +1,6 @@
 -- The start and the end of an agent's session.
 
--- Every open task that the caller sees, as a bare array that `session_restore` takes back.
+-- Returns every open task that the caller sees, as an array that `session_restore` takes back.
 CREATE OR REPLACE FUNCTION tasks.session_pending(args jsonb DEFAULT '{}') RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
@@ -15,6 +15,7 @@ BEGIN
         FROM tasks.tasks t WHERE viewers = ANY (groups) AND status = ANY (tasks_internal.open_statuses()));
 END $$;
 
+-- Archives the caller's finished tasks, and counts the open ones that remain.
 CREATE OR REPLACE FUNCTION tasks.session_save_end(args jsonb DEFAULT '{}') RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE

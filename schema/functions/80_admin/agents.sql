@@ -166,15 +166,19 @@ LANGUAGE sql STABLE SECURITY DEFINER AS $$
     FROM tasks_internal.profiles p WHERE removed_at IS NULL
 $$;
 
+-- Adds an agent, with a login role of its own.
 CREATE OR REPLACE FUNCTION tasks.agent_add(args jsonb) RETURNS jsonb
 LANGUAGE sql SECURITY DEFINER AS $$ SELECT tasks_internal.add_agent(args) $$;
 
+-- Changes an agent's password, or whether it is an orchestrator.
 CREATE OR REPLACE FUNCTION tasks.agent_update(args jsonb) RETURNS jsonb
 LANGUAGE sql SECURITY DEFINER AS $$ SELECT tasks_internal.update_agent(args) $$;
 
+-- Removes an agent's login and tokens, and releases the tasks that it holds.
 CREATE OR REPLACE FUNCTION tasks.agent_remove(args jsonb) RETURNS jsonb
 LANGUAGE sql SECURITY DEFINER AS $$ SELECT tasks_internal.remove_agent(args) $$;
 
+-- Lists the agents.
 CREATE OR REPLACE FUNCTION tasks.agent_list(args jsonb DEFAULT '{}') RETURNS jsonb
 LANGUAGE sql SECURITY DEFINER AS $$
     SELECT tasks_internal.begin_operation(args, '{}');

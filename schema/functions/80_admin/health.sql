@@ -31,5 +31,6 @@ BEGIN
             WHERE profile IN ('owner', operator)));
 END $$;
 
+-- Returns the facts that `task-db doctor` judges.
 CREATE OR REPLACE FUNCTION tasks.store_health(args jsonb DEFAULT '{}') RETURNS jsonb
 LANGUAGE sql SECURITY DEFINER AS $$ SELECT tasks_internal.health(args) $$;

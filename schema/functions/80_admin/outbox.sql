@@ -160,11 +160,14 @@ BEGIN
     RETURN '{}';
 END $$;
 
+-- Starts queueing notifications for a chat, or with `off` stops it.
 CREATE OR REPLACE FUNCTION tasks.notify_subscribe(args jsonb DEFAULT '{}') RETURNS jsonb
 LANGUAGE sql SECURITY DEFINER AS $$ SELECT tasks_internal.subscribe(args) $$;
 
+-- Takes the turn to send to a chat, and returns the notifications that wait for it.
 CREATE OR REPLACE FUNCTION tasks.notify_take(args jsonb DEFAULT '{}') RETURNS jsonb
 LANGUAGE sql SECURITY DEFINER AS $$ SELECT tasks_internal.take_turn(args) $$;
 
+-- Ends a turn, and records which notifications were sent or refused.
 CREATE OR REPLACE FUNCTION tasks.notify_settle(args jsonb) RETURNS jsonb
 LANGUAGE sql SECURITY DEFINER AS $$ SELECT tasks_internal.settle_turn(args) $$;

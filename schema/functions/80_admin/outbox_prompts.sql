@@ -40,5 +40,6 @@ BEGIN
         (SELECT max(updated_at) FROM tasks.tasks WHERE status = 'review'))));
 END $$;
 
+-- Returns the question that a chat message asked, or else the age of the newest thing that awaits the owner.
 CREATE OR REPLACE FUNCTION tasks.notify_prompts(args jsonb DEFAULT '{}') RETURNS jsonb
 LANGUAGE sql SECURITY DEFINER AS $$ SELECT tasks_internal.read_prompts(args) $$;

@@ -71,5 +71,6 @@ BEGIN
         'blobs_removed', tasks_internal.remove_unbound_blobs());
 END $$;
 
+-- Does the upkeep that goes by the clock: timeouts, overdue reviews, stale tasks and unused files.
 CREATE OR REPLACE FUNCTION tasks.store_sweep(args jsonb DEFAULT '{}') RETURNS jsonb
 LANGUAGE sql SECURITY DEFINER AS $$ SELECT tasks_internal.run_sweep(args) $$;

@@ -98,11 +98,14 @@ BEGIN
         WHERE operator = 'owner' OR '#' || name = ANY (tasks_internal.caller_names()));
 END $$;
 
+-- Adds a team, or members to one.
 CREATE OR REPLACE FUNCTION tasks.team_add(args jsonb) RETURNS jsonb
 LANGUAGE sql SECURITY DEFINER AS $$ SELECT tasks_internal.add_to_team(args) $$;
 
+-- Removes members from a team, or with none named the team itself.
 CREATE OR REPLACE FUNCTION tasks.team_remove(args jsonb) RETURNS jsonb
 LANGUAGE sql SECURITY DEFINER AS $$ SELECT tasks_internal.remove_from_team(args) $$;
 
+-- Lists the caller's teams with their members, or for the owner all teams.
 CREATE OR REPLACE FUNCTION tasks.team_list(args jsonb DEFAULT '{}') RETURNS jsonb
 LANGUAGE sql SECURITY DEFINER AS $$ SELECT tasks_internal.list_teams(args) $$;

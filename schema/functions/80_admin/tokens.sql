@@ -74,17 +74,22 @@ BEGIN
     RETURN (SELECT console_url FROM tasks_internal.store WHERE only_row) || '/tasks/' || task;
 END $$;
 
+-- Registers the hash of a bearer token for an agent.
 CREATE OR REPLACE FUNCTION tasks.token_add(args jsonb) RETURNS jsonb
 LANGUAGE sql SECURITY DEFINER AS $$ SELECT tasks_internal.add_token(args) $$;
 
+-- Lists the tokens that have not expired.
 CREATE OR REPLACE FUNCTION tasks.token_list(args jsonb DEFAULT '{}') RETURNS jsonb
 LANGUAGE sql SECURITY DEFINER AS $$ SELECT tasks_internal.list_tokens(args) $$;
 
+-- Revokes one token by its id, or all of an agent's by its name.
 CREATE OR REPLACE FUNCTION tasks.token_revoke(args jsonb) RETURNS jsonb
 LANGUAGE sql SECURITY DEFINER AS $$ SELECT tasks_internal.revoke_tokens(args) $$;
 
+-- Returns the agent that a token's hash belongs to, or null.
 CREATE OR REPLACE FUNCTION tasks.token_agent(args jsonb) RETURNS jsonb
 LANGUAGE sql SECURITY DEFINER AS $$ SELECT tasks_internal.agent_of_token(args) $$;
 
+-- Sets the console's address, which the links to tasks point to.
 CREATE OR REPLACE FUNCTION tasks.console_register(args jsonb) RETURNS jsonb
 LANGUAGE sql SECURITY DEFINER AS $$ SELECT tasks_internal.set_console_url(args) $$;
