@@ -13,6 +13,7 @@ from taskdb.db.private.cluster import Cluster
 from taskdb.db.private.layout import Layout
 from tests.support import server as servers
 from tests.support.commands import Outcome
+from tests.support.release import release  # noqa: F401 (a fixture)
 from tests.support.store import Store
 from tests.support.telegram import CHAT, TOKEN, FakeTelegram
 

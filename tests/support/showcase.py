@@ -85,3 +85,12 @@ def read_back(client):
             task["receipt"] = client.receipt(task_id, chain=True) if task["status"] == "completed" else None
         seen[task_id] = task
     return seen
+
+
+def with_only_the_keys_of(old, new):
+    """A later release may add keys, and nothing else."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return {key: with_only_the_keys_of(old[key], value) for key, value in new.items() if key in old}
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        return list(map(with_only_the_keys_of, old, new))
+    return new
