@@ -74,8 +74,8 @@ def test_nothing_acknowledged_is_lost_when_a_synchronous_standby_is_promoted_und
             tallies, adding = [pool.submit(worker.run) for worker in workers], pool.submit(keep_adding)
             try:
                 wait_until(lambda: len(added) > 50)
-                os.kill(cluster.server.pid(), signal.SIGQUIT)
-                wait_until(lambda: cluster.server.pid() is None)
+                os.kill(cluster.server.presence.pid(), signal.SIGQUIT)
+                wait_until(lambda: cluster.server.presence.pid() is None)
                 standby.as_superuser("SELECT pg_promote()")
                 before = len(added)
                 wait_until(lambda: len(added) > before + 50)

@@ -7,6 +7,7 @@ from functools import cache
 
 import pytest
 
+from taskdb.base.locks import locked
 from taskdb.db import driver
 from taskdb.db.dsn import parse_dsn
 from taskdb.db.private import home
@@ -32,7 +33,7 @@ RETURN (SELECT count(pg_terminate_backend(pid)) FROM pg_stat_activity WHERE datn
 def programs(wish=WISH):
     """The bin folder under test. A download is kept for later runs."""
     folder = f"/var/tmp/task-db-tests-{os.geteuid()}"
-    with home.usable(folder), home.locked(f"{folder}/cluster.lock"):
+    with home.usable(folder), locked(f"{folder}/cluster.lock"):
         return choose_programs(Account.for_cluster(f"{folder}/none"), f"{folder}/postgresql", wish, None, None)
 
 

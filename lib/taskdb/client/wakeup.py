@@ -21,18 +21,11 @@ def claim(settings: Settings) -> int | None:
 
     There is one place for each combination of settings, so a notifier with old ones keeps no new one out.
     """
-    import fcntl
-
+    from taskdb.base.locks import try_lock
     from taskdb.db.private import home
 
     with home.usable(settings.home):
-        lock = os.open(_path(settings, _digest(settings), "lock"), os.O_WRONLY | os.O_CREAT, 0o600)
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        os.close(lock)
-        return None
-    return lock
+        return try_lock(_path(settings, _digest(settings), "lock"))
 
 
 def is_latest(settings: Settings) -> bool:

@@ -3,18 +3,21 @@
 from typing import Any
 
 from taskdb.db import driver
+from taskdb.db.private import home
 from taskdb.db.private.store import PrivateStore
 from taskdb.db.shared import SharedStore
 
 
 def store_status(store: PrivateStore | SharedStore) -> dict[str, Any]:
     if isinstance(store, PrivateStore):
-        server = store.cluster().server
-        major, pid = server.major(), server.pid()
+        with home.our_errors(store.layout.home):
+            server = store.cluster().server
+            major, pid = server.major(), server.presence.pid()
+            is_running = major is not None and server.presence.is_running()
         return {
             "private": True,
             "created": major is not None,
-            "running": pid is not None,
+            "running": is_running,
             "location": store.layout.home,
             "postgres_version": major,
             "schema_version": store.layout.read_state().get("schema_version"),

@@ -1,6 +1,5 @@
 """The folder that an agent runs in: an empty one, the operator's own, or a git worktree."""
 
-import fcntl
 import logging
 import os
 import re
@@ -11,6 +10,7 @@ from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
 
+from taskdb.base.locks import locked, try_lock
 from taskdb.db.private import home
 from taskdb.errors import NotFound
 from taskdb.queue_types import Policy
@@ -103,21 +103,20 @@ class Workspaces:
         with home.usable(self._home):
             self._worktrees.parent.mkdir(mode=0o700, exist_ok=True)
             self._worktrees.mkdir(exist_ok=True)
-        with open(f"{folder}.lock", "w") as lock:
-            while True:
-                with suppress(BlockingIOError):
-                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                    break
-                if job.stopped.wait(0.1):
-                    raise job.mishap("no_workspace", "It was stopped while it waited for its worktree.")
+        while (lock := try_lock(f"{folder}.lock")) is None:
+            if job.stopped.wait(0.1):
+                raise job.mishap("no_workspace", "It was stopped while it waited for its worktree.")
+        try:
             yield
+        finally:
+            os.close(lock)
 
     def _check_out(self, job: Job, folder: Path, branch: str, start: str) -> None:
         if (folder / ".git").exists():
             return
         is_new = self._ask_git("rev-parse", "--verify", f"refs/heads/{branch}") is None
         # Git's own bookkeeping of worktrees is not safe against two changes at once.
-        with home.locked(str(self._worktrees / "git.lock")):
+        with locked(str(self._worktrees / "git.lock")):
             # This forgets the folder if someone has deleted it by hand.
             self._git("worktree", "remove", str(folder))
             added = self._git(
@@ -128,7 +127,7 @@ class Workspaces:
 
     def _remove(self, folder: Path, branch: str, start: str, is_judge: bool) -> None:
         """Commits and a producer's uncommitted files are kept."""
-        with home.locked(str(self._worktrees / "git.lock")):
+        with locked(str(self._worktrees / "git.lock")):
             if self._git("worktree", "remove", *["--force"] * is_judge, str(folder)).returncode:
                 log.warning("Kept %s, which has uncommitted files.", folder)
                 return

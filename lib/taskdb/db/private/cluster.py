@@ -9,6 +9,7 @@ from typing import Any
 
 from psycopg import sql
 
+from taskdb.base.locks import locked
 from taskdb.db import driver
 from taskdb.db.arguments import encode
 from taskdb.db.failures import ConnectFailed
@@ -36,16 +37,21 @@ class Cluster:
         """Each step is skipped if it is already done, so this also finishes an interrupted set-up."""
         with self._turn():
             known = self.layout.read_state()
-            programs = self._programs(known.get("programs"))
-            if self.server.major() is None:
+            is_new = self.server.major() is None
+            # A container may have other programs and accounts than those of the server that is running.
+            if known and not is_new and self.server.presence.is_running():
+                programs, account = known["programs"], known["account"]
+            else:
+                programs, account = self._programs(known.get("programs")), self.account.name
+            if is_new:
                 self.server.create(programs)
-            with self._connect(programs, SUPERUSER, "postgres") as connection:
+            with self._connect(programs, account, SUPERUSER, "postgres") as connection:
                 _create_database(connection)
-            with self._connect(programs, ADMINISTRATOR, DATABASE) as connection:
+            with self._connect(programs, account, ADMINISTRATOR, DATABASE) as connection:
                 version = apply_schema(connection, repair=False)["version"]
                 prefix = driver.run_on(connection, "SELECT role_prefix FROM tasks_internal.store", [])
                 state = {
-                    "account": self.account.name,
+                    "account": account,
                     "programs": programs,
                     "role_prefix": prefix,
                     "schema_version": version,
@@ -65,7 +71,7 @@ class Cluster:
 
     @contextmanager
     def _turn(self) -> Iterator[None]:
-        with home.usable(self.layout.home), home.locked(self.layout.lock):
+        with home.usable(self.layout.home), locked(self.layout.lock):
             yield
 
     def _programs(self, last: str | None) -> str:
@@ -77,8 +83,8 @@ class Cluster:
         return choose_programs(self.account, self.layout.installs, self._wish, self.server.major(), last)
 
     @contextmanager
-    def _connect(self, programs: str, role: str, database: str) -> Iterator[driver.Connection]:
-        params = self.layout.connection_params(role, self.account.name, database)
+    def _connect(self, programs: str, account: str | None, role: str, database: str) -> Iterator[driver.Connection]:
+        params = self.layout.connection_params(role, account, database)
         deadline = time.monotonic() + PATIENCE_SECONDS
         while True:
             self.server.start(programs)
@@ -87,7 +93,9 @@ class Cluster:
                 break
             except ConnectFailed as failure:
                 if time.monotonic() > deadline or not any(state in failure.message for state in _PASSING_STATES):
-                    raise Unavailable(failure.message, f"See {self.layout.log}.") from None
+                    is_from_server = "FATAL" in failure.message
+                    hint = f"See {self.layout.log}." if is_from_server else home.SANDBOX_HINT
+                    raise Unavailable(failure.message, hint) from None
                 time.sleep(0.05)
         with driver.our_errors(connection), connection:
             yield connection

@@ -1,32 +1,35 @@
-"""Creating TASKS_HOME, and taking turns in it."""
+"""Creating TASKS_HOME, and saying why it can't be used."""
 
-import fcntl
+import errno
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from taskdb.errors import Unavailable
 
+SANDBOX_HINT = (
+    "A sandbox or a container is the likely cause. Use task-db's MCP tools, which run outside it, "
+    "or let it use TASKS_HOME and Unix sockets."
+)
+
 
 @contextmanager
 def usable(home: str) -> Iterator[None]:
     """Create the folder if need be, and report a failure to work in it as one of our errors."""
-    try:
+    with our_errors(home):
         _create(home)
         yield
-    except OSError as error:
-        raise Unavailable(
-            f"can't use {error.filename or home}: {error.strerror}",
-            "Check its permissions and the free disk space, or set TASKS_HOME to another folder.",
-        ) from None
 
 
 @contextmanager
-def locked(path: str) -> Iterator[None]:
-    """The kernel drops the lock when its holder dies, so it can't go stale."""
-    with open(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600), "w") as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
+def our_errors(home: str) -> Iterator[None]:
+    try:
         yield
+    except OSError as error:
+        hint = "Check its permissions and the free disk space, or set TASKS_HOME to another folder."
+        if error.errno in (errno.EROFS, errno.EACCES, errno.EPERM):
+            hint = f"Check its permissions, or set TASKS_HOME to another folder. If they are right: {SANDBOX_HINT}"
+        raise Unavailable(f"can't use {error.filename or home}: {error.strerror}", hint) from None
 
 
 def _create(home: str) -> None:

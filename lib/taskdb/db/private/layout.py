@@ -21,6 +21,7 @@ class Layout:
         self.data = os.path.join(home, "pgdata")
         self.log = os.path.join(home, "postgres.log")
         self.lock = os.path.join(home, "cluster.lock")
+        self.lock_holder = os.path.join(home, "server.started")
         self.state = os.path.join(home, "store.json")
         self.installs = os.path.join(home, "postgresql")
 

@@ -1,13 +1,11 @@
-"""Telling this cluster's processes from all others on the machine."""
+"""This cluster's processes, as far as they can be seen from here. A sandbox hides them: see presence.py."""
 
 import os
-import signal
-import subprocess
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 
-_HAS_PROC = os.path.isdir("/proc/self")
+import psutil
 
 
 def cluster_name(data: str) -> str:
@@ -17,38 +15,34 @@ def cluster_name(data: str) -> str:
 
 def is_server(pid: int, data: str) -> bool:
     """Whether this process is a live PostgreSQL server on this data folder."""
-    command = _command_of(pid)
-    if f"/postgres -D {data} " in command + " ":
-        return True
-    # The folder may have been renamed, or the server started by hand.
-    with suppress(OSError):
-        is_postgres = os.path.basename(command.partition(" -")[0].strip()) in ("postgres", "postmaster")
-        return is_postgres and os.path.samefile(f"/proc/{pid}/cwd", data)
+    with suppress(psutil.Error, OSError):
+        process = psutil.Process(pid)
+        if _is_postmaster(process):
+            # The second test is for a folder that was renamed, or a server started by hand.
+            return process.cmdline()[1:3] == ["-D", data] or os.path.samefile(process.cwd(), data)
     return False
+
+
+def sees_file(pid: int, path: Path) -> bool:
+    """Whether the file exists for that process, whose /tmp may not be ours. Only Linux can tell."""
+    return os.path.exists(f"/proc/{pid}/root{path}")
 
 
 def end_orphans(data: str) -> None:
     """End the children of a killed server.
 
-    They keep its shared memory, so no new server can start, and one that waits for a lock of a killed
+    They keep its lock and its shared memory, so no new server can start, and one that waits for a killed
     sibling would wait forever. Recovery rolls back what they had not committed.
     """
     title = f"postgres: {cluster_name(data)}: "
-    pids = os.listdir("/proc") if _HAS_PROC else _ps("-ax", "-o", "pid=").split()
-    for pid in map(int, filter(str.isdecimal, pids)):
-        if _command_of(pid).startswith(title):
-            with suppress(ProcessLookupError, PermissionError):
-                os.kill(pid, signal.SIGKILL)
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            if " ".join(process.cmdline()).startswith(title) and not _is_postmaster(process.parent()):
+                process.kill()
 
 
-def _command_of(pid: int) -> str:
-    if not _HAS_PROC:
-        return _ps("-ww", "-o", "command=", "-p", str(pid)).strip()
-    try:
-        return os.fsdecode(Path(f"/proc/{pid}/cmdline").read_bytes()).replace("\0", " ")
-    except OSError:
-        return ""
-
-
-def _ps(*options: str) -> str:
-    return os.fsdecode(subprocess.run(["ps", *options], capture_output=True).stdout)
+def _is_postmaster(process: psutil.Process | None) -> bool:
+    with suppress(psutil.NoSuchProcess):
+        command = process.cmdline() if process else []
+        return bool(command) and os.path.basename(command[0]) in ("postgres", "postmaster")
+    return False

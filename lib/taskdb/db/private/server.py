@@ -1,4 +1,4 @@
-"""The PostgreSQL process: creating its data folder, starting it, finding it and stopping it."""
+"""The PostgreSQL process: creating its data folder, starting it and stopping it."""
 
 import os
 import shutil
@@ -11,10 +11,14 @@ from pathlib import Path
 
 from taskdb.db.private import processes
 from taskdb.db.private.account import Account
-from taskdb.db.private.layout import PORT, SOCKET_NAME, SUPERUSER, Layout
+from taskdb.db.private.home import SANDBOX_HINT
+from taskdb.db.private.layout import PORT, SUPERUSER, Layout
+from taskdb.db.private.presence import Knock, Presence
 from taskdb.errors import Unavailable
 
 PATIENCE_SECONDS = 120
+# How long the children of a killed server get to exit, where they can't be seen and ended.
+_ORPHAN_SECONDS = 5
 _MAX_LOG_BYTES = 10 * 2**20
 # One segment of the write-ahead log.
 _LEAST_FREE_BYTES = 16 * 2**20
@@ -36,13 +40,14 @@ class Server:
     def __init__(self, layout: Layout, account: Account) -> None:
         self._layout = layout
         self._account = account
-        self._pid_file = Path(layout.data, "postmaster.pid")
-        self._socket = Path(layout.sockets, SOCKET_NAME)
+        self.presence = Presence(layout)
 
     def major(self) -> int | None:
         """The major version that made the data folder, or None if there is none yet."""
-        version_file = Path(self._layout.data, "PG_VERSION")
-        return int(version_file.read_text()) if version_file.exists() else None
+        try:
+            return int(Path(self._layout.data, "PG_VERSION").read_text())
+        except FileNotFoundError:
+            return None
 
     def create(self, programs: str) -> None:
         # Made under another name, so that an interrupted initdb never looks like a cluster.
@@ -67,31 +72,26 @@ class Server:
             config.write(_SETTINGS)
         os.rename(draft, self._layout.data)
 
-    def pid(self) -> int | None:
-        """The running server's process. A pid file outlives a crash, and may name a stranger by now."""
-        lines = self._pid_lines()
-        if lines and lines[0].isdecimal() and processes.is_server(int(lines[0]), self._layout.data):
-            return int(lines[0])
-        return None
-
     def start(self, programs: str, *options: str) -> None:
         """Return once the server accepts connections, whoever started it."""
         deadline = time.monotonic() + PATIENCE_SECONDS
         child = None
         while time.monotonic() < deadline:
             if child and child.poll() is not None:
+                # A killed server that held no lock has left children, which keep its shared memory.
                 if "still in use" not in self._last_complaint():
                     break
                 processes.end_orphans(self._layout.data)
                 child = None
                 time.sleep(0.2)
-            elif self.pid() is None:
-                child = child or self._spawn(programs, options)
-            elif [line.strip() for line in self._pid_lines()[7:8]] == ["ready"]:
-                if self._socket.exists():
+            elif child:
+                if self.presence.pid() == child.pid and self.presence.is_ready():
+                    self.presence.record_lock_holder()
                     return
-                # A cleaner of /tmp has taken the socket, and only a restart makes a new one.
-                self.stop()
+            elif not self.presence.is_running():
+                child = self._replace_dead_server(programs, options)
+            elif self._running_server_is_ready():
+                return
             time.sleep(0.02)
         # On a full disk it can't even log why.
         is_full = shutil.disk_usage(self._layout.data).free < _LEAST_FREE_BYTES
@@ -104,9 +104,13 @@ class Server:
 
     def stop(self) -> bool:
         """Roll back open transactions and shut down. Returns whether it was running."""
-        pid = self.pid()
-        if pid is None:
+        if self.major() is None or not self.presence.is_running():
             return False
+        if (pid := self.presence.pid()) is None:
+            raise Unavailable(
+                "PostgreSQL is running, but its process can't be seen from here, so it was not stopped",
+                "A sandbox or a container is the likely cause. Run `task-db db stop` where the server was started.",
+            )
         with suppress(ProcessLookupError):
             os.kill(pid, signal.SIGINT)
         deadline = time.monotonic() + PATIENCE_SECONDS
@@ -116,11 +120,45 @@ class Server:
             time.sleep(0.02)
         return True
 
-    def _spawn(self, programs: str, options: tuple[str, ...]) -> subprocess.Popen[bytes]:
+    def _running_server_is_ready(self) -> bool:
+        pid = self.presence.pid()
+        if pid and not self.presence.is_ready():
+            return False
+        if (knock := self.presence.knock()) is not Knock.OUT_OF_REACH:
+            return knock is Knock.ANSWERED
+        if pid and not self.presence.socket.exists() and not processes.sees_file(pid, self.presence.socket):
+            # A cleaner of /tmp has taken the socket, and only a restart makes a new one.
+            self.stop()
+            return False
+        if pid or self.presence.is_locked():
+            raise Unavailable("the task store is running, but its socket can't be reached from here", SANDBOX_HINT)
+        raise Unavailable(
+            "the task store seems to be running, but neither its process nor its socket can be reached from here",
+            f"{SANDBOX_HINT} If you are sure that no PostgreSQL uses the folder, delete {self.presence.pid_file}.",
+        )
+
+    def _replace_dead_server(self, programs: str, options: tuple[str, ...]) -> subprocess.Popen[bytes] | None:
+        deadline = time.monotonic() + _ORPHAN_SECONDS
+        while (lock := self.presence.take_lock()) is None:
+            if self.presence.pid() or self.presence.knock() is Knock.ANSWERED:
+                return None
+            if time.monotonic() > deadline:
+                raise Unavailable(
+                    "PostgreSQL has died, and processes that can't be seen from here still use its data",
+                    "A sandbox or a container is the likely cause. Run `task-db db start` outside it.",
+                )
+            processes.end_orphans(self._layout.data)
+            time.sleep(0.05)
+        try:
+            return self._spawn(programs, options, lock)
+        finally:
+            os.close(lock)
+
+    def _spawn(self, programs: str, options: tuple[str, ...], lock: int) -> subprocess.Popen[bytes]:
         self._account.make_folder(self._layout.sockets)
         # PostgreSQL would trust these lock files if their process id now belonged to something else.
-        self._pid_file.unlink(missing_ok=True)
-        Path(f"{self._socket}.lock").unlink(missing_ok=True)
+        self.presence.pid_file.unlink(missing_ok=True)
+        Path(f"{self.presence.socket}.lock").unlink(missing_ok=True)
         log = self._layout.log
         if os.path.exists(log) and os.path.getsize(log) > _MAX_LOG_BYTES:
             os.replace(log, f"{log}.old")
@@ -134,18 +172,13 @@ class Server:
                 command,
                 stdout=output,
                 stderr=output,
+                pass_fds=[lock],
                 start_new_session=True,
                 **self._account.process_options(),
             )
         # A caller that outlives the server must not keep it as a zombie.
         threading.Thread(target=child.wait, daemon=True).start()
         return child
-
-    def _pid_lines(self) -> list[str]:
-        try:
-            return self._pid_file.read_text(errors="replace").splitlines()
-        except FileNotFoundError:
-            return []
 
     def _last_complaint(self) -> str:
         lines = Path(self._layout.log).read_text(errors="replace").splitlines()[-10:]
