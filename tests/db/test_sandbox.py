@@ -10,9 +10,7 @@ from pathlib import Path
 import pytest
 
 from taskdb.db import driver
-from taskdb.db.private.account import Account
 from taskdb.db.private.layout import SUPERUSER, Layout
-from tests.support import server as servers
 from tests.support.commands import TASK_DB, program
 from tests.support.store import contents, wait_until
 
@@ -49,16 +47,11 @@ def kill_server(home):
     wait_until(lambda: not program("db", "status", "--json").json["running"])
 
 
-@pytest.fixture(params=["with the lock", "without the lock"])
+@pytest.fixture(params=["today", pytest.param("0.1.0", marks=pytest.mark.network)])
 def running(request, home):
-    """A running store with one task. A server holds no lock if it was started by hand, or by release 0.1.0."""
-    assert program("add", "one").status == 0
-    if request.param == "without the lock":
-        program("db", "stop")
-        os.remove(home.lock_holder)
-        options = f"-k {home.sockets} --listen_addresses="
-        start = (f"{servers.programs()}/pg_ctl", "start", "-D", home.data, "-o", options, "-l", f"{home.data}/log")
-        assert Account.for_cluster(home.data).run(*start).returncode == 0
+    """A running store with one task. A server that release 0.1.0 started holds no lock."""
+    run = program if request.param == "today" else request.getfixturevalue("release").cli
+    assert run("add", "one").status == 0
     return home
 
 
@@ -75,6 +68,8 @@ def test_a_sandboxed_command_uses_the_running_server_and_never_starts_a_second(r
 
 
 def test_a_sandbox_that_keeps_the_store_out_of_reach_is_named_and_harms_nothing(running):
+    # An upgrade that is due would make every one of these fail for the same reason.
+    assert program("list").status == 0
     before = server_identity(running)
     for sandbox in (
         {"set_up": hiding(running.sockets)},
