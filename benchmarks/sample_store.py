@@ -5,10 +5,10 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from taskdb.base.settings import Settings
 from taskdb.db import driver
 from taskdb.db.private.layout import SUPERUSER
 from taskdb.db.private.store import PrivateStore
-from taskdb.settings import Settings
 
 PROFILE = "ada"
 REPO = "website"

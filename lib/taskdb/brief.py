@@ -5,7 +5,7 @@ from __future__ import annotations
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from taskdb.terminal_text import one_line
+from taskdb.base.terminal_text import one_line
 
 if TYPE_CHECKING:
     from taskdb.types import Brief, BriefAnswers, BriefItem, BriefSection

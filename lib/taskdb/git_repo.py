@@ -2,7 +2,7 @@
 
 import os
 
-from taskdb.settings import NAME_CHARACTERS
+from taskdb.base.settings import NAME_CHARACTERS
 
 
 def current_repo(folder: str | None = None) -> str | None:

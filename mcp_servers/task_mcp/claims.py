@@ -6,7 +6,7 @@ from task_mcp import compact
 from task_mcp.session import Session
 from task_mcp.tool import ADDS, CHANGES, Object, Result, Tool, Words, described, one_of
 from taskdb import Invalid
-from taskdb.prompt import context_of, task_prompt
+from taskdb.wording.prompt import context_of, task_prompt
 
 
 class Claim(Tool):

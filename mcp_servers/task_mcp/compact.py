@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from task_mcp.tool import Result
-from taskdb.terms_text import conditions, criteria_lines, review_line
 from taskdb.types import Attempt, Event, Page, Task, TaskDetail, Written
+from taskdb.wording.terms_text import conditions, criteria_lines, review_line
 
 MOST_ITEMS = 50
 # In UTF-8 bytes, which follow tokens more closely than characters do.

@@ -9,7 +9,7 @@ from task_mcp.session import Session
 from task_mcp.tool import ADDS, CHANGES, DELETES, READS, Priority, Result, Tool, Words, described, one_of
 from taskdb import Invalid, NotFound
 from taskdb.brief import brief_text
-from taskdb.prompt import context_of, task_prompt
+from taskdb.wording.prompt import context_of, task_prompt
 
 
 class Paged(Tool):

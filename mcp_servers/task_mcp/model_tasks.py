@@ -8,9 +8,9 @@ from mcp import types
 
 from task_mcp.session import Session
 from task_mcp.tool import Result, Tool
+from taskdb.base.settings import Settings
 from taskdb.models import ModelTask, Runner
 from taskdb.models.registry import Registry
-from taskdb.settings import Settings
 
 
 def tools_for(names: Sequence[str], folder: str | None) -> list[type[Tool]]:

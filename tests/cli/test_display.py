@@ -4,7 +4,7 @@ import subprocess
 import termios
 from contextlib import suppress
 
-from taskdb.terminal_text import width
+from taskdb.base.terminal_text import width
 from tests.support.commands import TASK_DB
 from tests.support.store import task_in
 

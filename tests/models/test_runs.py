@@ -9,9 +9,9 @@ from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanE
 from pydantic import BaseModel, Field
 
 from taskdb import Conflict, Forbidden, Invalid, NotFound
+from taskdb.base.settings import Settings
 from taskdb.models import Hooks, Model, RunFailed, Runner, define_task
 from taskdb.models.providers import resolved
-from taskdb.settings import Settings
 from tests.support.orders import SAYS_OK, books, deliver, post
 from tests.support.server import ORIGINAL_ENVIRONMENT
 

@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from taskdb import Client
+from taskdb.base.settings import Settings
 from taskdb.client import wakeup
-from taskdb.settings import Settings
 from tests.support.commands import TASK_DB, program
 from tests.support.store import wait_until
 from tests.support.telegram import error

@@ -1,7 +1,7 @@
 import pytest
 
 from taskdb import Conflict, Forbidden, Invalid
-from taskdb.validation import check_schema
+from taskdb.client.validation import check_schema
 from tests.support.queue import finish, typed
 
 CRITERIA = {"rubric": {"criteria": [{"id": "tests", "weight": 0.7}, {"id": "docs", "weight": 0.3}]}}

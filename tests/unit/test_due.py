@@ -4,7 +4,7 @@ from datetime import datetime
 import pytest
 
 from taskdb import Invalid
-from taskdb.due import resolve_due
+from taskdb.client.due import resolve_due
 
 FRIDAY_NIGHT = datetime.fromisoformat("2027-01-01T23:30:00-05:00")
 

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from taskdb import Invalid
-from taskdb.env_file import parse_plain
-from taskdb.settings import HOST_FILES, Settings
+from taskdb.base.env_file import parse_plain
+from taskdb.base.settings import HOST_FILES, Settings
 
 
 def write(path, text, encoding="utf-8"):

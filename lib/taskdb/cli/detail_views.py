@@ -6,12 +6,12 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from taskdb.base.terminal_text import clip, lines, one_line
 from taskdb.brief import PRIORITY_NAMES, local_time
 from taskdb.cli.output import paint
 from taskdb.cli.table import table
 from taskdb.cli.task_views import STATUS_STYLES, page_footer, progress, task_table
-from taskdb.terminal_text import clip, lines, one_line
-from taskdb.terms_text import conditions, criteria_lines, review_line
+from taskdb.wording.terms_text import conditions, criteria_lines, review_line
 
 if TYPE_CHECKING:
     from taskdb.order_types import Order

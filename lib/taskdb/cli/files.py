@@ -25,7 +25,7 @@ def read_upload(path: str) -> tuple[bytes, str | None, str | None]:
 
 def deliver(content: bytes, out: str | None, as_json: bool) -> None:
     """To a file, or else to standard output, which as JSON gets base64."""
-    from taskdb.cids import bytes_cid
+    from taskdb.client.cids import bytes_cid
 
     about = {"cid": bytes_cid(content), "size": len(content)}
     if out and out != "-":

@@ -56,7 +56,7 @@ def words(*choices: str) -> Callable[[click.Context, click.Parameter, str], list
 def task_ids(_context: click.Context, _option: click.Parameter, typed: str) -> list[CompletionItem]:
     from click.shell_completion import CompletionItem
 
-    from taskdb.terminal_text import clip, one_line
+    from taskdb.base.terminal_text import clip, one_line
 
     try:
         with Client(transport="psql") as store:
@@ -138,7 +138,7 @@ field_options = together(
 def text_or_stdin(value: str) -> str:
     if value != "-":
         return value
-    from taskdb.textfile import read_text
+    from taskdb.base.textfile import read_text
 
     return read_text("-").rstrip("\r\n")
 

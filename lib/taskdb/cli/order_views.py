@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from taskdb.base.terminal_text import clip, one_line
 from taskdb.brief import local_time
 from taskdb.cli.detail_views import heading, order_terms, task_text
 from taskdb.cli.output import count, paint
 from taskdb.cli.table import table
 from taskdb.cli.task_views import STATUS_STYLES, page_footer
-from taskdb.terminal_text import clip, one_line
-from taskdb.terms_text import review_line
+from taskdb.wording.terms_text import review_line
 
 if TYPE_CHECKING:
     from taskdb.order_types import Account, History, LedgerReport, Order, Verified

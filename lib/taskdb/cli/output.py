@@ -7,8 +7,8 @@ import sys
 from collections.abc import Callable, Iterable
 from typing import TextIO, TypeVar
 
+from taskdb.base.terminal_text import one_line, safe_json
 from taskdb.errors import TaskDBError
-from taskdb.terminal_text import one_line, safe_json
 
 Result = TypeVar("Result")
 

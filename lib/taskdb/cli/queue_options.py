@@ -18,7 +18,7 @@ def json_value(_context: click.Context, option: click.Parameter, given: str | tu
         return [json_value(_context, option, one) for one in given]
     if given is None:
         return None
-    from taskdb.textfile import parse_json, read_json
+    from taskdb.base.textfile import parse_json, read_json
 
     if given == "-" or given.startswith("@"):
         return read_json(given.removeprefix("@"))

@@ -4,8 +4,8 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 
+from taskdb.base.terminal_text import clip, one_line, width
 from taskdb.cli.output import paint
-from taskdb.terminal_text import clip, one_line, width
 
 Cell = str | tuple[str, str | None]
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
+from taskdb.base.terminal_text import clip, one_line
 from taskdb.brief import PRIORITY_NAMES, local_time
 from taskdb.cli.output import count, paint
 from taskdb.cli.table import Cell, screen_width, table
-from taskdb.terminal_text import clip, one_line
-from taskdb.terms_text import conditions, criteria_lines, review_line
+from taskdb.wording.terms_text import conditions, criteria_lines, review_line
 
 if TYPE_CHECKING:
     from taskdb.types import Board, Page, SliceCounts, Switched, Task, Terms, Written

@@ -62,7 +62,7 @@ def _encoded(content: bytes) -> dict[str, str]:
 
 
 def _verified(stored: Mapping[str, Any]) -> bytes:
-    from taskdb.cids import bytes_cid
+    from taskdb.client.cids import bytes_cid
 
     content = a2b_base64(stored["content_base64"])
     if bytes_cid(content) != stored["cid"]:

@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
+from taskdb.base.settings import Settings, profile_name
 from taskdb.client import wakeup
 from taskdb.db.database import BorrowedDatabase, Database, JoinedDatabase, TransportName, find_store
-from taskdb.settings import Settings, profile_name
 
 if TYPE_CHECKING:
     from taskdb.client.admin import Admin

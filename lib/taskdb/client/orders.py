@@ -8,8 +8,8 @@ from taskdb.client.receipts import ReceiptCalls
 from taskdb.errors import Unavailable
 
 if TYPE_CHECKING:
+    from taskdb.client.projection import Projection
     from taskdb.order_types import Bid, Chosen, Order
-    from taskdb.projection import Projection
     from taskdb.types import Review, Written
 
 
@@ -78,7 +78,7 @@ class OrderCalls(ReceiptCalls):
         """Read an order's events as a session of the Multi-Agent Coordination Protocol."""
         from dataclasses import fields
 
-        from taskdb.projection import Projection
+        from taskdb.client.projection import Projection
 
         folded = self.call("order_projection", {"id": task_id})
         return Projection(**{field.name: folded[field.name] for field in fields(Projection)})

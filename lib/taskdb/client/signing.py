@@ -9,10 +9,10 @@ from typing import Any
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
+from taskdb.base.textfile import write_atomically
 from taskdb.db.private import home
 from taskdb.errors import Forbidden, Unavailable
 from taskdb.order_types import ReceiptKey
-from taskdb.textfile import write_atomically
 
 
 def key_path(tasks_home: str, key_id: str) -> str:

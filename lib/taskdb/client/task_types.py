@@ -44,7 +44,7 @@ class TypeCalls(AgentCaller):
 
     def add_schema(self, definition: Mapping[str, Any]) -> TaskType:
         """Add a type, or a new version of one: `name`, `input_schema`, `output_schema`, `prompt`, `policy`."""
-        from taskdb.validation import check_schema
+        from taskdb.client.validation import check_schema
 
         if not isinstance(definition, Mapping):
             raise Invalid("a type is a JSON object", "`task-db schemas freeform --json` shows one.")
@@ -60,7 +60,7 @@ class TypeCalls(AgentCaller):
 
 
 def check_input(definition: TaskType, value: object) -> None:
-    from taskdb.validation import validate
+    from taskdb.client.validation import validate
 
     validate({} if value is None else value, definition["input_schema"], "input", definition["name"])
 
@@ -69,7 +69,7 @@ def checked_output(definition: TaskType | None, output: Any, summary: str | None
     """A summary that is given apart also fills the output's, where the type has one."""
     if definition is None:
         return output
-    from taskdb.validation import validate
+    from taskdb.client.validation import validate
 
     schema = definition["output_schema"]
     output = {} if output is None else output

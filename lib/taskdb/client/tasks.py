@@ -151,11 +151,11 @@ class TaskCalls(TypeCalls):
 def _resolved(fields: Mapping[str, Any]) -> dict[str, Any]:
     args = dict(fields)
     if args.get("due"):
-        from taskdb.due import resolve_due
+        from taskdb.client.due import resolve_due
 
         args["due"] = resolve_due(args["due"])
     if args.get("deadline"):
-        from taskdb.due import resolve_deadline
+        from taskdb.client.due import resolve_deadline
 
         args["deadline"] = resolve_deadline(args["deadline"])
     return args

@@ -5,9 +5,9 @@ import sys
 from binascii import crc32
 from contextlib import suppress
 
+from taskdb.base.settings import SHARED, Settings
+from taskdb.base.textfile import write_atomically
 from taskdb.errors import TaskDBError
-from taskdb.settings import SHARED, Settings
-from taskdb.textfile import write_atomically
 
 _MAX_LOG_BYTES = 2**20
 

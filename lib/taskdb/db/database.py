@@ -7,10 +7,10 @@ from collections.abc import Mapping
 from contextlib import AbstractContextManager, closing, nullcontext
 from typing import TYPE_CHECKING, Any, Literal
 
+from taskdb.base.settings import Settings
 from taskdb.db.arguments import encode
 from taskdb.db.failures import ConnectFailed, Deadlock
 from taskdb.errors import Invalid
-from taskdb.settings import Settings
 
 if TYPE_CHECKING:
     from taskdb.db.driver import Connection, DriverTransport

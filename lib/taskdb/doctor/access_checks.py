@@ -6,11 +6,11 @@ import stat
 from collections.abc import Iterator
 from contextlib import suppress
 
+from taskdb.base.settings import HOST_FILES, Settings
 from taskdb.client import Admin, Client
 from taskdb.db import driver
 from taskdb.doctor.finding import Finding
 from taskdb.errors import Forbidden, TaskDBError, Unavailable
-from taskdb.settings import HOST_FILES, Settings
 
 _REPAIR = "Run `task-db --apply-schema` as the administrator, and see the other findings."
 

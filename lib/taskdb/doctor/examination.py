@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
+from taskdb.base.settings import Settings
 from taskdb.client import Admin
 from taskdb.db.failures import APPLY_SCHEMA
 from taskdb.db.status import store_status
 from taskdb.doctor import access_checks, schema_checks, upkeep_checks
 from taskdb.doctor.finding import Finding
 from taskdb.errors import Invalid, TaskDBError
-from taskdb.settings import Settings
 
 
 def examine() -> list[Finding]:

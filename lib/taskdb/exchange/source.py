@@ -13,7 +13,7 @@ from typing import IO, Any
 
 import ijson
 
-from taskdb import textfile
+from taskdb.base import textfile
 from taskdb.errors import Invalid, TooLarge
 
 MAX_BYTES = 2**30

@@ -11,11 +11,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from taskdb.base.terminal_text import one_line
 from taskdb.brief import brief_text
 from taskdb.client import Client
 from taskdb.errors import TaskDBError
 from taskdb.git_repo import current_repo
-from taskdb.terminal_text import one_line
 
 # Claude Code allows 1.5 seconds at the end of a session, unless its settings say more.
 START_SECONDS, END_SECONDS, INPUT_SECONDS = 4.0, 0.7, 0.3

@@ -18,8 +18,8 @@ from ruamel.yaml.error import YAMLError
 from ruamel.yaml.util import load_yaml_guess_indent
 from tomlkit.exceptions import TOMLKitError
 
+from taskdb.base.textfile import read_text, write_atomically
 from taskdb.errors import Invalid
-from taskdb.textfile import read_text, write_atomically
 
 Dump = Callable[[Any], str]
 _PARSE_ERRORS = (ValueError, RecursionError, YAMLError, TOMLKitError)

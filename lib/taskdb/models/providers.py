@@ -8,9 +8,9 @@ from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
+from taskdb.base.settings import Settings
 from taskdb.errors import Invalid
 from taskdb.models.definition import Model, ModelTask, RunFailed
-from taskdb.settings import Settings
 
 _TIMEOUT_SECONDS = 600
 

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass, field
 from datetime import datetime, time
 
+from taskdb.base.settings import Settings
 from taskdb.errors import Invalid
-from taskdb.settings import Settings
 
 
 @dataclass(frozen=True)

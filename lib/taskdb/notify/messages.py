@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, TypedDict
 
-from taskdb.terminal_text import one_line
+from taskdb.base.terminal_text import one_line
 
 # Counted in UTF-16 units, which is right whether Telegram counts those or characters.
 LIMIT = 4096

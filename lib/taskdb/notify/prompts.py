@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from taskdb.base.terminal_text import lines
 from taskdb.notify.messages import Change, change_line, shortened
-from taskdb.terminal_text import lines
 
 Buttons = list[list[dict[str, str]]]
 

@@ -4,10 +4,10 @@ import os
 import time
 from threading import Event
 
+from taskdb.base.settings import Settings
 from taskdb.client import wakeup
 from taskdb.errors import Unavailable
 from taskdb.notify.notifier import Notifier, Step, log
-from taskdb.settings import Settings
 
 POLL_SECONDS = 0.5
 LONGEST_BACKOFF_SECONDS = 60

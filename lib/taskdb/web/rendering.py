@@ -9,7 +9,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
 from taskdb.brief import PRIORITY_NAMES, local_time
-from taskdb.terms_text import check_text, conditions, review_line
+from taskdb.wording.terms_text import check_text, conditions, review_line
 
 _UNITS = (("d", 86400), ("h", 3600), ("min", 60))
 

@@ -9,13 +9,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
+from taskdb.base.terminal_text import one_line
 from taskdb.client import Client
 from taskdb.client.task_types import checked_output
+from taskdb.client.validation import validate
 from taskdb.errors import Invalid, TaskDBError, TooLarge
-from taskdb.prompt import context_of, task_prompt
 from taskdb.queue_types import ContextEntry
-from taskdb.terminal_text import one_line
-from taskdb.validation import validate
+from taskdb.wording.prompt import context_of, task_prompt
 from taskdb.worker.final_json import result_in
 from taskdb.worker.job import Job, Result
 from taskdb.worker.launch import environment_for, runnable

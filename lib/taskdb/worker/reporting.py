@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import Literal, TypeVar
 
+from taskdb.base.terminal_text import one_line
 from taskdb.client import Client
 from taskdb.errors import Invalid, TaskDBError, TooLarge, Unavailable
 from taskdb.queue_types import Submission
-from taskdb.terminal_text import one_line
 from taskdb.worker.job import SHUTDOWN, Failure, Job, Result
 
 log = logging.getLogger("taskdb.worker")

@@ -5,10 +5,10 @@ import re
 import time
 from collections.abc import Mapping, Sequence
 
+from taskdb.base.settings import Settings
 from taskdb.db.dsn import parse_dsn
 from taskdb.errors import TaskDBError, Unavailable
 from taskdb.queue_types import NewMessage
-from taskdb.settings import Settings
 from taskdb.worker.job import Job
 
 MOST_STREAMED = 10 * 2**20

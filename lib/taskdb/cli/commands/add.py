@@ -75,7 +75,7 @@ def add(text: tuple[str, ...], no_redelegate: bool, as_json: bool, **options: An
     if not text and options["input"] is None:
         if not options["type"] or sys.stdin.isatty():
             raise click.UsageError("Give the task's TEXT, or --type and --input.")
-        from taskdb.textfile import read_json
+        from taskdb.base.textfile import read_json
 
         options["input"] = read_json("-")
     options["review"] = options["review"] or options["criteria"] is not None

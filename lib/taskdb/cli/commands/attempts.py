@@ -5,14 +5,14 @@ from typing import Any
 
 import click
 
+from taskdb.base.terminal_text import one_line, safe_json
 from taskdb.cli import queue_views
 from taskdb.cli.options import attempt_option, client, given, json_option, paging_options, task_argument, text_or_stdin
 from taskdb.cli.output import json_text, show
 from taskdb.cli.queue_options import json_value
 from taskdb.client import Client
 from taskdb.errors import NotFound
-from taskdb.prompt import field_at
-from taskdb.terminal_text import one_line, safe_json
+from taskdb.wording.prompt import field_at
 
 
 @click.command()

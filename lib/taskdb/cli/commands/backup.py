@@ -2,10 +2,10 @@
 
 import click
 
+from taskdb.base.terminal_text import one_line
 from taskdb.cli.options import json_option
 from taskdb.cli.output import count, show
 from taskdb.client import Admin
-from taskdb.terminal_text import one_line
 
 
 @click.command()

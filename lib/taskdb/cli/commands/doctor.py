@@ -2,9 +2,9 @@
 
 import click
 
+from taskdb.base.terminal_text import one_line
 from taskdb.cli.options import json_option
 from taskdb.cli.output import paint, show
-from taskdb.terminal_text import one_line
 
 _STYLES = {"ok": "green", "warn": "yellow", "fail": "red"}
 

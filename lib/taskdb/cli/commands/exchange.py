@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from taskdb.base.terminal_text import lines, one_line
 from taskdb.cli.options import client, json_option
 from taskdb.cli.output import count, show
-from taskdb.terminal_text import lines, one_line
 
 if TYPE_CHECKING:
     from taskdb.exchange import Imported

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import click
 
+from taskdb.base.settings import SHARED, Settings, profile_name
+from taskdb.base.terminal_text import one_line
 from taskdb.cli.options import json_option
 from taskdb.cli.output import show
-from taskdb.settings import SHARED, Settings, profile_name
-from taskdb.terminal_text import one_line
 
 
 @click.command()

@@ -6,11 +6,11 @@ from typing import Any
 
 import click
 
+from taskdb.base.terminal_text import one_line
+from taskdb.base.textfile import read_text
+from taskdb.cli.inbox_messages import receive_text
 from taskdb.cli.options import client, json_option, no_notify_option
 from taskdb.cli.output import show
-from taskdb.inbox import receive_text
-from taskdb.terminal_text import one_line
-from taskdb.textfile import read_text
 
 
 @click.command()

@@ -6,12 +6,12 @@ import sys
 
 import click
 
+from taskdb.base.terminal_text import safe_json
+from taskdb.base.textfile import read_json, read_text
 from taskdb.cli import order_views
 from taskdb.cli.options import admin, client, json_option, task_argument
 from taskdb.cli.output import json_text, show, warn
 from taskdb.client.receipts import is_signed
-from taskdb.terminal_text import safe_json
-from taskdb.textfile import read_json, read_text
 
 
 @click.command()

@@ -4,11 +4,11 @@ import json
 
 import click
 
+from taskdb.base.terminal_text import safe_json
+from taskdb.base.textfile import read_json
 from taskdb.cli import queue_views
 from taskdb.cli.options import client, json_option
 from taskdb.cli.output import show
-from taskdb.terminal_text import safe_json
-from taskdb.textfile import read_json
 
 
 @click.command()

@@ -87,7 +87,7 @@ def daemon(interval: float, as_json: bool) -> None:
       task-db daemon
     """
     stop = _stop_on_signal()
-    from taskdb.daemon import run_daemon
+    from taskdb.notify.daemon import run_daemon
 
     log_to_stderr()
     with Admin() as store:

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 import click
 
+from taskdb.base.textfile import read_json
 from taskdb.brief import brief_text
 from taskdb.cli.options import all_repos_option, client, json_option, repo_here
 from taskdb.cli.output import count, json_text, show
 from taskdb.git_repo import current_repo
-from taskdb.textfile import read_json
 
 if TYPE_CHECKING:
     from taskdb.types import Pruned, Restored, SessionEnd

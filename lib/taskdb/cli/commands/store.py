@@ -5,6 +5,8 @@ from typing import Any
 
 import click
 
+from taskdb.base.settings import SHARED, Settings, profile_name
+from taskdb.base.terminal_text import one_line
 from taskdb.cli.options import admin, json_option
 from taskdb.cli.output import show, warn
 from taskdb.client import Client
@@ -15,8 +17,6 @@ from taskdb.db.private.store import PrivateStore
 from taskdb.db.schema_files import client_version
 from taskdb.db.status import store_status
 from taskdb.errors import Invalid
-from taskdb.settings import SHARED, Settings, profile_name
-from taskdb.terminal_text import one_line
 from taskdb.types import SchemaUpdate
 
 

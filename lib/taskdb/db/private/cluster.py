@@ -10,6 +10,7 @@ from typing import Any
 from psycopg import sql
 
 from taskdb.base.locks import locked
+from taskdb.base.textfile import write_atomically
 from taskdb.db import driver
 from taskdb.db.arguments import encode
 from taskdb.db.failures import ConnectFailed
@@ -20,7 +21,6 @@ from taskdb.db.private.binaries import choose_programs
 from taskdb.db.private.layout import ADMINISTRATOR, DATABASE, SUPERUSER, Layout
 from taskdb.db.private.server import PATIENCE_SECONDS, Server
 from taskdb.errors import Unavailable
-from taskdb.textfile import write_atomically
 
 # What a server says while it starts, stops or recovers from a crash.
 _PASSING_STATES = ("the database system is", "closed the connection", "Connection refused", "No such file")

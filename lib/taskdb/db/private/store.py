@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING, Any
 
+from taskdb.base.settings import Settings
 from taskdb.db.private.layout import ADMINISTRATOR, Layout
 from taskdb.db.schema_files import client_version
-from taskdb.settings import Settings
 
 if TYPE_CHECKING:
     from taskdb.db.private.cluster import Cluster

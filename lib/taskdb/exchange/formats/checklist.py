@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from taskdb.base.terminal_text import lines, one_line
 from taskdb.errors import Invalid
 from taskdb.exchange.entry import Entry
 from taskdb.exchange.formats import native
 from taskdb.exchange.source import Source
-from taskdb.terminal_text import lines, one_line
 
 HEADING = "# Tasks"
 _ITEM = re.compile(r"(\s*)(?:[-*+•]|\d+[.)])\s*\[([^\]]?)\](?![(\[])\s*(.*)")

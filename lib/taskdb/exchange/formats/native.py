@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from taskdb.base.terminal_text import safe_json
 from taskdb.exchange.entry import EMPTY, Entry, as_list, as_text, names, sort_out
 from taskdb.exchange.source import Source
-from taskdb.terminal_text import safe_json
 
 KEYS = (
     *("id", "content", "status", "priority", "kind", "parent_id", "depends_on", "description", "due", "tags"),

@@ -4,8 +4,8 @@ import io
 import os
 import re
 
+from taskdb.base.textfile import read_text, write_atomically
 from taskdb.errors import Invalid
-from taskdb.textfile import read_text, write_atomically
 
 _OUR_SETTING = r"(?m)^\s*(?:export\s+)?(AGENT_NAME|TASKS_\w+|TELEGRAM_\w+)\b"
 

@@ -4,7 +4,7 @@ import os
 import sys
 from functools import cached_property
 
-from taskdb import env_file
+from taskdb.base import env_file
 from taskdb.errors import Invalid
 
 HOST_FILES = ("~/.hermes-cortex/agent.env", "~/hermes-cortex/.env", "~/.hermes-cortex/.env")

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from taskdb.terms_text import conditions, criteria_lines, review_line
+from taskdb.wording.terms_text import conditions, criteria_lines, review_line
 
 if TYPE_CHECKING:
     from taskdb.queue_types import Claim, ContextEntry, TaskType
