@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from task_mcp.tool import Result
+from taskdb.fields import FIELDS
 from taskdb.types import Attempt, Event, Page, Task, TaskDetail, Written
 from taskdb.wording.terms_text import conditions, criteria_lines, review_line
 
@@ -13,18 +14,7 @@ MOST_ITEMS = 50
 TITLE_BYTES, NOTE_BYTES, TEXT_BYTES, PROMPT_BYTES = 160, 1200, 6000, 16_000
 _IN_A_ROW = ("id", "status", "priority", "type", "kind", "parent_id", "slices", "project", "repo", "assignee", "due")
 _FLAGS = ("blocked", "suspended", "stale", "untrusted")
-_IN_DETAIL = (
-    "scope",
-    "team",
-    "source",
-    "target",
-    "correlation_id",
-    "tags",
-    "holder",
-    "created_by",
-    "created_at",
-    "archived_at",
-)
+_IN_DETAIL = (*(field.key for field in FIELDS if field.label), "holder", "created_by", "created_at", "archived_at")
 
 
 def clipped(text: str, size: int) -> str:

@@ -7,10 +7,11 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from taskdb.base.terminal_text import clip, lines, one_line
-from taskdb.brief import PRIORITY_NAMES, local_time
+from taskdb.brief import local_time
 from taskdb.cli.output import paint
 from taskdb.cli.table import table
 from taskdb.cli.task_views import STATUS_STYLES, page_footer, progress, task_table
+from taskdb.wording.facts import field_facts
 from taskdb.wording.terms_text import conditions, criteria_lines, review_line
 
 if TYPE_CHECKING:
@@ -123,18 +124,7 @@ def _facts(task: TaskDetail) -> list[tuple[str, str | None]]:
     story = task["parent"]
     return [
         ("Story", story and f"{story['id'][:8]}  {_name(story)}"),
-        ("Priority", PRIORITY_NAMES[task["priority"]]),
-        ("Due", when(task["due"])),
-        ("Project", task["project"]),
-        ("Repo", task["repo"]),
-        ("Target", task["target"]),
-        ("Tags", ", ".join(task["tags"])),
-        ("Scope", task["scope"]),
-        ("Team", task["team"]),
-        ("Source", task["source"]),
-        ("Correlation", task["correlation_id"]),
-        ("Assignee", task["assignee"]),
-        ("Allowed", ", ".join(task["allowed_profiles"])),
+        *field_facts(task),
         ("Input CID", task["input_cid"]),
         ("Expires", when(task["expires_at"]) if task["status"] == "pending" else None),
         ("Created", f"{when(task['created_at'])} by {task['created_by']}"),

@@ -2,7 +2,9 @@
 
 import os
 import sys
+from collections.abc import Sequence
 from importlib import import_module
+from itertools import chain
 
 import click
 
@@ -10,7 +12,7 @@ from taskdb import __version__
 from taskdb.cli import output
 from taskdb.errors import Invalid, TaskDBError, Unavailable
 
-# Heading in --help -> module in taskdb.cli.commands -> its commands.
+# Heading in --help-all -> module in taskdb.cli.commands -> its commands.
 SECTIONS = {
     "Tasks": {
         "add": ["add", "continue"],
@@ -47,6 +49,26 @@ SECTIONS = {
     },
 }
 MODULES = {name: module for section in SECTIONS.values() for module, names in section.items() for name in names}
+# The first screen of help has only these.
+EVERYDAY = (
+    "add",
+    "list",
+    "ready",
+    "show",
+    "start",
+    "note",
+    "done",
+    "update",
+    "brief",
+    "init",
+    "setup",
+    "worker",
+    "serve",
+)
+_MORE = (
+    "`task-db --help-all` lists every command: the queue, orders and credits, import, backup and upkeep. "
+    "`task-db COMMAND --help` has its options and examples."
+)
 
 
 class LazyGroup(click.Group):
@@ -71,10 +93,23 @@ class LazyGroup(click.Group):
         return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for heading, modules in SECTIONS.items():
-            commands = [self.get_command(ctx, name) for names in modules.values() for name in names]
+        sections: dict[str, Sequence[str]] = {"Everyday commands": EVERYDAY}
+        if ctx.meta.get("help_all"):
+            sections = {title: [*chain(*modules.values())] for title, modules in SECTIONS.items()}
+        for heading, names in sections.items():
+            commands = filter(None, (self.get_command(ctx, name) for name in names))
             with formatter.section(heading):
-                formatter.write_dl([(f"{c.name:14}", c.get_short_help_str(66)) for c in commands if c])
+                formatter.write_dl([(f"{c.name:14}", c.get_short_help_str(66)) for c in commands])
+        if not ctx.meta.get("help_all"):
+            formatter.write_paragraph()
+            formatter.write_text(_MORE)
+
+
+def _help_all(context: click.Context, _option: click.Parameter, wanted: bool) -> None:
+    if wanted and not context.resilient_parsing:
+        context.meta["help_all"] = True
+        click.echo(context.get_help())
+        context.exit()
 
 
 @click.group(
@@ -84,6 +119,9 @@ class LazyGroup(click.Group):
 )
 @click.option("--apply-schema", is_flag=True, help="Create, upgrade or repair the schema, and exit.")
 @click.option("--json", "as_json", is_flag=True, hidden=True)
+@click.option(
+    "--help-all", is_flag=True, is_eager=True, expose_value=False, callback=_help_all, help="List every command."
+)
 @click.version_option(__version__, message="task-db %(version)s")
 @click.pass_context
 def cli(context: click.Context, apply_schema: bool, as_json: bool) -> None:

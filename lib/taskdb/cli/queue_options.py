@@ -7,22 +7,25 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from taskdb.cli.options import all_repos_option, comma_separated, given, repo_here, task_ids, together
+from taskdb.cli.sections import option
 
 if TYPE_CHECKING:
     from taskdb.client import Client
 
+QUEUE = "For workers: a type, limits and inputs"
 
-def json_value(_context: click.Context, option: click.Parameter, given: str | tuple[str, ...] | None) -> Any:
+
+def json_value(_context: click.Context, parameter: click.Parameter, given: str | tuple[str, ...] | None) -> Any:
     """Inline, `@file`, or `-` for standard input."""
     if isinstance(given, tuple):
-        return [json_value(_context, option, one) for one in given]
+        return [json_value(_context, parameter, one) for one in given]
     if given is None:
         return None
     from taskdb.base.textfile import parse_json, read_json
 
     if given == "-" or given.startswith("@"):
         return read_json(given.removeprefix("@"))
-    return parse_json(given, option.opts[0], "Quote it for the shell, or pass @FILE, or - for standard input.")
+    return parse_json(given, parameter.opts[0], "Quote it for the shell, or pass @FILE, or - for standard input.")
 
 
 def with_attachments(store: Client, options: dict[str, Any]) -> dict[str, Any]:
@@ -44,13 +47,14 @@ def claim_filters(options: dict[str, Any], names_a_task: bool = False) -> Any:
 usage_option = click.option("--usage", metavar="JSON", callback=json_value, help="What it cost, such as token counts.")
 lease_option = click.option("--lease", metavar="SECONDS", help="How long the claim lasts without a heartbeat.")
 limit_options = together(
-    click.option("--max-attempts", metavar="N", help="How many claims it gets (typed: 1)."),
-    click.option("--dispatch-timeout", metavar="SECONDS", help="From a claim to its first heartbeat (typed: 300)."),
-    click.option("--running-timeout", metavar="SECONDS", help="The most that an attempt may run (typed: 7200)."),
-    click.option("--claim-within", metavar="SECONDS", help="It expires if nobody claims it by then (typed: 90d)."),
+    option(QUEUE, "--max-attempts", metavar="N", help="How many claims it gets (typed: 1)."),
+    option(QUEUE, "--dispatch-timeout", metavar="SECONDS", help="From a claim to its first heartbeat (typed: 300)."),
+    option(QUEUE, "--running-timeout", metavar="SECONDS", help="The most that an attempt may run (typed: 7200)."),
+    option(QUEUE, "--claim-within", metavar="SECONDS", help="It expires if nobody claims it by then (typed: 90d)."),
 )
 source_options = together(
-    click.option(
+    option(
+        QUEUE,
         "--reference",
         "references",
         metavar="JSON",
@@ -58,7 +62,7 @@ source_options = together(
         callback=json_value,
         help='What it builds on: {"taskId": ID}, or {"artifact": {"cid": CID}}. Repeatable.',
     ),
-    click.option("--attach", metavar="FILE", multiple=True, type=click.Path(), help="An input file. Repeatable."),
+    option(QUEUE, "--attach", metavar="FILE", multiple=True, type=click.Path(), help="An input file. Repeatable."),
     click.option("--idempotency-key", metavar="KEY", help="Makes this request safe to repeat."),
 )
 filter_options = together(

@@ -9,6 +9,7 @@ from typing import Any
 
 from taskdb.exchange.dates import instant_of, read_date
 from taskdb.exchange.entry import Entry, as_list, as_text, folded, names, squeezed
+from taskdb.fields import keys_of
 
 ENDED = ("completed", "cancelled", "failed", "expired")
 MAX_TITLE, MAX_TEXT, MAX_TAGS, MAX_NAME = 4000, 100_000, 50, 64
@@ -32,7 +33,7 @@ _NEAR_STATUSES = names(
 _PRIORITIES = {"0": 0, "none": 0, "no priority": 0, "1": 1, "normal": 1, "medium": 1, "m": 1, "2": 2, "high": 2, "h": 2}
 _PRIORITIES |= {"3": 3, "urgent": 3, "critical": 3, "highest": 3, "blocker": 3, "p0": 3, "p1": 2, "p2": 1, "p3": 0}
 _NEAR_PRIORITIES = {"low": 1, "l": 1, "lowest": 0, "p4": 0}
-_TIMES = ("due", "created_at", "updated_at", "started_at", "finished_at", "archived_at")
+_TIMES = (*keys_of("time"), "created_at", "updated_at", "started_at", "finished_at", "archived_at")
 _NAME = re.compile(r"[A-Za-z0-9._-]{1,64}")
 _BLANK = " \t\r\n\f\v\u00a0\u200b\u3000\ufeff"
 
@@ -65,7 +66,7 @@ def fit(entry: Entry, conventions: Conventions) -> dict[str, Any]:
     _fit_texts(entry, task)
     if "priority" in task:
         task["priority"] = _priority(entry, task["priority"])
-    for field in ("project", "repo", "target"):
+    for field in keys_of("name"):
         if field in task:
             task[field] = _name(entry, field, as_text(task[field]))
     if "tags" in task:

@@ -1,17 +1,17 @@
 """Adding a task."""
 
 import sys
+from functools import partial
 from typing import Any
 
 import click
 
 from taskdb.cli import task_views
+from taskdb.cli.field_options import field_options, given_fields
 from taskdb.cli.options import (
     client,
     comma_separated,
-    field_options,
     given,
-    given_fields,
     json_option,
     no_notify_option,
     statuses,
@@ -21,39 +21,46 @@ from taskdb.cli.options import (
     words,
 )
 from taskdb.cli.output import show
-from taskdb.cli.queue_options import json_value, limit_options, source_options, with_attachments
+from taskdb.cli.queue_options import QUEUE, json_value, limit_options, source_options, with_attachments
+from taskdb.cli.sections import EVERYDAY, Sectioned, option
 from taskdb.git_repo import current_repo
 
-input_option = click.option("--input", metavar="JSON", callback=json_value, help="A typed task's input.")
+input_option = option(QUEUE, "--input", metavar="JSON", callback=json_value, help="A typed task's input.")
 
+term = partial(option, "An order, which only a verdict completes (any of these makes one)")
 term_options = together(
-    click.option("--review", is_flag=True, help="Make it an order, which only a verdict completes. So does any below."),
-    click.option("--criteria", metavar="JSON", callback=json_value, help='Up to 10 sentences or {"text", "check"}.'),
-    click.option(
-        "--participant", "participants", metavar="AGENT", multiple=True, callback=comma_separated, help="Repeatable."
+    term("--review", is_flag=True, help="Make it an order, with no other terms."),
+    term("--criteria", metavar="JSON", callback=json_value, help='Up to 10 sentences or {"text", "check"}.'),
+    term(
+        "--participant",
+        "participants",
+        metavar="AGENT",
+        multiple=True,
+        callback=comma_separated,
+        help="An agent who may take it. Repeatable.",
     ),
-    click.option("--reviewer", metavar="AGENT", help="Gives the verdict in your place."),
-    click.option("--reassignable", is_flag=True, help="Its worker may back out, and leave it to the others."),
-    click.option("--require-output", is_flag=True, help="A summary alone is not enough."),
-    click.option("--deadline", metavar="WHEN", help="It expires then: 2h, friday, 2027-01-31T17:00Z."),
-    click.option("--price", metavar="CREDITS", help="Held now, and paid on acceptance."),
-    click.option("--bond", metavar="CREDITS", help="What the worker puts up; at most half the price."),
-    click.option("--bids", is_flag=True, help="You choose among bidders."),
-    click.option("--public", is_flag=True, help="Its terms and receipt are no secret."),
-    click.option("--delegated-from", metavar="ID", help="The order that you hold, and this is a part of."),
-    click.option("--no-redelegate", is_flag=True, help="Its worker may not delegate parts of it."),
-    click.option("--attempt", type=int, metavar="N", help="With --delegated-from: your attempt at that order."),
+    term("--reviewer", metavar="AGENT", help="Gives the verdict in your place."),
+    term("--reassignable", is_flag=True, help="Its worker may back out, and leave it to the others."),
+    term("--require-output", is_flag=True, help="A summary alone is not enough."),
+    term("--deadline", metavar="WHEN", help="It expires then: 2h, friday, 2027-01-31T17:00Z."),
+    term("--price", metavar="CREDITS", help="Held now, and paid on acceptance."),
+    term("--bond", metavar="CREDITS", help="What the worker puts up; at most half the price."),
+    term("--bids", is_flag=True, help="You choose among bidders."),
+    term("--public", is_flag=True, help="Its terms and receipt are no secret."),
+    term("--delegated-from", metavar="ID", help="The order that you hold, and this is a part of."),
+    term("--no-redelegate", is_flag=True, help="Its worker may not delegate parts of it."),
+    term("--attempt", type=int, metavar="N", help="With --delegated-from: your attempt at that order."),
 )
 
 
-@click.command()
+@click.command(cls=Sectioned)
 @click.argument("text", nargs=-1)
 @field_options
-@click.option("--status", "-s", help="Add it already in_progress or completed.", shell_complete=statuses)
-@click.option("--type", "--task-type", "type", metavar="NAME", help="A task type; `task-db schemas` lists them.")
+@option(EVERYDAY, "--status", "-s", help="Add it already in_progress or completed.", shell_complete=statuses)
+@option(QUEUE, "--type", "--task-type", "type", metavar="NAME", help="A task type; `task-db schemas` lists them.")
 @input_option
 @limit_options
-@click.option("--claim-condition", metavar="JSON", callback=json_value, help="Blocked until this holds.")
+@option(QUEUE, "--claim-condition", metavar="JSON", callback=json_value, help="Blocked until this holds.")
 @source_options
 @term_options
 @json_option

@@ -5,13 +5,12 @@ from typing import Any
 import click
 
 from taskdb.cli import task_views
+from taskdb.cli.field_options import field_options, given_fields
 from taskdb.cli.options import (
     attempt_option,
     client,
     comma_separated,
-    field_options,
     given,
-    given_fields,
     json_option,
     no_notify_option,
     reason_option,
@@ -22,6 +21,7 @@ from taskdb.cli.options import (
     together,
 )
 from taskdb.cli.output import show
+from taskdb.cli.sections import EVERYDAY, Sectioned, option
 
 selection = together(
     click.argument("ids", metavar="ID...", nargs=-1, callback=comma_separated, shell_complete=task_ids),
@@ -38,16 +38,20 @@ def _update(ids: tuple[str, ...], as_json: bool, **options: Any) -> None:
     show(page, as_json, lambda page: task_views.changed(page["items"]))
 
 
-@click.command()
+@click.command(cls=Sectioned)
 @selection
-@click.option("--status", "-s", help="pending, in_progress, paused, completed or cancelled.", shell_complete=statuses)
+@option(
+    EVERYDAY, "--status", "-s", help="pending, in_progress, paused, completed or cancelled.", shell_complete=statuses
+)
 @reason_option
-@click.option("--content", help="A new title.")
+@option(EVERYDAY, "--content", help="A new title.")
 @field_options
-@click.option("--untag", "remove_tags", metavar="NAME", multiple=True, callback=comma_separated, help="Remove a tag.")
+@option(
+    EVERYDAY, "--untag", "remove_tags", metavar="NAME", multiple=True, callback=comma_separated, help="Remove a tag."
+)
 @attempt_option
 @json_option
-def update(ids: tuple[str, ...], tags: list[str], as_json: bool, **options: Any) -> None:
+def update(ids: tuple[str, ...], tags: tuple[str, ...] | None, as_json: bool, **options: Any) -> None:
     """Change the status or the fields of tasks, all or none.
 
     A field that you leave out keeps its value, and "" clears it. --tag and --depends-on add to what

@@ -5,13 +5,13 @@ from typing import Any
 import click
 
 from taskdb.cli import task_views
+from taskdb.cli.field_options import label_options
 from taskdb.cli.options import (
     all_repos_option,
     client,
     comma_separated,
     given,
     json_option,
-    label_options,
     paging_options,
     repo_here,
     statuses,

@@ -7,13 +7,17 @@ from typing import Any
 from taskdb.base.terminal_text import safe_json
 from taskdb.exchange.entry import EMPTY, Entry, as_list, as_text, names, sort_out
 from taskdb.exchange.source import Source
+from taskdb.fields import FIELDS, keys_of
 
-KEYS = (
+# Scripts may count on the order of these columns, so a field that is added later goes after them.
+_FIRST_KEYS = (
     *("id", "content", "status", "priority", "kind", "parent_id", "depends_on", "description", "due", "tags"),
     *("project", "repo", "target", "correlation_id", "assignee", "allowed_profiles", "holder", "created_by"),
     *("scope", "source", "untrusted", "lifecycle"),
     *("created_at", "updated_at", "started_at", "finished_at", "archived_at", "notes", "metadata"),
 )
+# An import makes personal tasks, so a team is only kept as metadata.
+KEYS = (*_FIRST_KEYS, *(field.key for field in FIELDS if field.key not in (*_FIRST_KEYS, "team")))
 _FIELDS = names(**{key: key for key in KEYS}, derived="column slices blocked stale suspended attempt accepted_attempt")
 _QUEUE_SETTINGS = ("claim_condition", "references", "max_attempts", "expires_at", "input")
 
@@ -35,8 +39,9 @@ def entry_of(where: str, record: Mapping[str, Any]) -> Entry:
     entry.parent = as_text(fields.pop("parent_id", ""))
     entry.depends_on = as_list(fields.pop("depends_on", None))
     entry.add_notes(fields.pop("notes", []))
-    if "allowed_profiles" in fields:
-        fields["allowed_profiles"] = as_list(fields["allowed_profiles"])
+    # Tags are split later, as those of every format are.
+    for key in (fields.keys() & keys_of("names")) - {"tags"}:
+        fields[key] = as_list(fields[key])
     if str(fields.pop("untrusted", "")).lower() == "true":
         fields["source"] = "inbox"
     # The output of `pending` has no lifecycle.
