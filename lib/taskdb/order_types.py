@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, NotRequired, TypedDict
 
-from taskdb.types import Criterion, Page, Review, Spec, Status, Task, Written
+from taskdb.types import Page, Review, Spec, Status, Task, Terms, Written
 
 # A receipt, or {"receipts": […]} for a chain. It is a document to keep and pass on, with its own version.
 Receipt = dict[str, Any]
@@ -37,12 +37,9 @@ class Part(TypedDict):
     status: Status | None
 
 
-class Order(Task, Spec):
+class Order(Task, Spec, Terms):
     """The keys of `terms` are repeated at the top."""
 
-    criteria: list[Criterion]
-    criteria_sha256: str
-    terms_sha256: str
     frozen: dict[str, Any]
     chose: Choice | None
     declined: list[str]

@@ -3,10 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NotRequired, Required, TypedDict
 
-from taskdb.types import AttemptStatus, Note, Page, Seconds, Spec, Status, Task, Terms, Written
+from taskdb.types import AttemptStatus, Note, Page, Seconds, Spec, Status, Task, Terms, Workspace, Written
 
 MessageKind = Literal["text_delta", "tool_call_start", "tool_call_end", "turn_end", "error", "info"]
-Workspace = Literal["none", "shared_mount", "dedicated_worktree"]
 
 
 class Policy(TypedDict):
@@ -116,7 +115,7 @@ class BatchClaim(TypedDict):
     terms: Terms | None
 
 
-class Claim(Written, Lease, Spec):
+class Claim(Written, Lease, Spec):  # type: ignore[misc]  # A claim always has the keys that Written only may have.
     notes: list[Note]
     notes_total: int
     artifacts: list[Artifact]

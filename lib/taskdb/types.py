@@ -6,6 +6,7 @@ from typing import Any, Generic, Literal, NotRequired, TypedDict, TypeVar
 
 Status = Literal["pending", "in_progress", "paused", "review", "completed", "failed", "cancelled", "expired"]
 AttemptStatus = Literal["claimed", "running", "completed", "failed", "released", "timed_out", "cancelled"]
+Workspace = Literal["none", "shared_mount", "dedicated_worktree"]
 # A number of seconds, or a duration such as "5min".
 Seconds = float | str | timedelta
 Item = TypeVar("Item")
@@ -41,9 +42,20 @@ class Labels(TypedDict, total=False):
     tags: Sequence[str] | None
 
 
-class Filters(Labels, Paging, total=False):
+class _Selection(Labels, total=False):
     created_by: str | None
     type: str | None
+
+
+class Filters(_Selection, Paging, total=False):
+    pass
+
+
+class BoardFilters(_Selection, total=False):
+    """`limit` is for each column. To read on in one, list its status."""
+
+    limit: int | None
+    all: bool
 
 
 class Fields(Labels, total=False):
@@ -199,6 +211,13 @@ class Written(Task):
     unblocked: list[str]
     warnings: list[str]
     existed: NotRequired[bool]
+    # From `add` and `continue_task`: the keys of `Spec`.
+    input: NotRequired[Any]
+    references: NotRequired[list[dict[str, Any]]]
+    claim_condition: NotRequired[dict[str, Any] | None]
+    workspace: NotRequired[Workspace | None]
+    dispatch_timeout: NotRequired[int | None]
+    running_timeout: NotRequired[int | None]
 
 
 class Switched(Written):
@@ -257,7 +276,7 @@ class Spec(TypedDict):
     input: Any
     references: list[dict[str, Any]]
     claim_condition: dict[str, Any] | None
-    workspace: Literal["none", "shared_mount", "dedicated_worktree"] | None
+    workspace: Workspace | None
     dispatch_timeout: int | None
     running_timeout: int | None
 
@@ -413,6 +432,8 @@ class Agent(TypedDict):
     created_at: str
     dsn: NotRequired[str]
     released: NotRequired[int]
+    # Of the token, from `agent_of_token`.
+    label: NotRequired[str | None]
 
 
 class Project(TypedDict):

@@ -70,5 +70,5 @@ class Submit(Tool):
         return compact.written(task)
 
 
-_TAKES = {"completed": ("output", "usage"), "failed": ("code", "retryable", "usage"), "released": ()}
+_TAKES = {"completed": ("output", "usage"), "failed": ("code", "retryable", "usage"), "released": ("usage",)}
 TOOLS: list[type[Tool]] = [Claim, Submit]

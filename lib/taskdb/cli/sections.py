@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from taskdb.cli.options import Decorator, Function
+from taskdb.cli.options import Decorator
 
 EVERYDAY = "Everyday options"
 
@@ -15,7 +15,7 @@ class Option(click.Option):
         self.heading = heading
 
 
-def option(heading: str, *flags: str, **settings: Any) -> Decorator[Function]:
+def option(heading: str, *flags: str, **settings: Any) -> Decorator[Any]:
     return click.option(*flags, cls=Option, heading=heading, **settings)
 
 

@@ -68,10 +68,16 @@ class ResultCalls(ClaimCalls):
         return cast("Written", self._write("task_fail", {**args, "usage": usage, "no_notify": no_notify}, True))
 
     def release(
-        self, task_id: str, reason: str | None = None, *, attempt: int | None = None, no_notify: bool = False
+        self,
+        task_id: str,
+        reason: str | None = None,
+        *,
+        usage: Mapping[str, Any] | None = None,
+        attempt: int | None = None,
+        no_notify: bool = False,
     ) -> Written:
         """Give a task back. That uses up the attempt, so a task with none left fails."""
-        args = {"id": task_id, "attempt": attempt, "reason": reason, "no_notify": no_notify}
+        args = {"id": task_id, "attempt": attempt, "reason": reason, "usage": usage, "no_notify": no_notify}
         return cast("Written", self._write("task_release", args, announce=True))
 
     def attempts(self, task_id: str, *, accepted_only: bool = False, **paging: Unpack[Paging]) -> Page[Attempt]:

@@ -11,6 +11,7 @@ from taskdb.client.task_types import TypeCalls, check_input
 if TYPE_CHECKING:
     from taskdb.types import (
         Board,
+        BoardFilters,
         Changes,
         Event,
         EventPage,
@@ -104,7 +105,7 @@ class TaskCalls(TypeCalls):
         """What this agent can start now. Here `repo` also lets in tasks that have none."""
         return cast("Page[Task]", self.call("task_ready", filters))
 
-    def board(self, *, recent: bool = False, **filters: Unpack[Filters]) -> Board:
+    def board(self, *, recent: bool = False, **filters: Unpack[BoardFilters]) -> Board:
         """Tasks by column. With `recent`, the finished ones come latest first."""
         return cast("Board", self.call("task_board", {**filters, "recent": recent}))
 

@@ -124,6 +124,7 @@ def fail(task_id: str, as_json: bool, **options: Any) -> None:
 @click.command()
 @task_argument
 @reason_option
+@usage_option
 @attempt_option
 @no_notify_option
 @json_option
