@@ -11,13 +11,13 @@ PAGE = "docs/reference/cli.md"
 
 
 def blocks(_store, _admin):
-    commands = dict(_leaves(main.cli))
+    commands = dict(leaves(main.cli))
     takers = defaultdict(list)
     for name, command in commands.items():
         for option in _options(command):
             takers[_flag(option), *option.get_help_record(click.Context(command))].append(name)
     return {
-        "commands": table(("Command", "What it does", "Options"), (_row(*each) for each in commands.items())),
+        "commands": "\n".join(_section(heading, modules, commands) for heading, modules in main.SECTIONS.items()),
         "options": table(
             ("Option", "Meaning", "Commands"),
             ((f"`{spellings}`", meaning, codes(names)) for (_, spellings, meaning), names in sorted(takers.items())),
@@ -25,14 +25,20 @@ def blocks(_store, _admin):
     }
 
 
-def _leaves(group, prefix=""):
+def leaves(group, prefix=""):
+    """Each command that can be run, under its whole name, such as "dep add"."""
     context = click.Context(group)
     for name in group.list_commands(context):
         command = group.get_command(context, name)
         if isinstance(command, click.Group):
-            yield from _leaves(command, f"{prefix}{name} ")
+            yield from leaves(command, f"{prefix}{name} ")
         else:
             yield prefix + name, command
+
+
+def _section(heading, modules, commands):
+    rows = (_row(name, command) for name, command in commands.items() if main.MODULES[name.split()[0]] in modules)
+    return f"### {heading}\n\n{table(('Command', 'What it does', 'Options'), rows)}"
 
 
 def _row(name, command):
