@@ -1,1 +1,3 @@
--- The functions are sorted into layers. No table changes.
+-- The functions are sorted into layers, and these have new names. No table changes.
+-- A new store, and one that is being restored, has no functions yet.
+DROP FUNCTION IF EXISTS tasks_internal.labels_of(tasks.tasks), tasks_internal.labels_of(jsonb);

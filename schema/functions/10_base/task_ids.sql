@@ -7,3 +7,8 @@ LANGUAGE sql STABLE AS $$
     SELECT (left(seed::text, 28)
         || left(encode(sha256(convert_to(creator || ' ' || left(seed::text, 28), 'UTF8')), 'hex'), 8))::uuid
 $$;
+
+CREATE OR REPLACE FUNCTION tasks_internal.uuid_or_null(value text) RETURNS uuid
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT CASE WHEN value ~* '^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$' THEN value::uuid END
+$$;

@@ -4,6 +4,18 @@
 CREATE OR REPLACE FUNCTION tasks_internal.caller_role() RETURNS name
 LANGUAGE sql STABLE AS $$ SELECT coalesce(nullif(current_setting('role'), 'none')::name, session_user) $$;
 
+-- The caller's profile name, read off its role's name with no look-up: "ada" for the role tdb_1a2b3c4d_p_ada. It can't
+-- tell that a profile was removed, so use it only after `begin_request`. Each store has a prefix of its own, which is
+-- written into the function here.
+DO $$
+BEGIN
+    EXECUTE format($sql$
+        CREATE OR REPLACE FUNCTION tasks_internal.name_in_role() RETURNS text LANGUAGE sql STABLE
+        RETURN CASE WHEN starts_with(tasks_internal.caller_role(), %1$L)
+            THEN substr(tasks_internal.caller_role(), length(%1$L) + 1) END COLLATE "default"
+    $sql$, (SELECT role_prefix || 'p_' FROM tasks_internal.store));
+END $$;
+
 -- All NULL for a role that is no profile, or a removed one.
 CREATE OR REPLACE FUNCTION tasks_internal.caller() RETURNS tasks_internal.profiles
 LANGUAGE plpgsql STABLE SECURITY DEFINER AS $$
@@ -92,4 +104,29 @@ BEGIN
             hint => format('Set AGENT_NAME=%s, or set TASKS_DSN to your own connection string.', request.profile));
     END IF;
     RETURN jsonb_build_object('profile', request.profile, 'orchestrator', request.is_orchestrator);
+END $$;
+
+-- A team that doesn't exist answers as one that the caller is not in.
+CREATE OR REPLACE FUNCTION tasks_internal.require_member(team text) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    IF '#' || team <> ALL (tasks_internal.caller_names()) THEN
+        PERFORM tasks_internal.refuse('forbidden', format('you are not in a team called %s', team),
+            hint => format('The owner adds you with `task-db team add %s %s`.', team, (tasks_internal.caller()).name));
+    END IF;
+END $$;
+
+-- What "team" means as a scope when no team is named.
+CREATE OR REPLACE FUNCTION tasks_internal.only_team() RETURNS text
+LANGUAGE plpgsql AS $$
+DECLARE
+    teams constant text[] := ARRAY(
+        SELECT substr(name, 2) FROM unnest(tasks_internal.caller_names()) name WHERE name LIKE '#%' ORDER BY name);
+BEGIN
+    IF cardinality(teams) <> 1 THEN
+        PERFORM tasks_internal.refuse('invalid', 'a team task needs a team', hint => CASE teams
+            WHEN '{}' THEN 'You are in none. The owner adds you with `task-db team add TEAM AGENT`.'
+            ELSE format('Name one with --team: %s.', array_to_string(teams, ', ')) END);
+    END IF;
+    RETURN teams[1];
 END $$;

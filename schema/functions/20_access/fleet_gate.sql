@@ -29,65 +29,6 @@ LANGUAGE sql AS $$ SELECT tasks_internal.check_fleet_text(label, tasks_internal.
 CREATE OR REPLACE FUNCTION tasks_internal.shareable(task tasks.tasks, value text) RETURNS text
 LANGUAGE sql STABLE AS $$ SELECT CASE task.scope WHEN 'fleet' THEN tasks_internal.redacted(value) ELSE value END $$;
 
-CREATE OR REPLACE FUNCTION tasks_internal.labels_of(task tasks.tasks) RETURNS text
-LANGUAGE sql STABLE AS $$
-    SELECT concat_ws(' ', task.project, task.repo, task.target, task.source, task.correlation_id, task.assignee,
-        array_to_string(task.tags, ' '))
-$$;
-
--- Notes, results and old values become visible along with a task that joins the fleet.
-CREATE OR REPLACE FUNCTION tasks_internal.check_fleet_history(stored tasks.tasks) RETURNS void
-LANGUAGE plpgsql AS $$
-BEGIN
-    PERFORM tasks_internal.check_fleet_text('history', value) FROM (
-        SELECT text FROM tasks.task_notes WHERE task_id = stored.id
-        UNION ALL
-        SELECT concat_ws(' ', reason, tasks_internal.texts_in(detail)) FROM tasks.task_events WHERE task_id = stored.id
-        UNION ALL
-        SELECT tasks_internal.texts_in(input) FROM tasks.task_specs WHERE task_id = stored.id
-        UNION ALL
-        SELECT tasks_internal.texts_in(jsonb_build_array(summary, output, usage, runtime - 'branch'))
-        FROM tasks.task_attempts WHERE task_id = stored.id
-        UNION ALL
-        SELECT array_to_string(question || options, ' ') FROM tasks.task_questions WHERE task_id = stored.id
-        UNION ALL
-        SELECT tasks_internal.texts_in(payload) FROM tasks.task_messages WHERE task_id = stored.id
-        UNION ALL
-        SELECT old #>> '{}' FROM tasks.task_events, jsonb_path_query(changes, '$.*.old') old WHERE task_id = stored.id
-        UNION ALL
-        SELECT concat_ws(' ', stored.content, stored.description, tasks_internal.labels_of(stored))
-    ) history (value);
-    IF EXISTS (
-        SELECT FROM tasks_internal.client_projects, tasks.task_events
-        WHERE task_id = stored.id AND name IN (lower(stored.project), lower(stored.repo),
-            lower(changes #>> '{project,old}'), lower(changes #>> '{repo,old}'))
-    ) THEN
-        PERFORM tasks_internal.refuse('invalid', 'a fleet task''s history can''t name a client''s project',
-            hint => 'Add a new fleet task instead; events can''t be edited.');
-    END IF;
-END $$;
-
--- `stored` is all NULL for a new task.
-CREATE OR REPLACE FUNCTION tasks_internal.check_fleet_task(
-    request tasks_internal.request, stored tasks.tasks, task tasks.tasks
-) RETURNS void LANGUAGE plpgsql AS $$
-BEGIN
-    IF NOT request.is_orchestrator THEN
-        PERFORM tasks_internal.refuse('forbidden', 'only an orchestrator may create fleet tasks',
-            hint => format('Make its scope personal, or have the owner run `task-db agent update %s --orchestrator`.',
-                request.profile));
-    ELSIF EXISTS (SELECT FROM tasks_internal.client_projects WHERE name IN (lower(task.project), lower(task.repo))) THEN
-        PERFORM tasks_internal.refuse('invalid', 'a fleet task can''t name a client''s project or repository',
-            hint => 'Use --scope personal, or give another --project and --repo.');
-    END IF;
-    PERFORM tasks_internal.check_fleet_text('content', task.content),
-        tasks_internal.check_fleet_text('description', task.description),
-        tasks_internal.check_fleet_text('labels', tasks_internal.labels_of(task));
-    IF stored.scope <> 'fleet' THEN
-        PERFORM tasks_internal.check_fleet_history(stored);
-    END IF;
-END $$;
-
 CREATE OR REPLACE FUNCTION tasks_internal.require_project_manager() RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN

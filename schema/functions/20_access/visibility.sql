@@ -1,43 +1,42 @@
--- Who sees a task, who may take it, and who may edit it.
+-- Who sees a task, and who may edit it.
+--
+-- Each task stores its *viewers*: the names that see it, as one string with spaces between them. A name is a profile,
+-- "#" and a team, or "*" for everyone.
+--
+--   ada              ada's personal task
+--   ada bob          ada's personal task, assigned to bob
+--   #web             a task of the team web
+--   *                a fleet task
+--   #web ada cy      an order in the team web that ada posted and cy reviews
+--
+-- A caller has a list of such names too, such as {bob, *, #web}, and sees a task if the two share one. Row security
+-- applies exactly that test.
+--
+-- Row security throws rows away only after reading them, so alone it would make a listing as slow as the store is
+-- large. But a store has few distinct values of `viewers`, and an index starts with that column. So a listing first
+-- asks `visible_viewers` which values the caller sees, and then reads one index range for each. It never touches a
+-- hidden row. Who may *take* a task is a separate question, which lanes.sql answers in the same way.
 
--- viewers: the names that see the task: profiles, #team, or * for everyone. All rows with one value
---          are visible to the same profiles, so a listing probes one index range for each value.
--- lane:    takers/repository/type/untrusted. The takers are one profile, "+" and several, a team, a team
---          and some of its members, or everyone. Nobody takes a story or a suspended order.
---          An order's lane goes on with who is barred from it, and "bids" or "bond" if it needs one.
--- urgency: the priority reversed, so that one ascending row comparison continues a page.
--- arrival: breaks ties in age. With the id in its place, a plan made on a tiny table would look tasks
---          up by scanning a listing's whole index.
-CREATE OR REPLACE FUNCTION tasks_internal.derive_keys() RETURNS trigger
-LANGUAGE plpgsql AS $$
-DECLARE
-    named constant text := coalesce(NEW.assignee, array_to_string(NEW.allowed_profiles, ' '));
+-- The agents that a task is meant for, with spaces between them, or NULL if it names none.
+CREATE OR REPLACE FUNCTION tasks_internal.named_takers(task tasks.tasks) RETURNS text
+LANGUAGE sql STABLE AS $$ SELECT coalesce(task.assignee, array_to_string(task.allowed_profiles, ' ')) $$;
+
+CREATE OR REPLACE FUNCTION tasks_internal.viewers_by_scope(task tasks.tasks) RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT CASE task.scope WHEN 'fleet' THEN '*' WHEN 'team' THEN '#' || task.team
+        ELSE concat_ws(' ', task.created_by, nullif(tasks_internal.named_takers(task), task.created_by)) END
+$$;
+
+-- An order is also seen by its poster and its reviewer, and a personal one by all its participants.
+CREATE OR REPLACE FUNCTION tasks_internal.viewers_of_order(task tasks.tasks) RETURNS text
+LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    NEW.viewers := CASE NEW.scope WHEN 'fleet' THEN '*' WHEN 'team' THEN '#' || NEW.team
-        ELSE concat_ws(' ', NEW.created_by, nullif(named, NEW.created_by)) END;
-    NEW.lane := CASE WHEN NEW.kind IS DISTINCT FROM 'story' THEN concat(
-        CASE WHEN named IS NULL THEN NEW.viewers WHEN NEW.scope = 'team' THEN NEW.viewers || ' ' || named
-            WHEN strpos(named, ' ') > 0 THEN '+' || named ELSE named END,
-        '/', NEW.repo, '/', NEW.type, '/', CASE WHEN tasks_internal.is_untrusted(NEW.source) THEN 'untrusted' END) END;
-    IF NEW.is_order THEN
-        NEW.lane := CASE WHEN NEW.suspended_at IS NULL THEN concat_ws('/', NEW.lane,
-            array_to_string(tasks_internal.barred_from(NEW), ' '),
-            CASE WHEN NEW.takes_bids AND NEW.assignee IS NULL THEN 'bids' WHEN NEW.bond > 0 THEN 'bond' END) END;
-        NEW.viewers := array_to_string(ARRAY(
-            SELECT DISTINCT name COLLATE "C" FROM unnest(string_to_array(NEW.viewers, ' ')
-                || CASE WHEN NEW.scope = 'personal' THEN NEW.allowed_profiles END
-                || CASE WHEN NEW.scope <> 'fleet' THEN array_remove(ARRAY[NEW.created_by, NEW.reviewer], NULL) END
-            ) name ORDER BY 1), ' ');
-    END IF;
-    NEW.urgency := 3 - NEW.priority;
-    NEW.arrival := coalesce(NEW.arrival, nextval('tasks_internal.arrivals'));
-    RETURN NEW;
+    RETURN array_to_string(ARRAY(
+        SELECT DISTINCT name COLLATE "C" FROM unnest(string_to_array(tasks_internal.viewers_by_scope(task), ' ')
+            || CASE WHEN task.scope = 'personal' THEN task.allowed_profiles END
+            || CASE WHEN task.scope <> 'fleet' THEN array_remove(ARRAY[task.created_by, task.reviewer], NULL) END
+        ) name ORDER BY 1), ' ');
 END $$;
-
-CREATE OR REPLACE TRIGGER derive_keys
-BEFORE INSERT OR UPDATE OF scope, team, created_by, assignee, allowed_profiles, kind, repo, source, priority,
-    declined, bond, suspended_at
-ON tasks.tasks FOR EACH ROW EXECUTE FUNCTION tasks_internal.derive_keys();
 
 -- The names in `viewers` that stand for the caller. The owner stands for every profile and team, and a
 -- role that is no profile for none.
@@ -104,3 +103,16 @@ BEGIN
     END LOOP;
     RETURN visible;
 END $$;
+
+-- History follows its task. That of a pruned task is left to the owner.
+CREATE OR REPLACE FUNCTION tasks_internal.caller_sees(task_id uuid, caller_names text[]) RETURNS boolean
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+    RETURN 'owner' = ANY (caller_names)
+        OR EXISTS (SELECT FROM tasks_internal.all_tasks()
+            WHERE id = task_id AND tasks_internal.is_visible(viewers, caller_names));
+END $$;
+
+-- A task from the inbox holds an outsider's words, which no agent may take for instructions.
+CREATE OR REPLACE FUNCTION tasks_internal.is_untrusted(source text) RETURNS boolean
+LANGUAGE sql IMMUTABLE AS $$ SELECT source = 'inbox' $$;

@@ -61,7 +61,7 @@ DECLARE
     requeues constant boolean := may_retry AND coalesce(task.attempt < task.max_attempts, true);
 BEGIN
     IF task.is_order AND outcome = 'failed' THEN
-        PERFORM tasks_internal.open_review(request, task, detail);
+        PERFORM tasks_internal.hook_after_result(request, task, detail);
         RETURN '{}';
     END IF;
     RETURN (tasks_internal.set_statuses(request, task, ARRAY[task.id], CASE

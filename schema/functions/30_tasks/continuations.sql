@@ -76,8 +76,8 @@ BEGIN
     RETURN tasks_internal.create_task(request,
         (SELECT jsonb_object_agg(key, value)
             FROM jsonb_each(tasks_internal.task_json(parent) || tasks_internal.spec_json(parent))
-         WHERE key = ANY ('{type,type_version,scope,team,project,repo,target,correlation_id,priority,tags,assignee,
-             allowed_profiles,max_attempts,dispatch_timeout,running_timeout}'))
+            WHERE key = ANY (tasks_internal.inherited_fields()
+                || '{type,type_version,max_attempts,dispatch_timeout,running_timeout}'))
         || (SELECT coalesce(jsonb_object_agg(key, value), '{}') FROM jsonb_each(args - '{id,mode,brief}'::text[])
             WHERE value <> 'null')
         || jsonb_build_object(

@@ -75,3 +75,6 @@ BEGIN
          FROM unnest(events[:size]) e), total,
         CASE WHEN cardinality(events) > size THEN events[size].position::text END);
 END $$;
+
+CREATE OR REPLACE FUNCTION tasks_internal.event_json(event tasks.task_events) RETURNS jsonb
+LANGUAGE sql STABLE AS $$ SELECT to_jsonb(event) - '{position,no_notify}'::text[] $$;

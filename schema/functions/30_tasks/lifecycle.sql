@@ -83,6 +83,17 @@ LANGUAGE sql AS $$
             tasks_internal.short_id(task.id)))
 $$;
 
+CREATE OR REPLACE FUNCTION tasks_internal.refuse_claimed(request tasks_internal.request, task tasks.tasks) RETURNS void
+LANGUAGE sql AS $$
+    SELECT tasks_internal.refuse('conflict',
+        format('%s holds task %s', CASE task.holder WHEN request.profile THEN 'a session of yours' ELSE task.holder END,
+            tasks_internal.short_id(task.id)),
+        hint => CASE task.holder WHEN request.profile
+            THEN format('If that session is gone, carry on with the task, or `task-db release %s` first.',
+                tasks_internal.short_id(task.id))
+            ELSE 'Claim another.' END)
+$$;
+
 -- What `start` and `claim` both need.
 CREATE OR REPLACE FUNCTION tasks_internal.require_startable(request tasks_internal.request, task tasks.tasks)
 RETURNS void
@@ -142,5 +153,30 @@ BEGIN
 
     IF new_status = 'in_progress' THEN
         PERFORM tasks_internal.require_startable(request, task);
+    END IF;
+END $$;
+
+CREATE OR REPLACE FUNCTION tasks_internal.board_column(status text) RETURNS text
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT CASE status
+        WHEN 'pending' THEN 'todo'
+        WHEN 'in_progress' THEN 'doing'
+        WHEN 'paused' THEN 'paused'
+        WHEN 'review' THEN 'review'
+        WHEN 'completed' THEN 'done'
+        ELSE 'dropped'
+    END
+$$;
+
+CREATE OR REPLACE FUNCTION tasks_internal.is_suspended(task tasks.tasks) RETURNS boolean
+LANGUAGE sql IMMUTABLE AS $$ SELECT task.suspended_at IS NOT NULL AND task.finished_at IS NULL $$;
+
+CREATE OR REPLACE FUNCTION tasks_internal.require_unsuspended(task tasks.tasks) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    IF tasks_internal.is_suspended(task) THEN
+        PERFORM tasks_internal.refuse('conflict', format('order %s is suspended', tasks_internal.short_id(task.id)),
+            hint => format('Wait until %s resumes it. Its deadline and lease stand still until then.',
+                task.created_by));
     END IF;
 END $$;

@@ -52,3 +52,6 @@ BEGIN
     PERFORM tasks_internal.renew_by_writing(request, task);
     RETURN tasks_internal.note_json(tasks_internal.add_note(request, task, body));
 END $$;
+
+CREATE OR REPLACE FUNCTION tasks_internal.note_json(note tasks.task_notes) RETURNS jsonb
+LANGUAGE sql STABLE AS $$ SELECT to_jsonb(note) $$;

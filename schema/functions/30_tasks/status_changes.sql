@@ -36,7 +36,7 @@ BEGIN
     SELECT array_agg(task ORDER BY array_position(ids, id)), bool_or(is_order) INTO changed, has_orders FROM moved;
 
     IF has_orders THEN
-        PERFORM tasks_internal.settle_order(first.status, task) FROM unnest(changed) task WHERE is_order;
+        PERFORM tasks_internal.hook_after_move(first.status, task) FROM unnest(changed) task WHERE is_order;
     END IF;
     IF first.finished_at IS NOT NULL THEN
         PERFORM tasks_internal.recheck_prerequisites(first.id);
@@ -81,7 +81,7 @@ BEGIN
             UPDATE tasks.tasks SET session = request.session WHERE id = task.id;
             UPDATE tasks.task_attempts SET session = request.session WHERE task_id = task.id AND number = task.attempt;
         ELSIF task.session IS NOT NULL THEN
-            PERFORM tasks_internal.check_claim(request, task, '{}');
+            PERFORM tasks_internal.refuse_claimed(request, task);
         END IF;
         RETURN '{}';
     END IF;

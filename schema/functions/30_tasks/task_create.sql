@@ -1,19 +1,11 @@
 -- Adding a task. `default_repo` is the client's guess; a story's repository and `repo` both beat it.
 
-CREATE OR REPLACE FUNCTION tasks_internal.blank_task(creator text, source text, OUT task tasks.tasks)
-LANGUAGE plpgsql IMMUTABLE AS $$
-BEGIN
-    task.status := 'pending';
-    task.priority := 0;
-    task.scope := 'personal';
-    task.source := source;
-    task.tags := '{}';
-    task.due_is_day := false;
-    task.blocked := false;
-    task.stale := false;
-    task.is_order := false;
-    task.created_by := creator;
-END $$;
+-- The keys of the terms that make a new task an order. 60_orders/order_terms.sql reads them.
+CREATE OR REPLACE FUNCTION tasks_internal.term_keys() RETURNS text[]
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT '{review,criteria,participants,reviewer,reassignable,require_output,deadline,price,bond,bids,public,
+        delegated_from,allow_redelegate}'::text[]
+$$;
 
 CREATE OR REPLACE FUNCTION tasks_internal.existing_task(task tasks.tasks, known_by text) RETURNS jsonb
 LANGUAGE sql AS $$
@@ -60,10 +52,7 @@ BEGIN
     END IF;
     task := tasks_internal.with_team(tasks_internal.with_fields(task, '{"content": null}' || args));
     IF args ?| tasks_internal.term_keys() THEN
-        IF tasks_internal.has_terms(args) THEN
-            task := tasks_internal.with_terms(request, task, args);
-            PERFORM tasks_internal.require_workers(task);
-        END IF;
+        task := tasks_internal.hook_before_add(request, task, args);
     END IF;
     PERFORM tasks_internal.check_task(request, NULL, task);
 
@@ -92,7 +81,7 @@ BEGIN
         task := tasks_internal.lock_task(task.id);
     END IF;
     IF task.is_order THEN
-        PERFORM tasks_internal.freeze_terms(request, task, args);
+        PERFORM tasks_internal.hook_after_add(request, task, args);
         warnings := warnings
             || CASE WHEN task.reviewer IS NOT NULL THEN tasks_internal.assignee_warnings(task.reviewer) END;
     END IF;

@@ -97,7 +97,7 @@ DECLARE
     spec tasks.task_specs;
 BEGIN
     SELECT * INTO spec FROM tasks.task_specs WHERE task_id = task.id;
-    RETURN tasks_internal.review_part(task) || jsonb_build_object(
+    RETURN tasks_internal.hook_detail_json(task) || jsonb_build_object(
         'input', spec.input, 'references', coalesce(spec.task_references, '[]'),
         'claim_condition', spec.claim_condition, 'workspace', spec.workspace,
         'dispatch_timeout', task.dispatch_timeout, 'running_timeout', task.running_timeout);

@@ -1,5 +1,12 @@
 -- Changing stored tasks.
 
+-- The keys that both adding and updating accept.
+CREATE OR REPLACE FUNCTION tasks_internal.write_keys() RETURNS text[]
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT tasks_internal.field_keys()
+        || '{add_tags,remove_tags,depends_on,status,reason,attempt,session,no_notify}'::text[]
+$$;
+
 CREATE OR REPLACE FUNCTION tasks_internal.check_edit(
     request tasks_internal.request, stored tasks.tasks, task tasks.tasks
 ) RETURNS void LANGUAGE plpgsql AS $$
@@ -8,7 +15,7 @@ DECLARE
 BEGIN
     PERFORM tasks_internal.require_editor(request, stored, 'edit');
     IF stored.is_order THEN
-        PERFORM tasks_internal.check_order_edit(stored, task);
+        PERFORM tasks_internal.hook_before_edit(stored, task);
     END IF;
     IF stored.archived_at IS NOT NULL THEN
         PERFORM tasks_internal.refuse('conflict', format('task %s is archived', short),
@@ -55,14 +62,7 @@ BEGIN
         RETURN false;
     END IF;
     PERFORM tasks_internal.check_edit(request, stored, task);
-
-    UPDATE tasks.tasks SET
-        content = task.content, description = task.description, priority = task.priority, project = task.project,
-        repo = task.repo, target = task.target, scope = task.scope, source = task.source, kind = task.kind,
-        parent_id = task.parent_id, correlation_id = task.correlation_id, assignee = task.assignee,
-        tags = task.tags, due = task.due, due_is_day = task.due_is_day, team = task.team,
-        allowed_profiles = task.allowed_profiles, updated_at = tasks_internal.now()
-    WHERE id = task.id;
+    PERFORM tasks_internal.store_fields(task);
 
     SELECT jsonb_object_agg(key, jsonb_build_object('old', before -> key, 'new', after -> key)) INTO changes
     FROM tasks_internal.task_json(stored) before, tasks_internal.task_json(task) after,

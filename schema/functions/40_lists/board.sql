@@ -1,17 +1,5 @@
 -- The board's columns are derived from the status.
 
-CREATE OR REPLACE FUNCTION tasks_internal.board_column(status text) RETURNS text
-LANGUAGE sql IMMUTABLE AS $$
-    SELECT CASE status
-        WHEN 'pending' THEN 'todo'
-        WHEN 'in_progress' THEN 'doing'
-        WHEN 'paused' THEN 'paused'
-        WHEN 'review' THEN 'review'
-        WHEN 'completed' THEN 'done'
-        ELSE 'dropped'
-    END
-$$;
-
 -- It reads every finished task that isn't archived: an index for this would tax each completion.
 CREATE OR REPLACE FUNCTION tasks_internal.latest_finished(args jsonb, statuses text[], size integer) RETURNS jsonb
 LANGUAGE plpgsql SET plan_cache_mode = force_custom_plan AS $$

@@ -1,21 +1,6 @@
 -- Full-text search over titles, descriptions, tags and notes, the archive included. Under row
 -- security `@@` can't use an index, so the look-up sees past it and applies visibility itself.
 
--- A tsvector ends at 1 MB, which only a long text of four-byte characters could reach.
-CREATE OR REPLACE FUNCTION tasks_internal.search_document(title text, body text, tags text[]) RETURNS tsvector
-LANGUAGE sql STABLE AS $$
-    SELECT setweight(to_tsvector('english', coalesce(title, '')), 'A') || to_tsvector('english', concat_ws(' ',
-        array_to_string(tags, ' '), CASE WHEN octet_length(body) > 300000 THEN left(body, 50000) ELSE body END))
-$$;
-
-CREATE OR REPLACE FUNCTION tasks_internal.index_text(
-    task uuid, note bigint, title text, body text, tags text[] DEFAULT '{}'
-) RETURNS void LANGUAGE plpgsql SECURITY DEFINER SET client_min_messages = warning AS $$
-BEGIN
-    INSERT INTO tasks_internal.search_documents VALUES (task, note, tasks_internal.search_document(title, body, tags))
-    ON CONFLICT (task_id, note_id) DO UPDATE SET document = excluded.document;
-END $$;
-
 CREATE OR REPLACE FUNCTION tasks_internal.search_matches(words text)
 RETURNS TABLE (id uuid, rank real, created_at timestamptz)
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET client_min_messages = warning SET plan_cache_mode = force_custom_plan AS $$

@@ -12,7 +12,7 @@ LANGUAGE plpgsql AS $$
 DECLARE
     lanes constant text[] := tasks_internal.own_lanes(tasks_internal.name_arg(args, 'repo'));
 BEGIN
-    RETURN CASE WHEN args ?| '{types,except_types,only_mine,trusted_only}' OR lanes::text LIKE '%/bids%'
+    RETURN CASE WHEN args ?| '{types,except_types,only_mine,trusted_only}' OR tasks_internal.lanes_may_need_bids(lanes)
         THEN tasks_internal.narrow_lanes(lanes, args) ELSE lanes END;
 END $$;
 
@@ -32,11 +32,11 @@ BEGIN
         wanted := wanted || (tasks_internal.find_type(name, NULL)).name;
     END LOOP;
     FOREACH lane IN ARRAY lanes LOOP
-        CONTINUE WHEN (wanted <> '{}' AND split_part(lane, '/', 3) <> ALL (wanted))
-            OR split_part(lane, '/', 3) = ANY (except_types)
-            OR split_part(lane, '/', 6) = 'bids'
-            OR (trusted_only AND split_part(lane, '/', 4) <> '')
-            OR (only_mine AND lane ~ '^(\*|#[^ /]+)/');
+        CONTINUE WHEN (wanted <> '{}' AND tasks_internal.lane_type(lane) <> ALL (wanted))
+            OR tasks_internal.lane_type(lane) = ANY (except_types)
+            OR tasks_internal.lane_need(lane) = 'bids'
+            OR (trusted_only AND tasks_internal.lane_is_untrusted(lane))
+            OR (only_mine AND tasks_internal.lane_is_shared(lane));
         narrowed := narrowed || lane;
     END LOOP;
     RETURN narrowed;
@@ -75,7 +75,8 @@ DECLARE
 BEGIN
     IF lanes = '{}' THEN
         RETURN locked;
-    ELSIF cardinality(lanes) = 1 AND example IS NULL AND worktrees IS NULL AND split_part(lanes[1], '/', 6) = '' THEN
+    ELSIF cardinality(lanes) = 1 AND example IS NULL AND worktrees IS NULL
+        AND tasks_internal.lane_need(lanes[1]) = '' THEN
         RETURN tasks_internal.lock_best_in_lane(lanes[1], size);
     END IF;
     after := tasks_internal.parse_task_cursor('{}');
@@ -170,7 +171,14 @@ BEGIN
             SELECT id, attempt, content, description, priority, tags, project, repo, correlation_id, type,
                 type_version, max_attempts, tasks_internal.is_untrusted(source) AS untrusted,
                 coalesce(lease, tasks_internal.usual_lease(type)) AS lease_seconds,
-                CASE WHEN is_order THEN tasks_internal.terms_json(t) END AS terms,
+                CASE WHEN is_order THEN tasks_internal.hook_terms_json(t) END AS terms,
                 CASE WHEN type IS NOT NULL THEN (SELECT input FROM tasks.task_specs WHERE task_id = t.id) END AS input
             FROM unnest(held) t) claim);
 END $$;
+
+-- What the caller can put up. The lock keeps that true until it has.
+CREATE OR REPLACE FUNCTION tasks_internal.lock_own_balance() RETURNS bigint
+LANGUAGE sql SECURITY DEFINER AS $$
+    SELECT coalesce(
+        (SELECT balance FROM tasks.ledger_accounts WHERE name = (tasks_internal.caller()).name FOR UPDATE), 0)
+$$;

@@ -18,17 +18,12 @@ BEGIN
         PERFORM tasks_internal.refuse('invalid', format('task %s is a story, and stories are never claimed', short),
             hint => format('Claim one of its slices: `task-db claim --parent %s`.', short));
     ELSIF task.holder IS NOT NULL THEN
-        PERFORM tasks_internal.refuse('conflict',
-            format('%s holds task %s', CASE task.holder WHEN request.profile THEN 'a session of yours'
-                ELSE task.holder END, short),
-            hint => CASE task.holder WHEN request.profile
-                THEN format('If that session is gone, carry on with the task, or `task-db release %s` first.', short)
-                ELSE 'Claim another.' END);
+        PERFORM tasks_internal.refuse_claimed(request, task);
     ELSIF task.status NOT IN ('pending', 'paused') THEN
         PERFORM tasks_internal.refuse('conflict', format('task %s is %s', short, task.status),
             hint => 'Claim another.');
     ELSIF task.is_order THEN
-        PERFORM tasks_internal.check_take(request, task);
+        PERFORM tasks_internal.hook_before_claim(request, task);
     ELSIF task.assignee <> request.profile THEN
         PERFORM tasks_internal.refuse('forbidden', format('task %s is assigned to %s', short, task.assignee),
             hint => 'Claim another.');

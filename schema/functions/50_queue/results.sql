@@ -34,11 +34,8 @@ BEGIN
     IF task.type IS NOT NULL THEN
         PERFORM tasks_internal.check_output(task, result.output);
     END IF;
-    IF task.is_order AND coalesce(result.output IN ('{}', '[]', '""'), true) THEN
-        IF (tasks_internal.order_of(task.id)).terms -> 'require_output' THEN
-            PERFORM tasks_internal.refuse('invalid', 'the terms of this order require an output',
-                hint => 'Pass it with --output JSON. A summary alone is not enough.');
-        END IF;
+    IF task.is_order THEN
+        PERFORM tasks_internal.hook_before_submit(task, result.output);
     END IF;
     IF task.scope = 'fleet' THEN
         PERFORM tasks_internal.check_fleet_text('summary', result.summary),
@@ -79,7 +76,7 @@ BEGIN
     WHERE task_id = ANY (ids) AND ended_at IS NULL;
     unblocked := '{}';
     FOREACH task IN ARRAY orders LOOP
-        changed := changed || tasks_internal.open_review(request, task, detail);
+        changed := changed || tasks_internal.hook_after_result(request, task, detail);
     END LOOP;
     IF finished <> '{}' THEN
         moved := tasks_internal.set_statuses(request, held[array_position(ids, finished[1])], finished,
@@ -91,7 +88,7 @@ END $$;
 
 CREATE OR REPLACE FUNCTION tasks_internal.repeat_result(task tasks.tasks, attempt tasks.task_attempts) RETURNS jsonb
 LANGUAGE sql AS $$
-    SELECT tasks_internal.review_part(task) || tasks_internal.write_result(task, changed => false,
+    SELECT tasks_internal.hook_detail_json(task) || tasks_internal.write_result(task, changed => false,
         warnings => ARRAY[format('Nothing changed: attempt %s of task %s had already ended this way.',
             attempt.number, tasks_internal.short_id(task.id))])
 $$;
@@ -112,7 +109,7 @@ BEGIN
     END IF;
     stored := tasks_internal.store_results(request, ARRAY[task], ARRAY[result]);
     RETURN tasks_internal.write_result((stored.changed)[1], changed => true, unblocked => stored.unblocked)
-        || tasks_internal.review_part(task) || jsonb_build_object('output_cid', result.output_cid);
+        || tasks_internal.hook_detail_json(task) || jsonb_build_object('output_cid', result.output_cid);
 END $$;
 
 CREATE OR REPLACE FUNCTION tasks_internal.end_unfinished(args jsonb, request tasks_internal.request, outcome text)
@@ -143,7 +140,7 @@ BEGIN
         SELECT format('Task %s has failed, because that was the last of its attempts (%s).',
             tasks_internal.short_id(task.id), task.max_attempts)
         WHERE may_retry AND task.attempt >= task.max_attempts AND NOT (task.is_order AND outcome = 'failed')))
-        || tasks_internal.review_part(task);
+        || tasks_internal.hook_detail_json(task);
 END $$;
 
 -- Ends the caller's attempt as failed. With `retryable`, the task is pending again if it has attempts left.

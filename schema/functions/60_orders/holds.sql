@@ -12,13 +12,6 @@ BEGIN
     END LOOP;
 END $$;
 
--- What the caller can put up. The lock keeps that true until it has.
-CREATE OR REPLACE FUNCTION tasks_internal.lock_own_balance() RETURNS bigint
-LANGUAGE sql SECURITY DEFINER AS $$
-    SELECT coalesce(
-        (SELECT balance FROM tasks.ledger_accounts WHERE name = (tasks_internal.caller()).name FOR UPDATE), 0)
-$$;
-
 CREATE OR REPLACE FUNCTION tasks_internal.move_credits(
     kind text, debit text, credit text, amount bigint, hold tasks.ledger_holds, reason text DEFAULT NULL
 ) RETURNS void LANGUAGE plpgsql AS $$

@@ -1,11 +1,5 @@
 -- Posting an order. Its terms are frozen and hashed in the transaction that adds it.
 
-CREATE OR REPLACE FUNCTION tasks_internal.term_keys() RETURNS text[]
-LANGUAGE sql IMMUTABLE AS $$
-    SELECT '{review,criteria,participants,reviewer,reassignable,require_output,deadline,price,bond,bids,public,
-        delegated_from,allow_redelegate}'::text[]
-$$;
-
 -- Any term that is not at its default makes an order.
 CREATE OR REPLACE FUNCTION tasks_internal.has_terms(args jsonb) RETURNS boolean
 LANGUAGE sql AS $$
@@ -86,12 +80,15 @@ BEGIN
     RETURN parent;
 END $$;
 
--- For a task that is about to be inserted.
+-- Makes an order of a task that is about to be inserted, if its call has any terms.
 CREATE OR REPLACE FUNCTION tasks_internal.with_terms(request tasks_internal.request, task tasks.tasks, args jsonb)
 RETURNS tasks.tasks LANGUAGE plpgsql AS $$
 DECLARE
     parent tasks.tasks;
 BEGIN
+    IF NOT tasks_internal.has_terms(args) THEN
+        RETURN task;
+    END IF;
     task.is_order := true;
     task.reviewer := nullif(tasks_internal.profile_arg(args, 'reviewer'), task.created_by);
     task.takes_bids := tasks_internal.flag_arg(args, 'bids');
@@ -113,6 +110,7 @@ BEGIN
         task.reviewers_above := array_remove(parent.reviewers_above || parent.reviewer, NULL);
     END IF;
     task.expires_at := least(task.expires_at, task.deadline);
+    PERFORM tasks_internal.require_workers(task);
     RETURN task;
 END $$;
 

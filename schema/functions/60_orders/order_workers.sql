@@ -1,11 +1,5 @@
 -- Who may work on an order, and declining one.
 
--- Its poster, whoever will review it or the whole that it is a part of, and anyone who has declined it.
-CREATE OR REPLACE FUNCTION tasks_internal.barred_from(task tasks.tasks) RETURNS text[]
-LANGUAGE sql IMMUTABLE AS $$
-    SELECT array_remove(ARRAY[task.created_by, task.reviewer], NULL) || task.reviewers_above || task.declined
-$$;
-
 CREATE OR REPLACE FUNCTION tasks_internal.eligible_workers(task tasks.tasks) RETURNS text[]
 LANGUAGE sql STABLE SECURITY DEFINER AS $$
     SELECT ARRAY(

@@ -30,6 +30,17 @@ BEGIN
         (SELECT tasks_internal.review_json(r) FROM tasks_internal.latest_review(task.id) r WHERE attempt IS NOT NULL));
 END $$;
 
+CREATE OR REPLACE FUNCTION tasks_internal.check_order_output(task tasks.tasks, output jsonb) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    IF coalesce(output IN ('{}', '[]', '""'), true) THEN
+        IF (tasks_internal.order_of(task.id)).terms -> 'require_output' THEN
+            PERFORM tasks_internal.refuse('invalid', 'the terms of this order require an output',
+                hint => 'Pass it with --output JSON. A summary alone is not enough.');
+        END IF;
+    END IF;
+END $$;
+
 -- For a locked order whose attempt has just been ended by its worker.
 CREATE OR REPLACE FUNCTION tasks_internal.open_review(request tasks_internal.request, task tasks.tasks, detail jsonb)
 RETURNS tasks.tasks LANGUAGE plpgsql AS $$

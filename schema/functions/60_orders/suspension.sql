@@ -1,18 +1,5 @@
 -- A suspended order takes no work, and its clocks stand still: the deadline, the lease and the auto-decision.
 
-CREATE OR REPLACE FUNCTION tasks_internal.is_suspended(task tasks.tasks) RETURNS boolean
-LANGUAGE sql IMMUTABLE AS $$ SELECT task.suspended_at IS NOT NULL AND task.finished_at IS NULL $$;
-
-CREATE OR REPLACE FUNCTION tasks_internal.require_unsuspended(task tasks.tasks) RETURNS void
-LANGUAGE plpgsql AS $$
-BEGIN
-    IF tasks_internal.is_suspended(task) THEN
-        PERFORM tasks_internal.refuse('conflict', format('order %s is suspended', tasks_internal.short_id(task.id)),
-            hint => format('Wait until %s resumes it. Its deadline and lease stand still until then.',
-                task.created_by));
-    END IF;
-END $$;
-
 -- The owner may resume too, or an order whose poster is gone would keep its holds forever.
 CREATE OR REPLACE FUNCTION tasks_internal.set_suspended(args jsonb, wanted boolean) RETURNS jsonb
 LANGUAGE plpgsql AS $$

@@ -1,16 +1,5 @@
 -- One task with its story, slices, dependencies, and latest notes and events.
 
--- Enough of a related task to name it. Only the id of a hidden one.
-CREATE OR REPLACE FUNCTION tasks_internal.task_reference(task_id uuid) RETURNS jsonb
-LANGUAGE plpgsql STABLE STRICT AS $$
-BEGIN
-    RETURN coalesce(
-        (SELECT jsonb_build_object('id', id, 'content', content, 'status', status,
-            'untrusted', tasks_internal.is_untrusted(source))
-         FROM tasks_internal.all_tasks() WHERE id = task_id),
-        jsonb_build_object('id', task_id, 'content', NULL, 'status', NULL, 'untrusted', false));
-END $$;
-
 -- Returns one task with its story, slices, dependencies, questions, and latest attempt, notes and events.
 CREATE OR REPLACE FUNCTION tasks.task_show(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
@@ -51,4 +40,10 @@ BEGIN
             'events_total', coalesce(max(total), 0))
         FROM (SELECT e AS event, id, count(*) OVER () AS total FROM tasks.task_events e
               WHERE task_id = task.id ORDER BY id DESC LIMIT size) latest);
+END $$;
+
+CREATE OR REPLACE FUNCTION tasks_internal.task_url(task uuid) RETURNS text
+LANGUAGE plpgsql STABLE SECURITY DEFINER AS $$
+BEGIN
+    RETURN (SELECT console_url FROM tasks_internal.store WHERE only_row) || '/tasks/' || task;
 END $$;

@@ -72,7 +72,7 @@ BEGIN
     gone := tasks_internal.once_created(request.profile, ARRAY(
         SELECT id::uuid FROM jsonb_each(places) listed (id, n) WHERE n::integer > stored));
     label_sets := ARRAY(
-        SELECT min(n) OVER (PARTITION BY tasks_internal.labels_of(e)::text COLLATE "C")
+        SELECT min(n) OVER (PARTITION BY tasks_internal.entry_labels(e)::text COLLATE "C")
         FROM unnest(entries) WITH ORDINALITY given (e, n) ORDER BY n);
 
     BEGIN
@@ -92,7 +92,7 @@ BEGIN
             ELSIF outcome = 'created' THEN
                 task := labelled[label_sets[place - stored]];
                 IF task.status IS NULL THEN
-                    task := tasks_internal.labelled_task(request, tasks_internal.labels_of(entry));
+                    task := tasks_internal.labelled_task(request, tasks_internal.entry_labels(entry));
                     labelled[label_sets[place - stored]] := task;
                 END IF;
                 -- A microsecond apart, so that undated entries keep their order.

@@ -36,7 +36,7 @@ LANGUAGE sql AS $$
 $$;
 
 -- What many entries have in common, and so is checked once for all of them.
-CREATE OR REPLACE FUNCTION tasks_internal.labels_of(entry jsonb) RETURNS jsonb
+CREATE OR REPLACE FUNCTION tasks_internal.entry_labels(entry jsonb) RETURNS jsonb
 LANGUAGE sql IMMUTABLE AS $$
     SELECT entry - '{key,label,lifecycle,content,description,parent,due,depends_on,notes,metadata,
         created_at,updated_at,started_at,finished_at,archived_at}'::text[]
@@ -48,8 +48,7 @@ RETURNS tasks.tasks LANGUAGE plpgsql AS $$
 DECLARE
     task tasks.tasks := tasks_internal.blank_task(request.profile, 'import');
 BEGIN
-    PERFORM tasks_internal.check_keys(labels,
-        '{status,priority,project,repo,target,source,kind,correlation_id,assignee,allowed_profiles,tags}');
+    PERFORM tasks_internal.check_keys(labels, 'status'::text || tasks_internal.imported_fields());
     task.status := tasks_internal.parse_status(coalesce(labels ->> 'status', 'pending'));
     -- The kind comes after the check, because the hierarchy is judged once the story is known.
     task := tasks_internal.with_fields(task, labels - 'kind');

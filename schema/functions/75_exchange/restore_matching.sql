@@ -1,11 +1,6 @@
 -- Which task an entry of a saved list stands for. A match is remembered, so a second restore of the
 -- list finds the same task even after it was renamed or pruned, and never a newer namesake.
 
-CREATE OR REPLACE FUNCTION tasks_internal.uuid_or_null(value text) RETURNS uuid
-LANGUAGE sql IMMUTABLE AS $$
-    SELECT CASE WHEN value ~* '^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$' THEN value::uuid END
-$$;
-
 -- The visible task that an entry names by its id, whole or cut to the eight digits that listings show.
 CREATE OR REPLACE FUNCTION tasks_internal.task_named_by(reference text) RETURNS uuid
 LANGUAGE plpgsql STABLE AS $$

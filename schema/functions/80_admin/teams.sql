@@ -1,30 +1,5 @@
 -- Teams. The owner manages them; their members see, edit and claim the team's tasks.
 
--- A team that doesn't exist answers as one that the caller is not in.
-CREATE OR REPLACE FUNCTION tasks_internal.require_member(team text) RETURNS void
-LANGUAGE plpgsql AS $$
-BEGIN
-    IF '#' || team <> ALL (tasks_internal.caller_names()) THEN
-        PERFORM tasks_internal.refuse('forbidden', format('you are not in a team called %s', team),
-            hint => format('The owner adds you with `task-db team add %s %s`.', team, (tasks_internal.caller()).name));
-    END IF;
-END $$;
-
--- What "team" means as a scope when no team is named.
-CREATE OR REPLACE FUNCTION tasks_internal.only_team() RETURNS text
-LANGUAGE plpgsql AS $$
-DECLARE
-    teams constant text[] := ARRAY(
-        SELECT substr(name, 2) FROM unnest(tasks_internal.caller_names()) name WHERE name LIKE '#%' ORDER BY name);
-BEGIN
-    IF cardinality(teams) <> 1 THEN
-        PERFORM tasks_internal.refuse('invalid', 'a team task needs a team', hint => CASE teams
-            WHEN '{}' THEN 'You are in none. The owner adds you with `task-db team add TEAM AGENT`.'
-            ELSE format('Name one with --team: %s.', array_to_string(teams, ', ')) END);
-    END IF;
-    RETURN teams[1];
-END $$;
-
 CREATE OR REPLACE FUNCTION tasks_internal.team_json(team tasks_internal.teams) RETURNS jsonb
 LANGUAGE sql STABLE AS $$
     SELECT to_jsonb(team) || jsonb_build_object('members',

@@ -68,12 +68,6 @@ BEGIN
     RETURN jsonb_build_object('url', rtrim(args ->> 'url', '/'));
 END $$;
 
-CREATE OR REPLACE FUNCTION tasks_internal.task_url(task uuid) RETURNS text
-LANGUAGE plpgsql STABLE SECURITY DEFINER AS $$
-BEGIN
-    RETURN (SELECT console_url FROM tasks_internal.store WHERE only_row) || '/tasks/' || task;
-END $$;
-
 -- Registers the hash of a bearer token for an agent.
 CREATE OR REPLACE FUNCTION tasks.token_add(args jsonb) RETURNS jsonb
 LANGUAGE sql SECURITY DEFINER AS $$ SELECT tasks_internal.add_token(args) $$;

@@ -17,15 +17,6 @@ BEGIN
     END LOOP;
 END $$;
 
--- History follows its task. That of a pruned task is left to the owner.
-CREATE OR REPLACE FUNCTION tasks_internal.caller_sees(task_id uuid, caller_names text[]) RETURNS boolean
-LANGUAGE plpgsql STABLE SECURITY DEFINER SET plan_cache_mode = force_generic_plan AS $$
-BEGIN
-    RETURN 'owner' = ANY (caller_names)
-        OR EXISTS (SELECT FROM tasks_internal.all_tasks()
-            WHERE id = task_id AND tasks_internal.is_visible(viewers, caller_names));
-END $$;
-
 -- A public function has already refused whoever is no profile, so its policies can read the profile's name
 -- off the role. For the caller's own tasks and attempts that spares each statement a look-up, and each attempt
 -- that of its task, which the function has found first.
@@ -37,16 +28,12 @@ DECLARE
     follows constant text := 'tasks_internal.caller_sees(task_id, (SELECT tasks_internal.caller_names()))';
 BEGIN
     EXECUTE format($sql$
-        CREATE OR REPLACE FUNCTION tasks_internal.name_in_role() RETURNS text LANGUAGE sql STABLE
-        RETURN CASE WHEN starts_with(tasks_internal.caller_role(), %1$L)
-            THEN substr(tasks_internal.caller_role(), length(%1$L) + 1) END COLLATE "default";
-
-        CREATE POLICY visible ON tasks.tasks FOR SELECT TO %2$I USING (%5$s);
-        CREATE POLICY own_or_visible ON tasks.tasks FOR SELECT TO %3$I USING (viewers = %4$s OR %5$s);
-        CREATE POLICY changeable ON tasks.tasks FOR UPDATE TO %3$I USING (viewers = %4$s OR %5$s);
-        CREATE POLICY follows_task ON tasks.task_attempts FOR SELECT TO %2$I USING (%6$s);
-        CREATE POLICY own_or_follows_task ON tasks.task_attempts TO %3$I USING (profile = %4$s OR %6$s);
-    $sql$, prefix || 'p_', prefix || 'agent', prefix || 'api', me, visible, follows);
+        CREATE POLICY visible ON tasks.tasks FOR SELECT TO %1$I USING (%4$s);
+        CREATE POLICY own_or_visible ON tasks.tasks FOR SELECT TO %2$I USING (viewers = %3$s OR %4$s);
+        CREATE POLICY changeable ON tasks.tasks FOR UPDATE TO %2$I USING (viewers = %3$s OR %4$s);
+        CREATE POLICY follows_task ON tasks.task_attempts FOR SELECT TO %1$I USING (%5$s);
+        CREATE POLICY own_or_follows_task ON tasks.task_attempts TO %2$I USING (profile = %3$s OR %5$s);
+    $sql$, prefix || 'agent', prefix || 'api', me, visible, follows);
 END $$;
 
 CREATE POLICY creatable ON tasks.tasks FOR INSERT

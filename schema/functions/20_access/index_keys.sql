@@ -1,0 +1,27 @@
+-- The four columns that exist only for the indexes. A trigger keeps them in step with the rest of the row.
+--
+--   viewers   who sees the task; see visibility.sql
+--   lane      who may take it; see lanes.sql
+--   urgency   the priority reversed, 0 for urgent. Every sort key then ascends, and a page can continue from
+--             one comparison: (urgency, created_at, arrival) > the last task's.
+--   arrival   a counter that orders tasks of the same age. The id could do that, but then it would be in the listing
+--             indexes, and a plan made while the table was tiny would scan one of those whole to find a task by id.
+
+CREATE OR REPLACE FUNCTION tasks_internal.derive_keys() RETURNS trigger
+LANGUAGE plpgsql AS $$
+BEGIN
+    NEW.viewers := tasks_internal.viewers_by_scope(NEW);
+    NEW.lane := tasks_internal.lane_of(NEW, NEW.viewers);
+    IF NEW.is_order THEN
+        NEW.viewers := tasks_internal.viewers_of_order(NEW);
+        NEW.lane := tasks_internal.lane_of_order(NEW, NEW.lane);
+    END IF;
+    NEW.urgency := 3 - NEW.priority;
+    NEW.arrival := coalesce(NEW.arrival, nextval('tasks_internal.arrivals'));
+    RETURN NEW;
+END $$;
+
+CREATE OR REPLACE TRIGGER derive_keys
+BEFORE INSERT OR UPDATE OF scope, team, created_by, assignee, allowed_profiles, kind, repo, source, priority,
+    declined, bond, suspended_at
+ON tasks.tasks FOR EACH ROW EXECUTE FUNCTION tasks_internal.derive_keys();
