@@ -1,4 +1,5 @@
 import json
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -9,6 +10,7 @@ from taskdb.db import driver, migrate
 from taskdb.db.dsn import format_dsn
 from taskdb.db.migrate import Schema, Script, apply_schema
 from tests.support.commands import ROOT
+from tests.support.release import COMMIT
 
 CURRENT = Schema.load()
 NEXT = CURRENT.version + 1
@@ -61,6 +63,29 @@ def test_changed_functions_without_a_new_migration_are_noticed():
 def test_the_latest_release_has_its_lines_in_the_checksums():
     manifests = (ROOT / "tests" / "releases").glob("*/backup/manifest.json")
     assert len(released()) == max(json.loads(path.read_text())["schema_version"] for path in manifests)
+
+
+def catalogue(store):
+    """Every column, index, function, policy and grant, without what differs from store to store."""
+    prefix = store.value("SELECT role_prefix FROM tasks_internal.store")
+    rows = store.sql(
+        "SELECT object, definition FROM tasks_internal.catalogue() WHERE object NOT LIKE 'function %'"
+        " UNION ALL SELECT oid::regprocedure::text, pg_get_functiondef(oid) FROM pg_proc"
+        " WHERE pronamespace IN ('tasks'::regnamespace, 'tasks_internal'::regnamespace)"
+    )
+    return {name: definition.replace(prefix, "tdb_") for name, definition in rows}
+
+
+def test_a_released_store_upgrades_to_exactly_the_catalogue_of_a_new_one(store, empty, tmp_path):
+    archive = subprocess.run(["git", "-C", ROOT, "archive", COMMIT, "schema"], capture_output=True, check=True).stdout
+    subprocess.run(["tar", "-x", "-C", tmp_path], input=archive, check=True)
+    release = Schema.load(str(tmp_path / "schema"))
+    assert release.functions_checksum[:16] == released()[release.version - 1][2]
+
+    apply(empty, release)
+    assert catalogue(empty) != catalogue(store)
+    assert apply(empty)["previous_version"] == release.version
+    assert catalogue(empty) == catalogue(store)
 
 
 def test_a_first_install_that_fails_halfway_leaves_nothing(empty):

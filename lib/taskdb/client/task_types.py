@@ -66,7 +66,7 @@ def check_input(definition: TaskType, value: object) -> None:
 
 
 def checked_output(definition: TaskType | None, output: Any, summary: str | None) -> Any:
-    """A summary that is given apart also fills the output's, where the type has one."""
+    """Validates the output as it will be stored, which is with the summary that the store's `with_summary` adds."""
     if definition is None:
         return output
     from taskdb.client.validation import validate

@@ -17,6 +17,13 @@ BEGIN
         HINT = hint;
 END $$;
 
+-- Raises a caught refusal again, naming the part of the input that caused it, as in "entry 3: content is empty".
+CREATE OR REPLACE FUNCTION tasks_internal.refuse_part(part text, state text, message text, hint text) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    RAISE EXCEPTION USING ERRCODE = state, MESSAGE = format('%s: %s', part, message), HINT = hint;
+END $$;
+
 -- One line of at most max_length characters.
 CREATE OR REPLACE FUNCTION tasks_internal.clip(value text, max_length integer) RETURNS text
 LANGUAGE sql IMMUTABLE AS $$

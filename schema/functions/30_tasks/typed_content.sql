@@ -54,6 +54,19 @@ BEGIN
     RETURN target;
 END $$;
 
+-- A summary that is given beside the output also fills the output's "summary", if the type's schema has one. So a
+-- freeform task, whose output is just {"summary": …}, can be submitted with a summary alone.
+CREATE OR REPLACE FUNCTION tasks_internal.with_summary(task tasks.tasks, output jsonb, summary text) RETURNS jsonb
+LANGUAGE plpgsql AS $$
+BEGIN
+    IF coalesce(jsonb_typeof(output), 'object') = 'object'
+        AND (tasks_internal.find_type(task.type, task.type_version)).output_schema -> 'properties' ? 'summary'
+    THEN
+        RETURN jsonb_build_object('summary', summary) || coalesce(output, '{}');
+    END IF;
+    RETURN output;
+END $$;
+
 -- The verification record is the producer's own view, so "passed": false still completes the task.
 CREATE OR REPLACE FUNCTION tasks_internal.check_output(task tasks.tasks, output jsonb) RETURNS void
 LANGUAGE plpgsql AS $$

@@ -19,6 +19,9 @@ BEGIN
         PERFORM tasks_internal.require_running(task, attempt);
     END IF;
     result.output := nullif(args -> 'output', 'null');
+    IF task.type IS NOT NULL AND args ->> 'summary' <> '' AND result.output -> 'summary' IS NULL THEN
+        result.output := tasks_internal.with_summary(task, result.output, args ->> 'summary');
+    END IF;
     result.output_cid := tasks_internal.json_cid(result.output, 'output');
     result.summary := CASE WHEN args ->> 'summary' IS NOT NULL THEN tasks_internal.text_arg(args, 'summary', 100000)
         WHEN jsonb_typeof(result.output -> 'summary') = 'string' THEN left(result.output ->> 'summary', 100000) END;

@@ -82,7 +82,7 @@ BEGIN
                 'text', tasks_internal.required_text_arg(item, 'text', 1000), 'check', machine_check);
         EXCEPTION WHEN SQLSTATE 'TD000' THEN
             GET STACKED DIAGNOSTICS hint = PG_EXCEPTION_HINT;
-            RAISE EXCEPTION USING ERRCODE = SQLSTATE, MESSAGE = format('criterion %s: %s', place, SQLERRM), HINT = hint;
+            PERFORM tasks_internal.refuse_part('criterion ' || place, SQLSTATE, SQLERRM, hint);
         END;
     END LOOP;
     RETURN criteria;

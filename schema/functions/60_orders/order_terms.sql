@@ -1,6 +1,7 @@
 -- Posting an order. Its terms are frozen and hashed in the transaction that adds it.
 
--- Any term that is not at its default makes an order.
+-- Any term that is not at its default makes an order. An empty list of criteria is the default, so a program may
+-- always pass its list; to post an order with no criteria, it says "review": true.
 CREATE OR REPLACE FUNCTION tasks_internal.has_terms(args jsonb) RETURNS boolean
 LANGUAGE sql AS $$
     SELECT EXISTS (

@@ -166,6 +166,24 @@ BEGIN
     RETURN tasks_internal.review_json(tasks_internal.latest_review(task.id));
 END $$;
 
+-- Lists the orders in review that the caller may judge, by priority and then age.
+CREATE OR REPLACE FUNCTION tasks.order_review_list(args jsonb DEFAULT '{}') RETURNS jsonb
+LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    request constant tasks_internal.request := tasks_internal.begin_request(args, '{limit,after,all}');
+    size constant integer := tasks_internal.page_size(args);
+    groups constant text[] := tasks_internal.visible_viewers(archived => false);
+    after constant tasks.tasks := tasks_internal.parse_task_cursor(args);
+    waiting constant tasks.tasks[] := ARRAY(
+        SELECT t FROM tasks.tasks t
+        WHERE viewers = ANY (groups) AND status = 'review' AND tasks_internal.may_judge(request, t));
+BEGIN
+    RETURN tasks_internal.task_page(ARRAY(
+        SELECT t FROM unnest(waiting) t
+        WHERE (urgency, created_at, arrival) > (after.urgency, after.created_at, after.arrival)
+        ORDER BY urgency, created_at, arrival LIMIT size + 1), size, cardinality(waiting));
+END $$;
+
 -- For the sweep. Returns the orders that it decided.
 CREATE OR REPLACE FUNCTION tasks_internal.decide_overdue(most integer) RETURNS uuid[]
 LANGUAGE plpgsql AS $$

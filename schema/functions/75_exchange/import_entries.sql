@@ -115,6 +115,18 @@ BEGIN
     RETURN notes;
 END $$;
 
+-- Whether an entry has news for the stored task. That the store has moved on since is no news.
+CREATE OR REPLACE FUNCTION tasks_internal.says_more(entry jsonb, stored tasks.tasks) RETURNS boolean
+LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN normalize(entry ->> 'content', NFKC) <> normalize(stored.content, NFKC)
+        OR (entry ->> 'status' = ANY (tasks_internal.end_statuses()) AND stored.finished_at IS NULL)
+        OR tasks_internal.time_arg(entry, 'updated_at') > stored.updated_at
+        OR (entry ->> 'due' IS NOT NULL
+            AND (tasks_internal.with_fields(stored, jsonb_build_object('due', entry -> 'due'))).due
+                IS DISTINCT FROM stored.due);
+END $$;
+
 CREATE OR REPLACE FUNCTION tasks_internal.imported_metadata(task tasks.tasks, metadata jsonb)
 RETURNS tasks.task_metadata LANGUAGE plpgsql AS $$
 DECLARE
@@ -129,22 +141,3 @@ BEGIN
     END IF;
     RETURN ROW(task.id, task.created_by, metadata);
 END $$;
-
--- Whether an entry has news for the stored task. That the store has moved on since is no news.
-CREATE OR REPLACE FUNCTION tasks_internal.says_more(entry jsonb, stored tasks.tasks) RETURNS boolean
-LANGUAGE plpgsql AS $$
-BEGIN
-    RETURN normalize(entry ->> 'content', NFKC) <> normalize(stored.content, NFKC)
-        OR (entry ->> 'status' = ANY (tasks_internal.end_statuses()) AND stored.finished_at IS NULL)
-        OR tasks_internal.time_arg(entry, 'updated_at') > stored.updated_at
-        OR (entry ->> 'due' IS NOT NULL
-            AND (tasks_internal.with_fields(stored, jsonb_build_object('due', entry -> 'due'))).due
-                IS DISTINCT FROM stored.due);
-END $$;
-
-CREATE OR REPLACE FUNCTION tasks_internal.with_lost_link(entry jsonb, name text, key text) RETURNS jsonb
-LANGUAGE sql IMMUTABLE AS $$
-    SELECT entry || jsonb_build_object('metadata', coalesce(nullif(entry -> 'metadata', 'null'), '{}')
-        || jsonb_build_object(name, CASE name WHEN 'parent' THEN to_jsonb(key)
-            ELSE coalesce(entry #> ARRAY['metadata', name], '[]') || to_jsonb(key) END))
-$$;

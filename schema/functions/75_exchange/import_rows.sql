@@ -1,7 +1,7 @@
--- Writing a checked batch of imported tasks, with one statement for each table. These see past row
+-- Step 4 of an import: writing the checked batch, with one statement for each table. These see past row
 -- security, which would look each task up again for every row that names it.
 
--- Rows pass through the live table, whose trigger derives their keys.
+-- Moves these tasks to the archive. `moments` has the time of archiving for each id.
 CREATE OR REPLACE FUNCTION tasks_internal.archive_imported(ids uuid[], moments jsonb) RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN
@@ -13,12 +13,18 @@ END $$;
 
 CREATE OR REPLACE FUNCTION tasks_internal.write_imported(
     request tasks_internal.request, added tasks.tasks[], links tasks.task_dependencies[], notes tasks.task_notes[],
-    extras tasks.task_metadata[], archived jsonb
+    extras tasks.task_metadata[]
 ) RETURNS void LANGUAGE plpgsql SECURITY DEFINER SET client_min_messages = warning AS $$
 DECLARE
     moment constant timestamptz := tasks_internal.now();
+    archived constant jsonb := (
+        SELECT jsonb_object_agg(id, archived_at) FROM unnest(added) WHERE archived_at IS NOT NULL);
     archived_ids constant uuid[] := ARRAY(SELECT jsonb_object_keys(archived)::uuid);
 BEGIN
+    -- Archived tasks too pass through the live table, whose trigger derives their index keys.
+    IF archived IS NOT NULL THEN
+        added := ARRAY(SELECT jsonb_populate_record(t, '{"archived_at": null}') FROM unnest(added) t);
+    END IF;
     INSERT INTO tasks.tasks SELECT * FROM unnest(added);
     INSERT INTO tasks.task_dependencies SELECT DISTINCT * FROM unnest(links);
     INSERT INTO tasks.task_metadata SELECT * FROM unnest(extras);

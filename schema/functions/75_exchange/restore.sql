@@ -2,140 +2,8 @@
 --
 -- The store wins. A task that it already has keeps its fields, and takes the list's status only
 -- if that is a step forward and nothing else has moved the task since.
-
-CREATE OR REPLACE FUNCTION tasks_internal.may_advance(
-    request tasks_internal.request, task tasks.tasks, entry jsonb, wanted text
-) RETURNS boolean LANGUAGE sql STABLE AS $$
-    SELECT (task.status, wanted) IN (('pending', 'in_progress'), ('pending', 'completed'), ('pending', 'cancelled'),
-            ('in_progress', 'completed'), ('in_progress', 'cancelled'))
-        AND tasks_internal.may_edit(request, task)
-        AND coalesce(task.holder, task.assignee, request.profile) = request.profile
-        AND tasks_internal.lifecycle_of(task) = 'plain'
-        AND (tasks_internal.attempt_of(task.id, task.attempt)).lease_seconds IS NULL
-        AND coalesce(request.profile = ANY (task.allowed_profiles), true)
-        AND NOT (task.blocked AND wanted = 'in_progress')
-        AND (task.kind IS DISTINCT FROM 'story' OR tasks_internal.count_slices(task.id) ->> 'open' = '0')
-        AND CASE WHEN entry ->> 'updated_at' IS NOT NULL
-            THEN tasks_internal.parse_time(entry ->> 'updated_at', 'updated_at') = task.updated_at
-            -- With no time to go by, the list is known to be newer only than a task that it names by id,
-            -- or that came from such a list, and that nobody has worked on since.
-            ELSE NOT EXISTS (
-                SELECT FROM tasks.task_events
-                WHERE task_id = task.id AND coalesce(reason, '') NOT IN ('restore', 'slice started')
-                    AND (kind IN ('status_changed', 'noted')
-                        OR (kind = 'created' AND tasks_internal.task_named_by(entry ->> 'id') IS NULL))) END
-$$;
-
--- Adds an entry's task if the store lacks it, still pending. Returns the outcome, and the task's id.
-CREATE OR REPLACE FUNCTION tasks_internal.restore_missing(
-    request tasks_internal.request, entry jsonb, options jsonb, key uuid, INOUT task_id uuid, OUT outcome text
-) LANGUAGE plpgsql AS $$
-DECLARE
-    stored tasks.tasks;
-    flagged constant boolean := tasks_internal.flag_arg(entry, 'untrusted')
-        OR tasks_internal.is_untrusted(lower(entry ->> 'source')) IS TRUE;
-    own_id constant uuid := CASE WHEN key = tasks_internal.id_for(request.profile, key) THEN key END;
-    fields jsonb;
-    created jsonb;
-BEGIN
-    -- An earlier entry of this very list may have added it.
-    SELECT * INTO stored FROM tasks_internal.all_tasks() WHERE id = coalesce(task_id, own_id);
-    IF (flagged OR tasks_internal.is_untrusted(stored.source))
-        AND NOT tasks_internal.flag_arg(options, 'include_inbox') THEN
-        outcome := 'untrusted';
-    ELSIF stored.id IS NOT NULL THEN
-        task_id := stored.id;
-        outcome := 'unchanged';
-    ELSIF task_id IS NOT NULL OR tasks_internal.was_pruned(request.profile, own_id) THEN
-        outcome := 'gone';
-    ELSIF tasks_internal.is_another_agents(request, entry) THEN
-        outcome := 'foreign';
-    ELSIF entry ->> 'input_cid' IS NOT NULL THEN
-        -- The list lacks its input, and a plain task in its place would pass for the real one.
-        outcome := 'typed';
-    ELSIF entry ->> 'terms' IS NOT NULL THEN
-        outcome := 'order';
-    ELSIF NOT entry ? 'content' THEN
-        PERFORM tasks_internal.refuse('invalid', 'it has no "content"',
-            hint => 'Put each task''s title under the key "content".');
-    ELSE
-        SELECT jsonb_object_agg(field, value) INTO fields FROM jsonb_each(entry) given (field, value)
-        WHERE field = ANY (tasks_internal.field_keys());
-        created := tasks_internal.create_task(request, new_id => own_id, args =>
-            jsonb_build_object('source', 'session', 'default_repo', options -> 'default_repo') || fields
-                || CASE WHEN flagged THEN '{"source": "inbox"}' ELSE '{}' END::jsonb);
-        task_id := created ->> 'id';
-        outcome := CASE created -> 'existed' WHEN 'true' THEN 'unchanged' ELSE 'created' END;
-    END IF;
-    IF task_id <> key THEN
-        INSERT INTO tasks_internal.restored_entries VALUES (request.profile, key, task_id) ON CONFLICT DO NOTHING;
-    END IF;
-END $$;
-
--- Gives a task its entry's status, where that is allowed. Returns the outcome.
-CREATE OR REPLACE FUNCTION tasks_internal.restore_status(
-    request tasks_internal.request, entry jsonb, task_id uuid, outcome text
-) RETURNS text LANGUAGE plpgsql AS $$
-DECLARE
-    wanted constant text := tasks_internal.parse_status(coalesce(nullif(entry ->> 'status', ''), 'pending'));
-    task tasks.tasks;
-BEGIN
-    IF outcome NOT IN ('created', 'unchanged')
-        OR wanted = (SELECT status FROM tasks_internal.all_tasks() WHERE id = task_id) THEN
-        RETURN outcome;
-    END IF;
-    task := tasks_internal.lock_task(task_id);
-    -- Moving a slice would resume its story, and starting another agent's task would take it from them.
-    IF EXISTS (SELECT FROM tasks.tasks WHERE id = task.parent_id AND status = 'paused')
-        OR entry ->> 'holder' <> request.profile
-    THEN
-        RETURN CASE outcome WHEN 'created' THEN outcome ELSE 'kept' END;
-    ELSIF outcome = 'unchanged' THEN
-        IF NOT tasks_internal.may_advance(request, task, entry, wanted) THEN
-            RETURN 'kept';
-        END IF;
-        PERFORM tasks_internal.move_task(request, task, wanted);
-        RETURN 'updated';
-    ELSIF wanted IN ('review', 'expired') THEN
-        PERFORM tasks_internal.refuse('invalid', format('a task can''t be restored as %s', wanted),
-            hint => 'Use pending, in_progress, paused, completed, failed or cancelled.');
-    END IF;
-
-    -- A new story follows its slices if they say more than its own entry does.
-    IF task.kind = 'story' AND (wanted = 'pending' OR
-        (wanted = ANY (tasks_internal.end_statuses()) AND tasks_internal.count_slices(task_id) ->> 'open' <> '0'))
-    THEN
-        RETURN outcome;
-    ELSIF task.blocked AND wanted NOT IN ('completed', 'cancelled') THEN
-        RETURN outcome;
-    ELSIF wanted IN ('paused', 'failed') THEN
-        PERFORM tasks_internal.move_task(request, task, 'in_progress');
-    END IF;
-    PERFORM tasks_internal.move_task(request, tasks_internal.lock_task(task_id), wanted);
-    RETURN outcome;
-END $$;
-
--- Points an entry at its story in this store. `ids` maps the list's ids to ours, and `parents` maps them to
--- their parents'. Deeper levels are flattened, and a slice whose story can't take it stands alone.
-CREATE OR REPLACE FUNCTION tasks_internal.with_story(
-    request tasks_internal.request, entry jsonb, ids jsonb, parents jsonb
-) RETURNS jsonb LANGUAGE plpgsql AS $$
-DECLARE
-    root text := tasks_internal.parent_of(entry);
-    story uuid;
-BEGIN
-    IF root IS NULL THEN
-        RETURN entry;
-    END IF;
-    FOR depth IN 1..64 LOOP
-        EXIT WHEN parents ->> root IS NULL;
-        root := parents ->> root;
-    END LOOP;
-    SELECT id INTO story FROM tasks.tasks t
-    WHERE id = coalesce((ids ->> root)::uuid, tasks_internal.task_named_by(root))
-        AND kind = 'story' AND finished_at IS NULL AND tasks_internal.may_edit(request, t);
-    RETURN entry - 'kind' || jsonb_build_object('parent_id', story);
-END $$;
+--
+-- restore_matching.sql finds the task that each entry stands for, and restore_entries.sql has the rules for one entry.
 
 CREATE OR REPLACE FUNCTION tasks_internal.parent_of(entry jsonb) RETURNS text
 LANGUAGE sql IMMUTABLE AS $$ SELECT nullif(coalesce(entry ->> 'parent_id', entry ->> 'parent'), '') $$;
@@ -152,105 +20,156 @@ BEGIN
     RETURN entries;
 END $$;
 
+CREATE OR REPLACE FUNCTION tasks_internal.refuse_restore(place integer, state text, message text, hint text)
+RETURNS void LANGUAGE sql AS $$
+    SELECT tasks_internal.refuse_part('entry ' || place, state, message, hint || ' Nothing was restored.')
+$$;
+
+-- The set of ids that some entry names as its parent, as the keys of an object.
+CREATE OR REPLACE FUNCTION tasks_internal.parents_named_in(entries jsonb[]) RETURNS jsonb
+LANGUAGE sql STABLE AS $$
+    SELECT jsonb_object_agg(parent, true) FROM unnest(entries) entry, tasks_internal.parent_of(entry) parent
+    WHERE parent IS NOT NULL
+$$;
+
+-- Step 1: adds the tasks that the store lacks, all pending. An entry that is another's parent is marked as a story.
+-- `orphans` counts the new tasks whose story could not take them.
+CREATE OR REPLACE FUNCTION tasks_internal.restore_tasks(
+    request tasks_internal.request, options jsonb, keys uuid[], INOUT entries jsonb[], INOUT task_ids uuid[],
+    OUT outcomes text[], OUT orphans integer
+) LANGUAGE plpgsql AS $$
+DECLARE
+    has_children constant jsonb := tasks_internal.parents_named_in(entries);
+    parents constant jsonb := (
+        SELECT jsonb_object_agg(entry ->> 'id', tasks_internal.parent_of(entry)) FROM unnest(entries) entry
+        WHERE entry ->> 'id' IS NOT NULL);
+    story_ids jsonb := '{}';
+    place integer;
+    placed jsonb;
+    restored record;
+    hint text;
+BEGIN
+    outcomes := array_fill(NULL::text, ARRAY[cardinality(entries)]);
+    orphans := 0;
+    -- Top-level stories go first, so that their slices can join them.
+    FOR place IN
+        SELECT n FROM generate_subscripts(entries, 1) n
+        ORDER BY has_children ? (entries[n] ->> 'id') IS NOT TRUE OR tasks_internal.parent_of(entries[n]) IS NOT NULL, n
+    LOOP
+        IF has_children ? (entries[place] ->> 'id') THEN
+            entries[place] := entries[place] || '{"kind": "story"}';
+        END IF;
+        placed := tasks_internal.with_story(request, entries[place], story_ids, parents);
+        restored := tasks_internal.restore_missing(request, placed, options, keys[place], task_ids[place]);
+        task_ids[place] := restored.task_id;
+        outcomes[place] := restored.outcome;
+        IF has_children ? (entries[place] ->> 'id') THEN
+            story_ids := story_ids || jsonb_build_object(entries[place] ->> 'id', restored.task_id);
+        END IF;
+        IF restored.outcome = 'created' AND tasks_internal.parent_of(entries[place]) IS NOT NULL
+            AND placed ->> 'parent_id' IS NULL THEN
+            orphans := orphans + 1;
+        END IF;
+    END LOOP;
+EXCEPTION WHEN SQLSTATE 'TD000' THEN
+    GET STACKED DIAGNOSTICS hint = PG_EXCEPTION_HINT;
+    PERFORM tasks_internal.refuse_restore(place, SQLSTATE, SQLERRM, hint);
+END $$;
+
+-- Step 2: gives the tasks their entries' statuses. Returns the outcomes as they are after that.
+CREATE OR REPLACE FUNCTION tasks_internal.restore_statuses(
+    request tasks_internal.request, entries jsonb[], task_ids uuid[], outcomes text[]
+) RETURNS text[] LANGUAGE plpgsql AS $$
+DECLARE
+    place integer;
+    hint text;
+BEGIN
+    -- Tasks that end go first, because that may unblock ones that start. Among each, stories follow their slices.
+    FOR place IN
+        SELECT n FROM generate_subscripts(entries, 1) n
+        ORDER BY tasks_internal.status_named(entries[n] ->> 'status') = ANY (tasks_internal.end_statuses()) IS NOT TRUE,
+            entries[n] -> 'kind' = '"story"' IS TRUE, n
+    LOOP
+        outcomes[place] := tasks_internal.restore_status(request, entries[place], task_ids[place], outcomes[place]);
+    END LOOP;
+    RETURN outcomes;
+EXCEPTION WHEN SQLSTATE 'TD000' THEN
+    GET STACKED DIAGNOSTICS hint = PG_EXCEPTION_HINT;
+    PERFORM tasks_internal.refuse_restore(place, SQLSTATE, SQLERRM, hint);
+END $$;
+
+-- Step 3: gives the new tasks their dependencies. This comes last because a blocked task can't start, and a task that
+-- was started before it became blocked must come back started.
+CREATE OR REPLACE FUNCTION tasks_internal.restore_dependencies(
+    request tasks_internal.request, entries jsonb[], task_ids uuid[], outcomes text[]
+) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    -- From the list's ids to this store's.
+    ids constant jsonb := (
+        SELECT jsonb_object_agg(entry ->> 'id', id) FROM unnest(entries, task_ids) listed (entry, id)
+        WHERE entry ->> 'id' IS NOT NULL);
+    place integer;
+    hint text;
+BEGIN
+    FOR place IN
+        SELECT n FROM generate_subscripts(entries, 1) n
+        WHERE outcomes[n] = 'created' AND entries[n] ->> 'depends_on' <> '[]'
+    LOOP
+        PERFORM tasks_internal.add_dependencies(request, tasks_internal.lock_task(task_ids[place]), ARRAY(
+            SELECT t.id::text FROM unnest(tasks_internal.list_arg(entries[place], 'depends_on', 1000)) listed
+            JOIN tasks_internal.all_tasks() t
+                ON t.id = coalesce((ids ->> listed)::uuid, tasks_internal.task_named_by(listed))));
+    END LOOP;
+EXCEPTION WHEN SQLSTATE 'TD000' THEN
+    GET STACKED DIAGNOSTICS hint = PG_EXCEPTION_HINT;
+    PERFORM tasks_internal.refuse_restore(place, SQLSTATE, SQLERRM, hint);
+END $$;
+
+CREATE OR REPLACE FUNCTION tasks_internal.restore_report(
+    entries jsonb[], task_ids uuid[], outcomes text[], orphans integer
+) RETURNS jsonb LANGUAGE sql STABLE AS $$
+    SELECT jsonb_build_object(
+        'created', count(*) FILTER (WHERE outcome = 'created'),
+        'updated', count(*) FILTER (WHERE outcome = 'updated'),
+        'unchanged', count(*) FILTER (WHERE outcome IN ('unchanged', 'kept')),
+        'skipped', count(*) FILTER (WHERE outcome IN ('untrusted', 'gone', 'foreign', 'typed', 'order')),
+        'warnings', ARRAY(
+            SELECT format('Added without a story, as their parent is not an open story of yours: %s.', orphans)
+            WHERE orphans > 0),
+        'items', coalesce(jsonb_agg(jsonb_build_object(
+            'id', coalesce(id, tasks_internal.uuid_or_null(entry ->> 'id')), 'outcome', outcome)), '[]'))
+    FROM unnest(entries, task_ids, outcomes) result (entry, id, outcome)
+$$;
+
 -- Brings back a saved list of tasks, adding those that the store lacks.
 CREATE OR REPLACE FUNCTION tasks.session_restore(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     request tasks_internal.request := tasks_internal.begin_request(args, '{tasks,include_inbox,default_repo,session}');
-    options constant jsonb := args - 'tasks';
+    -- These four have one element for each entry, in the list's order.
     entries jsonb[];
     keys uuid[];
     task_ids uuid[];
     outcomes text[];
-    ids jsonb := '{}';
-    parents jsonb;
-    has_children jsonb;
-    links_tasks boolean;
-    place integer;
-    placed jsonb;
-    restored record;
-    orphans integer := 0;
-    hint text;
+    adds_dependencies boolean;
+    orphans integer;
 BEGIN
     request.reason := 'restore';
     request.no_notify := true;
     PERFORM tasks_internal.lock_named('profile ' || request.profile);
-
-    SELECT coalesce(array_agg(entry ORDER BY e.place), '{}'), array_agg(key ORDER BY e.place),
-        array_agg(task_id ORDER BY e.place),
-        jsonb_object_agg(entry ->> 'id', tasks_internal.parent_of(entry)) FILTER (WHERE entry ->> 'id' IS NOT NULL),
-        jsonb_object_agg(tasks_internal.parent_of(entry), true)
-            FILTER (WHERE tasks_internal.parent_of(entry) IS NOT NULL),
-        bool_or(task_id IS NULL AND entry ->> 'depends_on' <> '[]')
-    INTO entries, keys, task_ids, parents, has_children, links_tasks
+    SELECT coalesce(array_agg(entry ORDER BY place), '{}'), array_agg(key ORDER BY place),
+        array_agg(task_id ORDER BY place), bool_or(task_id IS NULL AND entry ->> 'depends_on' <> '[]')
+    INTO entries, keys, task_ids, adds_dependencies
     FROM tasks_internal.match_entries(request.profile, tasks_internal.entries_of(args -> 'tasks'),
-        tasks_internal.name_arg(args, 'default_repo')) e;
-    outcomes := array_fill(NULL::text, ARRAY[cardinality(entries)]);
-    IF links_tasks THEN
+        tasks_internal.name_arg(args, 'default_repo'));
+    -- The graph's lock must come before any task's.
+    IF adds_dependencies THEN
         PERFORM tasks_internal.lock_named('dependencies');
     END IF;
 
-    BEGIN
-        -- Stories are added before their slices, and take their status after them.
-        FOR place IN
-            SELECT n FROM generate_subscripts(entries, 1) n
-            ORDER BY has_children ? (entries[n] ->> 'id') IS NOT TRUE
-                OR tasks_internal.parent_of(entries[n]) IS NOT NULL, n
-        LOOP
-            IF has_children ? (entries[place] ->> 'id') THEN
-                entries[place] := entries[place] || '{"kind": "story"}';
-            END IF;
-            placed := tasks_internal.with_story(request, entries[place], ids, parents);
-            restored := tasks_internal.restore_missing(request, placed, options, keys[place], task_ids[place]);
-            task_ids[place] := restored.task_id;
-            outcomes[place] := restored.outcome;
-            IF has_children ? (entries[place] ->> 'id') THEN
-                ids := ids || jsonb_build_object(entries[place] ->> 'id', restored.task_id);
-            END IF;
-            IF restored.outcome = 'created' AND tasks_internal.parent_of(entries[place]) IS NOT NULL
-                AND placed ->> 'parent_id' IS NULL THEN
-                orphans := orphans + 1;
-            END IF;
-        END LOOP;
-        SELECT jsonb_object_agg(entry ->> 'id', id) INTO ids FROM unnest(entries, task_ids) listed (entry, id)
-        WHERE entry ->> 'id' IS NOT NULL;
-
-        -- What ends goes first, because it may unblock what starts.
-        FOR place IN
-            SELECT n FROM generate_subscripts(entries, 1) n
-            ORDER BY tasks_internal.status_named(entries[n] ->> 'status')
-                    = ANY (tasks_internal.end_statuses()) IS NOT TRUE,
-                entries[n] -> 'kind' = '"story"' IS TRUE, n
-        LOOP
-            outcomes[place] := tasks_internal.restore_status(request, entries[place], task_ids[place], outcomes[place]);
-        END LOOP;
-
-        -- Last, because a task that was started before it became blocked must come back started.
-        FOR place IN
-            SELECT n FROM generate_subscripts(entries, 1) n
-            WHERE outcomes[n] = 'created' AND entries[n] ->> 'depends_on' <> '[]'
-        LOOP
-            PERFORM tasks_internal.add_dependencies(request, tasks_internal.lock_task(task_ids[place]), ARRAY(
-                SELECT t.id::text FROM unnest(tasks_internal.list_arg(entries[place], 'depends_on', 1000)) listed
-                JOIN tasks_internal.all_tasks() t
-                    ON t.id = coalesce((ids ->> listed)::uuid, tasks_internal.task_named_by(listed))));
-        END LOOP;
-    EXCEPTION WHEN SQLSTATE 'TD000' THEN
-        GET STACKED DIAGNOSTICS hint = PG_EXCEPTION_HINT;
-        RAISE EXCEPTION USING ERRCODE = SQLSTATE, MESSAGE = format('entry %s: %s', place, SQLERRM),
-            HINT = hint || ' Nothing was restored.';
-    END;
-
-    RETURN (
-        SELECT jsonb_build_object(
-            'created', count(*) FILTER (WHERE outcome = 'created'),
-            'updated', count(*) FILTER (WHERE outcome = 'updated'),
-            'unchanged', count(*) FILTER (WHERE outcome IN ('unchanged', 'kept')),
-            'skipped', count(*) FILTER (WHERE outcome IN ('untrusted', 'gone', 'foreign', 'typed', 'order')),
-            'warnings', ARRAY(
-                SELECT format('Added without a story, as their parent is not an open story of yours: %s.', orphans)
-                WHERE orphans > 0),
-            'items', coalesce(jsonb_agg(jsonb_build_object(
-                'id', coalesce(id, tasks_internal.uuid_or_null(entry ->> 'id')), 'outcome', outcome)), '[]'))
-        FROM unnest(entries, task_ids, outcomes) result (entry, id, outcome));
+    SELECT * INTO entries, task_ids, outcomes, orphans
+    FROM tasks_internal.restore_tasks(request, args - 'tasks', keys, entries, task_ids);
+    outcomes := tasks_internal.restore_statuses(request, entries, task_ids, outcomes);
+    PERFORM tasks_internal.restore_dependencies(request, entries, task_ids, outcomes);
+    RETURN tasks_internal.restore_report(entries, task_ids, outcomes, orphans);
 END $$;

@@ -112,17 +112,12 @@ def _filters(request: Request) -> dict[str, Any]:
 
 
 def _needs(client: Client, me: str) -> dict[str, Any]:
-    in_review = client.list(status="review", limit=200)["items"]
-    mine = [
-        task
-        for task in in_review
-        if me in ("owner", (task["terms"] and task["terms"]["reviewer"]) or task["created_by"])
-    ]
+    to_judge = client.call("order_review_list", {"limit": _MOST_CARDS})
     questions = client.questions()["items"] if me == "owner" else []
     return {
         "questions": questions[:_MOST_CARDS],
-        "reviews": [client.show(task["id"]) for task in mine[:_MOST_CARDS]],
-        "waiting": len(questions) + len(mine),
+        "reviews": [client.show(task["id"]) for task in to_judge["items"]],
+        "waiting": len(questions) + to_judge["total"],
     }
 
 
