@@ -3,6 +3,7 @@
 All use one server, with fsync on and logged tables. Each run has a fresh database, and the runs alternate.
 """
 
+import os
 import statistics
 import subprocess
 import sys
@@ -19,14 +20,16 @@ TASKS_BY_BATCH = {1: 1500, 10: 8000, 100: 15_000}
 PROCRASTINATE_TASKS = 1000
 
 
-def rate(store: PrivateStore, command: list[str], tasks: int, batch: int) -> float:
+def rate(store: PrivateStore, command: list[str], tasks: int, batch: int, **environment: str) -> float:
     python, script, *flags = command
     dsn = f"postgresql://{SUPERUSER}@/drain?host={store.layout.sockets}&port={PORT}"
     with driver.connect(store.layout.connection_params(SUPERUSER, None)) as connection:
         connection.execute("DROP DATABASE IF EXISTS drain WITH (FORCE)")
         connection.execute("CREATE DATABASE drain")
     arguments = [python, str(peers.CONTENDERS / script), dsn, str(tasks), str(batch), *flags]
-    return tasks / float(subprocess.run(arguments, stdout=subprocess.PIPE, check=True).stdout)
+    return tasks / float(
+        subprocess.run(arguments, env=os.environ | environment, stdout=subprocess.PIPE, check=True).stdout
+    )
 
 
 def measure() -> bool:

@@ -3,6 +3,7 @@
 import argparse
 import sys
 
+import against_release
 import cli_latency
 import cli_peers
 import drain
@@ -19,6 +20,7 @@ PARTS = {
     "cli-peers": cli_peers.measure,
     "mcp": mcp_latency.measure,
     "import": import_speed.measure,
+    "release": against_release.measure,
 }
 
 

@@ -12,6 +12,7 @@ from taskdb.db.dsn import format_dsn, parse_dsn
 from taskdb.db.private.cluster import Cluster
 from taskdb.db.private.layout import Layout
 from tests.support import server as servers
+from tests.support.clusters import CLUSTERS
 from tests.support.commands import Outcome
 from tests.support.release import release  # noqa: F401 (a fixture)
 from tests.support.store import Store
@@ -123,7 +124,7 @@ def cli(task_db, store, monkeypatch):
 @pytest.fixture
 def home(monkeypatch):
     """An empty TASKS_HOME for ada. Not under tmp_path, which only its owner can enter."""
-    parent = os.path.realpath(tempfile.mkdtemp(prefix="task-db-", dir="/tmp"))
+    parent = os.path.realpath(tempfile.mkdtemp(prefix="task-db-", dir=CLUSTERS))
     os.chmod(parent, 0o755)
     monkeypatch.setenv("TASKS_HOME", f"{parent}/home")
     monkeypatch.setenv("TASKS_POSTGRES", servers.programs())

@@ -5,7 +5,7 @@ import secrets
 import shutil
 import subprocess
 import tempfile
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from taskdb.db import driver
@@ -16,6 +16,18 @@ from taskdb.db.private.server import Server
 from tests.support.store import wait_until
 
 PGBOUNCER = shutil.which("pgbouncer", path=os.environ["PATH"] + ":/usr/sbin")
+
+
+def _place_for_clusters():
+    """Memory if there is room, since a throwaway server would spend most of its time waiting for the disk."""
+    with suppress(OSError):
+        memory = os.statvfs("/dev/shm")
+        if memory.f_bavail * memory.f_frsize > 4 * 2**30 and not memory.f_flag & os.ST_NOEXEC:
+            return "/dev/shm"
+    return "/tmp"
+
+
+CLUSTERS = _place_for_clusters()
 
 
 class SharedCluster:
@@ -43,7 +55,7 @@ class SharedCluster:
 
 @contextmanager
 def shared_cluster(programs):
-    with tempfile.TemporaryDirectory(prefix="task-db-", dir="/tmp") as folder, home.usable(folder):
+    with tempfile.TemporaryDirectory(prefix="task-db-", dir=CLUSTERS) as folder, home.usable(folder):
         cluster = SharedCluster(folder, programs)
         try:
             yield cluster
