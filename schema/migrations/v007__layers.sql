@@ -6,4 +6,5 @@ DROP FUNCTION IF EXISTS
     tasks_internal.labels_of(jsonb),
     tasks_internal.with_lost_link(jsonb, text, text),
     tasks_internal.write_imported(
-        tasks_internal.request, tasks.tasks[], tasks.task_dependencies[], tasks.task_notes[], tasks.task_metadata[], jsonb);
+        tasks_internal.request, tasks.tasks[], tasks.task_dependencies[], tasks.task_notes[],
+        tasks.task_metadata[], jsonb);

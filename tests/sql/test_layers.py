@@ -71,3 +71,9 @@ def test_each_function_of_a_store_is_defined_once_where_this_check_sees_it(store
 def test_only_its_own_file_takes_a_lane_apart():
     parsing = re.compile(r"split_part\(lane|lanes?(::text)? (~|LIKE)")
     assert [file for file, source in SOURCES.items() if parsing.search(code_of(source))] == ["20_access/lanes.sql"]
+
+
+def test_the_map_names_every_layer_and_only_files_that_exist():
+    page = Path(SCHEMA_DIR, "README.md").read_text()
+    assert re.findall(r"(?m)^\| `(\w+)` \|", page) == sorted(set(map(layer_of, SOURCES)))
+    assert set(re.findall(r"\d\d_\w+/\w+\.sql", page)) - SOURCES.keys() == set()

@@ -88,6 +88,12 @@ BEGIN
     RETURN coalesce(lower(args ->> key) = 'true', false);
 END $$;
 
+CREATE OR REPLACE FUNCTION tasks_internal.refuse_long_list(key text, items jsonb, max_items integer) RETURNS void
+LANGUAGE sql AS $$
+    SELECT tasks_internal.refuse('too_large',
+        format('%s has %s items; the limit is %s', key, jsonb_array_length(items), max_items), hint => 'Pass fewer.')
+$$;
+
 -- A list of strings; one string alone counts as a list of one.
 CREATE OR REPLACE FUNCTION tasks_internal.list_arg(args jsonb, key text, max_items integer) RETURNS text[]
 LANGUAGE plpgsql AS $$
@@ -102,9 +108,7 @@ BEGIN
         PERFORM tasks_internal.refuse('invalid', format('%s must be a list of strings', key),
             hint => format('Pass %s as a JSON array, such as ["a", "b"].', key));
     ELSIF jsonb_array_length(value) > max_items THEN
-        PERFORM tasks_internal.refuse('too_large',
-            format('%s has %s items; the limit is %s', key, jsonb_array_length(value), max_items),
-            hint => 'Pass fewer.');
+        PERFORM tasks_internal.refuse_long_list(key, value, max_items);
     END IF;
     RETURN ARRAY(SELECT jsonb_array_elements_text(value));
 END $$;
@@ -152,9 +156,7 @@ BEGIN
         PERFORM tasks_internal.refuse('invalid', format('%s must be a list of JSON objects', key),
             hint => 'Write it as [{…}, {…}].');
     ELSIF jsonb_array_length(value) > max_items THEN
-        PERFORM tasks_internal.refuse('too_large',
-            format('%s has %s items; the limit is %s', key, jsonb_array_length(value), max_items),
-            hint => 'Pass fewer.');
+        PERFORM tasks_internal.refuse_long_list(key, value, max_items);
     END IF;
     RETURN ARRAY(SELECT jsonb_array_elements(value));
 END $$;

@@ -28,7 +28,8 @@ BEGIN
             ELSE 'e-' || strpos(abs(value)::text, digits) - 2 END);
 END $$;
 
--- Keys sort as UTF-16, where U+E000 to U+FFFF come after all that lies beyond them.
+-- RFC 8785 sorts keys as UTF-16, where U+E000 to U+FFFF come after the characters above U+FFFF, such as emoji. This
+-- puts the highest code point in front of each of them, so that sorting by bytes gives the same order.
 CREATE OR REPLACE FUNCTION tasks_internal.utf16_order(key text) RETURNS text
 LANGUAGE sql IMMUTABLE AS $$
     SELECT CASE WHEN octet_length(key) = length(key) THEN key ELSE regexp_replace(
@@ -78,7 +79,8 @@ BEGIN
     END IF;
 END $$;
 
--- Refuses a value that is past the limits.
+-- The content id of a JSON value. It refuses one that is over 1 MiB or nests too deeply, so callers also use it only
+-- for that check.
 CREATE OR REPLACE FUNCTION tasks_internal.json_cid(value jsonb, label text) RETURNS text
 LANGUAGE plpgsql STRICT AS $$
 DECLARE

@@ -38,6 +38,7 @@ LANGUAGE sql STABLE AS $$ SELECT coalesce(to_json(tasks_internal.clip(value, 60)
 CREATE OR REPLACE FUNCTION tasks_internal.short_id(id uuid) RETURNS text
 LANGUAGE sql IMMUTABLE AS $$ SELECT left(id::text, 8) $$;
 
+-- The name of one of our SQLSTATEs, such as "conflict" for TD004.
 CREATE OR REPLACE FUNCTION tasks_internal.code_of(state text) RETURNS text
 LANGUAGE sql IMMUTABLE AS $$
     SELECT ('{invalid,not_found,forbidden,conflict,lease_lost,too_large,unavailable}'::text[])[right(state, 1)::integer]

@@ -1,6 +1,8 @@
--- A task's id is a version 4 UUID whose last eight digits are a hash of the rest and its creator.
--- So `restore` can tell, without looking, that an id is the caller's own and therefore not that
--- of a hidden task. It keeps such ids and replaces all others, and reveals nothing either way.
+-- Task ids. An id is a version 4 UUID whose last eight digits are a hash of the rest and of its creator's name.
+--
+-- That is for `restore` and `import`, which keep a task's id where they can. If they simply tried the id, "already
+-- taken" would tell the caller that a hidden task exists. Instead they recompute the hash: an id that is the caller's
+-- own can't belong to another's hidden task, so it is kept, and any other id is replaced without a look.
 
 CREATE OR REPLACE FUNCTION tasks_internal.id_for(creator text, seed uuid) RETURNS uuid
 LANGUAGE sql STABLE AS $$

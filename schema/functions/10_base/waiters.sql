@@ -1,5 +1,6 @@
--- Waking whoever waits for work. NOTIFY makes commits queue up behind each other, so it is sent only
--- while somebody waits. It carries nothing, because any profile can listen. Waiters also poll.
+-- Waking the workers that wait for a task. PostgreSQL commits transactions that sent a NOTIFY one at a time, which
+-- would slow a busy queue, so one is sent only while the table `waiters` shows that somebody waits. It has no payload,
+-- because any profile can listen. Waiters also poll, so a missed one only delays them.
 
 CREATE OR REPLACE FUNCTION tasks_internal.expect_waiter(waiter text) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER AS $$

@@ -1,5 +1,6 @@
--- Who is calling. The role setting and session_user both survive SECURITY DEFINER, and a
--- profile can point neither at another profile.
+-- Who is calling, and the first step of every public function. Inside a SECURITY DEFINER function, current_user is the
+-- function's owner, so the caller is read from the "role" setting or else session_user. PostgreSQL doesn't let a
+-- profile set either to another profile.
 
 CREATE OR REPLACE FUNCTION tasks_internal.caller_role() RETURNS name
 LANGUAGE sql STABLE AS $$ SELECT coalesce(nullif(current_setting('role'), 'none')::name, session_user) $$;
@@ -27,7 +28,7 @@ BEGIN
     RETURN profile;
 END $$;
 
--- The owner profile, or the role that applied the schema.
+-- Whether the caller is the profile "owner", or the role that applied the schema.
 CREATE OR REPLACE FUNCTION tasks_internal.caller_is_administrator() RETURNS boolean
 LANGUAGE sql STABLE AS $$
     SELECT (tasks_internal.caller()).name IS NOT DISTINCT FROM 'owner'
@@ -63,12 +64,12 @@ BEGIN
     RETURN request;
 END $$;
 
--- For a change that the store makes by itself, or on the administrator's word.
+-- A request for a change that no agent asked for: the store's own, such as a timeout, or the administrator's.
 CREATE OR REPLACE FUNCTION tasks_internal.request_by(actor text, reason text) RETURNS tasks_internal.request
 LANGUAGE sql IMMUTABLE AS $$ SELECT ROW(actor, actor = 'owner', NULL, reason, false, NULL)::tasks_internal.request $$;
 
--- The same for upkeep, which the administrator may run too. Returns whose work it covers: an agent's
--- own, or with "owner" everyone's.
+-- The first step of a public function for upkeep, which the administrator may call too. Returns whose work the call
+-- covers: the agent's own name, or "owner" for everyone's.
 CREATE OR REPLACE FUNCTION tasks_internal.begin_operation(args jsonb, known text[]) RETURNS text
 LANGUAGE plpgsql AS $$
 BEGIN
@@ -79,7 +80,7 @@ BEGIN
     RETURN (tasks_internal.begin_request(args, known)).profile;
 END $$;
 
--- The same for what only the owner or the administrator may do.
+-- The first step of a public function that only the owner or the administrator may call.
 CREATE OR REPLACE FUNCTION tasks_internal.begin_administration(args jsonb, known text[], action text) RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN

@@ -1,5 +1,6 @@
--- Everyone reads a fleet task, so nothing private may enter one: not its fields, its notes or
--- the reasons in its events. A refusal names the kind of detail and only its first characters.
+-- The fleet gate. Every agent can read a fleet task, so no file path, e-mail address or IP address may enter one: not
+-- in its fields, its notes or the reasons in its events. A refusal names the kind of detail and only its first
+-- characters. private_text.sql recognises such details, and 30_tasks/task_rules.sql applies the gate to a whole task.
 
 CREATE OR REPLACE FUNCTION tasks_internal.check_fleet_text(label text, value text) RETURNS void
 LANGUAGE plpgsql AS $$
@@ -60,7 +61,8 @@ BEGIN
             'Move them with `task-db update ID --scope personal`.', exposed)] END);
 END $$;
 
--- The administrator's role is no profile and sees no rows, but fleet rows are no secret.
+-- How many fleet tasks name this project. It sees past row security because the administrator, being no profile, sees
+-- no rows; that reveals nothing, as every agent sees fleet tasks.
 CREATE OR REPLACE FUNCTION tasks_internal.count_fleet_tasks(project_name text) RETURNS bigint
 LANGUAGE sql STABLE SECURITY DEFINER AS $$
     SELECT count(*) FROM tasks_internal.all_tasks()

@@ -33,7 +33,8 @@ LANGUAGE sql STABLE AS $$
             WHEN task.scope = 'team' THEN viewers || ' ' || tasks_internal.named_takers(task)
             WHEN strpos(tasks_internal.named_takers(task), ' ') > 0 THEN '+' || tasks_internal.named_takers(task)
             ELSE tasks_internal.named_takers(task) END,
-        '/', task.repo, '/', task.type, '/', CASE WHEN tasks_internal.is_untrusted(task.source) THEN 'untrusted' END) END
+        '/', task.repo, '/', task.type,
+        '/', CASE WHEN tasks_internal.is_untrusted(task.source) THEN 'untrusted' END) END
 $$;
 
 -- Who may not work on an order: its poster, its reviewer, the reviewers of the orders that it is a part of, and
@@ -74,7 +75,8 @@ LANGUAGE sql IMMUTABLE AS $$ SELECT string_to_array(split_part(lane, '/', 5), ' 
 CREATE OR REPLACE FUNCTION tasks_internal.lane_need(lane text) RETURNS text
 LANGUAGE sql IMMUTABLE AS $$ SELECT split_part(lane, '/', 6) $$;
 
--- A quick look at all the lanes at once. It never misses one that needs bids, but a repository called "bids" passes too.
+-- A quick look at all the lanes at once. It never misses one that needs bids, but a repository called "bids" passes
+-- too.
 CREATE OR REPLACE FUNCTION tasks_internal.lanes_may_need_bids(lanes text[]) RETURNS boolean
 LANGUAGE sql STABLE AS $$ SELECT lanes::text LIKE '%/bids%' $$;
 

@@ -1,11 +1,17 @@
--- Finding and locking a task, live or archived. These run under row security, so a hidden task
--- is a missing one.
+-- Finding and locking a task, live or archived. These run under row security, so a task that is hidden from the caller
+-- looks exactly like one that doesn't exist.
 --
--- Lock order everywhere: the profile's advisory lock, the dependency graph's, the named tasks
--- and their stories by id, then the tasks that wait for them. Clients retry the rare deadlock
--- that is left between two chains of dependencies.
+-- To avoid deadlocks, every function takes its locks in this order:
+--
+--   1. the profile's advisory lock
+--   2. the dependency graph's advisory lock
+--   3. the tasks that the call names, and their stories, by id
+--   4. the tasks that wait for those
+--
+-- Two calls that each finish a task in the other's chain of dependencies can still deadlock. Clients retry that.
 
--- The planner inlines this, and skips the archive for `archived_at IS NULL`.
+-- The live and the archived tasks. PostgreSQL inlines this, and leaves out the archive if a query says `archived_at IS
+-- NULL`.
 CREATE OR REPLACE FUNCTION tasks_internal.all_tasks() RETURNS SETOF tasks.tasks
 LANGUAGE sql STABLE AS $$ SELECT * FROM tasks.tasks UNION ALL SELECT * FROM tasks.task_archive $$;
 
@@ -46,7 +52,7 @@ BEGIN
     RETURN matches[1];
 END $$;
 
--- The archive counts only when no live task matches.
+-- The one task with this correlation id. An archived one counts only when no live task has it.
 CREATE OR REPLACE FUNCTION tasks_internal.find_by_correlation(correlation text) RETURNS uuid
 LANGUAGE plpgsql AS $$
 DECLARE

@@ -56,7 +56,8 @@ BEGIN
     RETURN CASE WHEN me IS NULL THEN '{}' ELSE ARRAY[me, '*'] || teams END;
 END $$;
 
--- The body is parsed here, not by the caller, because row security runs it in profiles' own queries.
+-- Whether a caller with these names sees a task with these viewers. Row security runs this inside a profile's own
+-- queries, where the schema tasks_internal is out of reach, so it has a RETURN body, which is parsed once, here.
 CREATE OR REPLACE FUNCTION tasks_internal.is_visible(viewers text, caller_names text[]) RETURNS boolean
 LANGUAGE sql IMMUTABLE
 RETURN string_to_array(viewers, ' ') && caller_names;
@@ -104,7 +105,8 @@ BEGIN
     RETURN visible;
 END $$;
 
--- History follows its task. That of a pruned task is left to the owner.
+-- Whether the caller sees this task, and so its notes, events and attempts. Once a task is pruned, only the owner sees
+-- what is left of those.
 CREATE OR REPLACE FUNCTION tasks_internal.caller_sees(task_id uuid, caller_names text[]) RETURNS boolean
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET plan_cache_mode = force_generic_plan AS $$
 BEGIN

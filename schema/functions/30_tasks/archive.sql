@@ -1,5 +1,6 @@
--- Moving finished tasks to the archive, back from it, and out of it for good. Profiles' functions
--- can't delete rows, so these see past row security and check the right to edit themselves.
+-- Moving finished tasks to the archive, back from it, and out of it for good. The role that runs the public functions
+-- may not delete tasks, so these helpers run as the schema's owner. That puts them past row security, which is why
+-- each checks the right to edit by itself.
 
 CREATE OR REPLACE FUNCTION tasks_internal.archive_finished(
     request tasks_internal.request, cutoff timestamptz, only_id uuid DEFAULT NULL
@@ -31,8 +32,8 @@ BEGIN
     INSERT INTO tasks.tasks VALUES (task.*);
 END $$;
 
--- Keeps what an open task depends on or refers to, and keeps a story and its slices together. Notes,
--- events, inputs and attempts stay, visible to the owner alone.
+-- Deletes archived tasks for good. It keeps any that an open task depends on or refers to, and deletes a story and its
+-- slices only all together. Notes, events, inputs and attempts stay, visible to the owner alone.
 CREATE OR REPLACE FUNCTION tasks_internal.prune_archive(
     request tasks_internal.request, cutoff timestamptz, dry_run boolean
 ) RETURNS jsonb LANGUAGE plpgsql SECURITY DEFINER AS $$

@@ -15,7 +15,8 @@ BEGIN
     RETURN value;
 END $$;
 
--- `artifact` has the CID and size, and defaults for what `labels` leaves out.
+-- Attaches stored bytes to a task. `artifact` has their CID and size, and `labels` the caller's title, kind and
+-- content type. Where `labels` lacks one, the value in `artifact` is used.
 CREATE OR REPLACE FUNCTION tasks_internal.add_artifact(
     request tasks_internal.request, task tasks.tasks, attempt_number integer, artifact tasks.task_artifacts,
         labels jsonb

@@ -1,5 +1,23 @@
--- An attempt is one agent's try at a task. A task in progress has exactly one that has not ended,
--- its latest. Every write to an attempt holds its task's lock.
+-- An *attempt* is one agent's try at a task: a row of `task_attempts`, numbered from 1 within the task. The task says
+-- how the work stands, and its attempts say who tried, until when they may, and what came of it.
+--
+-- Each move to in_progress opens an attempt, and each move out of it ends that attempt. (A story has none.)
+--
+--   claimed --> running --> completed   its holder submitted a result, or said "done"
+--                           failed      its holder reported a failure
+--                           released    it was given back, or the task was paused
+--                           timed_out   its lease ran out; see timeouts.sql
+--                           cancelled   the task was cancelled
+--
+-- Only a typed task's attempt begins as "claimed", until its first heartbeat. An attempt made by `claim` has a *lease*:
+-- a time by which its holder must be heard from again. One made by `start` has none, and never times out.
+--
+-- For example, ada claims a task and crashes. Attempt 1 times out and the task is pending again. bob claims it and
+-- submits, so attempt 2 is completed, and the task has attempt = 2 and accepted_attempt = 2. If ada comes back and
+-- submits, she is refused, because her attempt is no longer the live one; fence.sql has that rule.
+--
+-- Every write to an attempt holds its task's lock, and only the latest can be live. So a task never has two live
+-- attempts, or two accepted results.
 
 CREATE OR REPLACE FUNCTION tasks_internal.attempt_json(attempt tasks.task_attempts, accepted integer) RETURNS jsonb
 LANGUAGE sql STABLE AS $$
@@ -7,7 +25,7 @@ LANGUAGE sql STABLE AS $$
         || jsonb_build_object('attempt', attempt.number, 'accepted', attempt.number IS NOT DISTINCT FROM accepted)
 $$;
 
--- All NULL if there is none.
+-- A task's attempt by its number. All NULL if there is none.
 CREATE OR REPLACE FUNCTION tasks_internal.attempt_of(task uuid, wanted integer) RETURNS tasks.task_attempts
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
@@ -21,8 +39,9 @@ END $$;
 CREATE OR REPLACE FUNCTION tasks_internal.usual_lease(type text) RETURNS integer
 LANGUAGE sql IMMUTABLE AS $$ SELECT CASE WHEN type IS NULL THEN 3600 ELSE 300 END $$;
 
--- For tasks that have just been set in progress. A typed one runs only from its first heartbeat,
--- unless `start` stands for that.
+-- Opens an attempt on each of these tasks, which have just been set in progress. `leased` is true for a claim, and
+-- `lease` is its length in seconds, or NULL for the usual. A typed task's attempt waits as "claimed" for its first
+-- heartbeat, unless `start` is true.
 CREATE OR REPLACE FUNCTION tasks_internal.open_attempts(
     request tasks_internal.request, held tasks.tasks[], leased boolean, lease integer, start boolean
 ) RETURNS void LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan AS $$
@@ -69,7 +88,14 @@ BEGIN
         WHEN requeues THEN 'pending' ELSE 'failed' END, detail)).unblocked;
 END $$;
 
--- Any write of its holder renews the lease of an untyped task.
+-- When a lease of this many seconds ends if it is renewed at `moment`. While the attempt waits for the owner's answer,
+-- it counts from the end of the longest wait instead.
+CREATE OR REPLACE FUNCTION tasks_internal.renewed_lease(moment timestamptz, waiting_since timestamptz, seconds integer)
+RETURNS timestamptz LANGUAGE sql STABLE AS $$
+    SELECT greatest(moment, waiting_since + tasks_internal.longest_wait()) + seconds * interval '1s'
+$$;
+
+-- Interactive agents send no heartbeats, so on an untyped task any write by the holder renews the lease.
 CREATE OR REPLACE FUNCTION tasks_internal.renew_by_writing(request tasks_internal.request, task tasks.tasks)
 RETURNS void
 LANGUAGE plpgsql AS $$
@@ -78,8 +104,7 @@ DECLARE
 BEGIN
     IF task.holder = request.profile AND task.type IS NULL THEN
         UPDATE tasks.task_attempts
-        SET lease_ends_at = least(running_ends_at,
-            greatest(moment, waiting_since + tasks_internal.longest_wait()) + lease_seconds * interval '1s')
+        SET lease_ends_at = least(running_ends_at, tasks_internal.renewed_lease(moment, waiting_since, lease_seconds))
         WHERE task_id = task.id AND number = task.attempt AND (lease_ends_at > moment) IS TRUE;
     END IF;
 END $$;

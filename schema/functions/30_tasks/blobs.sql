@@ -22,7 +22,8 @@ BEGIN
     RETURN bytes;
 END $$;
 
--- The lock keeps the sweep from removing the bytes before the caller has bound them.
+-- Stores the bytes unless they are there, and returns their CID. The row stays locked, so that the sweep can't remove
+-- it before the caller has attached it to a task.
 CREATE OR REPLACE FUNCTION tasks_internal.store_blob(content bytea) RETURNS text
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE

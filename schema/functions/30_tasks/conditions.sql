@@ -62,6 +62,8 @@ LANGUAGE sql IMMUTABLE AS $$
         FROM jsonb_path_query(document, 'lax $.**.taskId ? (@ != null)') id)
 $$;
 
+-- Records that `task` must be rechecked whenever one of `others` changes status. With `until_they_end`, it is also
+-- blocked until they have all ended.
 CREATE OR REPLACE FUNCTION tasks_internal.watch(task uuid, others uuid[], until_they_end boolean) RETURNS void
 LANGUAGE sql SECURITY DEFINER AS $$
     INSERT INTO tasks_internal.watches SELECT DISTINCT other, task, until_they_end FROM unnest(others) other
@@ -76,7 +78,7 @@ BEGIN
         AND (SELECT finished_at IS NULL FROM tasks.tasks WHERE id = watched));
 END $$;
 
--- " (it is failed)", if the caller may know.
+-- Words such as " (it is failed)", or NULL if the task is hidden from the caller.
 CREATE OR REPLACE FUNCTION tasks_internal.status_remark(task uuid) RETURNS text
 LANGUAGE sql STABLE AS $$ SELECT ' (it is ' || (tasks_internal.task_reference(task) ->> 'status') || ')' $$;
 
@@ -100,7 +102,8 @@ BEGIN
             array_to_string(parts, '; ')) END;
 END $$;
 
--- Why a task is blocked, as sentences. A failure doesn't cascade, so this is how anyone learns of it.
+-- Why a task is blocked, as sentences. When a prerequisite fails, its dependants don't fail with it but stay blocked,
+-- so these sentences are how anyone finds out.
 CREATE OR REPLACE FUNCTION tasks_internal.blocked_by(task tasks.tasks) RETURNS text[]
 LANGUAGE plpgsql STABLE AS $$
 BEGIN

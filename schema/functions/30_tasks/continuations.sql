@@ -17,7 +17,8 @@ BEGIN
     END IF;
 END $$;
 
--- Another profile's extend may be hidden from the caller, and still comes first.
+-- Makes a task wait for the open tasks on the same branch. It sees past row security, because one of those may be
+-- hidden from the caller.
 CREATE OR REPLACE FUNCTION tasks_internal.queue_on_branch(task uuid, root uuid) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 BEGIN

@@ -1,8 +1,13 @@
--- A task is blocked while it, or its story, depends on a task that is not completed; while its claim
--- condition is unmet or a question open; and behind an earlier extend of its branch. The flag is stored,
--- so that `ready` never reads blocked rows.
--- A chain may pass through hidden tasks, so the functions that follow one
--- see past row security.
+-- Dependencies, and the `blocked` flag. A task is blocked while any of these holds:
+--
+--   - it, or its story, depends on a task that is not completed
+--   - it, or its story, has a question that the owner has not answered
+--   - its claim condition is not met (conditions.sql)
+--   - an earlier continuation of the same branch has not ended (continuations.sql)
+--
+-- The flag is stored and indexed, so that `ready` and `claim` never read blocked rows. Whatever changes one of these
+-- facts must therefore call a `recheck_` function. A chain may pass through tasks that are hidden from the caller, so
+-- the functions that follow one see past row security.
 
 CREATE OR REPLACE FUNCTION tasks_internal.must_wait(task uuid, story uuid) RETURNS boolean
 LANGUAGE plpgsql STABLE SECURITY DEFINER AS $$
@@ -22,7 +27,8 @@ LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     unblocked uuid[];
 BEGIN
-    -- Lock, then look: of two prerequisites that finish at once, the second sees the first.
+    -- Lock first, and read afterwards. If two prerequisites finish at once, the second then waits here and sees that
+    -- the first is done. Otherwise each would think the other open, and the task would stay blocked.
     PERFORM FROM tasks.tasks WHERE id = ANY (ids) ORDER BY id FOR UPDATE;
     ids := ids || ARRAY(SELECT id FROM tasks.tasks WHERE parent_id = ANY (ids));
     PERFORM FROM tasks.tasks WHERE id = ANY (ids) ORDER BY id FOR UPDATE;
@@ -40,7 +46,8 @@ BEGIN
     RETURN unblocked;
 END $$;
 
--- After these tasks have changed status. Dependants care only about "completed".
+-- Rechecks the tasks that wait for the `changed` ones. A claim condition may name any status, but a dependency cares
+-- only whether its task became, or stopped being, completed.
 CREATE OR REPLACE FUNCTION tasks_internal.recheck_dependants(changed uuid[], completion_changed boolean) RETURNS uuid[]
 LANGUAGE plpgsql SECURITY DEFINER SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
@@ -52,8 +59,9 @@ BEGIN
     RETURN CASE WHEN dependants = '{}' THEN dependants ELSE tasks_internal.recheck_blocked(dependants) END;
 END $$;
 
--- After a task was reopened, or what it waits for has changed. A prerequisite that is changing right
--- now could not know of that, so wait for it before looking.
+-- Rechecks a task that was reopened, or that has something new to wait for. Another transaction may be completing one
+-- of its prerequisites right now, without knowing of this task. So it locks the prerequisites first, which waits for
+-- that transaction, and looks afterwards.
 CREATE OR REPLACE FUNCTION tasks_internal.recheck_prerequisites(task uuid) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 BEGIN

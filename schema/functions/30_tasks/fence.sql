@@ -1,8 +1,8 @@
--- The fence: a write counts only from the attempt that is current, so a replaced agent can't
--- overwrite its successor.
+-- The fence: a write counts only if it comes from the task's live attempt. Without it, an agent that stalled, lost its
+-- lease and then woke up could overwrite the work of the agent that took over. attempts.sql explains attempts.
 
--- The attempt that a write speaks for: the one it names, else its session's latest claim, else its
--- profile's latest. All NULL if the caller never had one.
+-- Which attempt a write comes from. That is the one that the call names; else the latest that its session claimed;
+-- else its profile's latest. All NULL if the caller never had one.
 CREATE OR REPLACE FUNCTION tasks_internal.own_attempt(request tasks_internal.request, task tasks.tasks)
 RETURNS tasks.task_attempts LANGUAGE plpgsql AS $$
 DECLARE
@@ -22,7 +22,8 @@ BEGIN
     SELECT * INTO attempt FROM tasks.task_attempts WHERE task_id = task.id AND profile = request.profile
     ORDER BY (session = request.session AND (lease_seconds IS NOT NULL OR number = task.attempt)) IS TRUE DESC,
         number DESC LIMIT 1;
-    -- The process whose attempt timed out may still be running. Only another session tells it from this one.
+    -- If an earlier attempt of this profile timed out, its process may still be running, and this write may be from
+    -- it. Unless their sessions tell the two apart, the caller has to say which attempt it means.
     IF attempt.number > 1 AND attempt.status <> 'timed_out' AND EXISTS (
         SELECT FROM tasks.task_attempts
         WHERE task_id = task.id AND profile = request.profile AND status = 'timed_out' AND number < attempt.number
@@ -73,7 +74,7 @@ BEGIN
             ELSE format('Stop working on it. `task-db show %s` says what became of it.', short) END);
 END $$;
 
--- What a result or an upload needs.
+-- A result or an upload needs an attempt that is live, and has started.
 CREATE OR REPLACE FUNCTION tasks_internal.require_running(task tasks.tasks, attempt tasks.task_attempts) RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN
@@ -87,8 +88,8 @@ BEGIN
     END IF;
 END $$;
 
--- An agent may submit before its last words and its checkpoint are in, so those may follow an attempt
--- that its holder ended, until the next one begins.
+-- For messages, notes and checkpoints, which an agent may still be sending after it has submitted. They are accepted
+-- from a live attempt, and also from one that its holder ended, until the next attempt begins.
 CREATE OR REPLACE FUNCTION tasks_internal.require_last_word(task tasks.tasks, attempt tasks.task_attempts) RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN
@@ -98,7 +99,8 @@ BEGIN
     END IF;
 END $$;
 
--- An editor that once lost a lease may still cancel the task, start it anew, and edit it while nobody holds it.
+-- The fence for an update. It is looser than for a result, because whoever lost a lease may also be the task's editor.
+-- As such it may still cancel the task, and while nobody holds the task, edit it or start it anew.
 CREATE OR REPLACE FUNCTION tasks_internal.fence_update(request tasks_internal.request, task tasks.tasks,
     new_status text)
 RETURNS void LANGUAGE plpgsql AS $$

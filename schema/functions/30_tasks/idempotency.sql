@@ -1,6 +1,7 @@
 -- An idempotency key makes adding a task safe to repeat. Keys are each profile's own.
 
--- The session, the folder that the call came from and the type's latest version may differ between tries.
+-- A hash that tells a repeat of a request from a different one. It leaves out what may differ between tries: the
+-- session, the working folder's repository, and the type's latest version.
 CREATE OR REPLACE FUNCTION tasks_internal.request_digest(args jsonb) RETURNS bytea
 LANGUAGE sql STABLE AS $$
     SELECT sha256(convert_to(coalesce(jsonb_object_agg(key, value), '{}')::text, 'UTF8'))

@@ -1,10 +1,11 @@
--- An agent's question blocks its task until the owner answers. The lease and the running timeout stand
--- still meanwhile, for a day at most. An order's deadline never does.
+-- An agent's question blocks its task until the owner answers. The attempt must not time out meanwhile, so asking
+-- saves ("banks") the ends of its lease and its running timeout, and moves both a day later. The answer sets them to
+-- the banked times plus the time that was really waited. An order's deadline is never moved.
 
 CREATE OR REPLACE FUNCTION tasks_internal.longest_wait() RETURNS interval
 LANGUAGE sql IMMUTABLE AS $$ SELECT interval '24 hours' $$;
 
--- Gives a waiting attempt the times that it had when it asked, plus this much.
+-- Sets a waiting attempt's lease and running timeout to what they were when it asked, plus `delay`.
 CREATE OR REPLACE FUNCTION tasks_internal.put_off_timeouts(task tasks.tasks, delay interval) RETURNS void
 LANGUAGE sql AS $$
     UPDATE tasks.task_attempts SET

@@ -1,7 +1,9 @@
 -- Changing a task's status, and all that follows from it.
 
--- The bare change and its events, for one task or a batch in one status, of which `first` is one as it stands.
--- The caller holds the rows' locks, has checked the move, and sees to the attempts.
+-- Every change of status goes through here. It moves the tasks `ids`, logs their events, and rechecks whatever waits
+-- for them. All of `ids` have the same status, and `first` is the current row of one of them. The caller has locked
+-- the rows and checked the move, and it opens or ends the attempts. Returns the changed rows, and the tasks that the
+-- change unblocked.
 CREATE OR REPLACE FUNCTION tasks_internal.set_statuses(
     request tasks_internal.request, first tasks.tasks, ids uuid[], new_status text, detail jsonb,
     OUT changed tasks.tasks[], OUT unblocked uuid[]
@@ -46,7 +48,8 @@ BEGIN
     unblocked := tasks_internal.recheck_dependants(ids, 'completed' IN (first.status, new_status));
 END $$;
 
--- The same for one task, with the attempt that it ends or begins. Returns the tasks that it unblocked.
+-- Changes one task's status, and also ends or opens its attempt. It doesn't check the move; `move_task` does. Returns
+-- the tasks that it unblocked.
 CREATE OR REPLACE FUNCTION tasks_internal.set_status(request tasks_internal.request, task tasks.tasks, new_status text)
 RETURNS uuid[] LANGUAGE plpgsql AS $$
 DECLARE
@@ -66,7 +69,8 @@ BEGIN
     RETURN moved.unblocked;
 END $$;
 
--- A checked move of a locked task. Returns the tasks that it unblocked.
+-- Changes a locked task's status if the caller may, and keeps its story or its slices in step. Returns the tasks that
+-- it unblocked.
 CREATE OR REPLACE FUNCTION tasks_internal.move_task(request tasks_internal.request, task tasks.tasks, new_status text)
 RETURNS uuid[] LANGUAGE plpgsql AS $$
 BEGIN

@@ -34,7 +34,7 @@ BEGIN
     RETURN story;
 END $$;
 
--- `stored` is all NULL for a new task.
+-- The rules for stories and slices. `stored` is the task before the edit, and all NULL for a new one.
 CREATE OR REPLACE FUNCTION tasks_internal.check_hierarchy(stored tasks.tasks, task tasks.tasks) RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN

@@ -1,4 +1,5 @@
--- Adding a task. `default_repo` is the client's guess; a story's repository and `repo` both beat it.
+-- Adding a task. Its repository is `repo` if that is given, else its story's, else `default_repo`, which the client
+-- takes from the working folder.
 
 -- The keys of the terms that make a new task an order. 60_orders/order_terms.sql reads them.
 CREATE OR REPLACE FUNCTION tasks_internal.term_keys() RETURNS text[]

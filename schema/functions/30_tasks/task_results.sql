@@ -1,5 +1,6 @@
 -- What a call says about a task, beside the task object that fields.sql defines.
 
+-- What a write returns: the task, whether it changed, any warnings, and the tasks that it unblocked.
 CREATE OR REPLACE FUNCTION tasks_internal.write_result(
     task tasks.tasks, changed boolean, warnings text[] DEFAULT '{}', unblocked uuid[] DEFAULT '{}'
 ) RETURNS jsonb LANGUAGE sql STABLE AS $$
@@ -7,7 +8,7 @@ CREATE OR REPLACE FUNCTION tasks_internal.write_result(
         || jsonb_build_object('changed', changed, 'warnings', warnings, 'unblocked', unblocked)
 $$;
 
--- Enough of a related task to name it. Only the id of a hidden one.
+-- A related task's id, title and status. Of a task that is hidden from the caller, only the id.
 CREATE OR REPLACE FUNCTION tasks_internal.task_reference(task_id uuid) RETURNS jsonb
 LANGUAGE plpgsql STABLE STRICT AS $$
 BEGIN
@@ -18,7 +19,7 @@ BEGIN
         jsonb_build_object('id', task_id, 'content', NULL, 'status', NULL, 'untrusted', false));
 END $$;
 
--- An assignee may be added later, so an unknown one is only pointed out.
+-- An agent may be added after a task is assigned to it, so an unknown name is a warning and not a refusal.
 CREATE OR REPLACE FUNCTION tasks_internal.assignee_warnings(assignee text) RETURNS text[]
 LANGUAGE sql STABLE SECURITY DEFINER AS $$
     SELECT ARRAY(
@@ -26,7 +27,7 @@ LANGUAGE sql STABLE SECURITY DEFINER AS $$
         WHERE NOT EXISTS (SELECT FROM tasks_internal.profiles WHERE name = assignee AND removed_at IS NULL))
 $$;
 
--- For a task that names who may take it.
+-- Warns of each assignee or allowed profile that doesn't exist, or is not in the task's team.
 CREATE OR REPLACE FUNCTION tasks_internal.taker_warnings(task tasks.tasks) RETURNS text[]
 LANGUAGE sql STABLE SECURITY DEFINER AS $$
     SELECT ARRAY(

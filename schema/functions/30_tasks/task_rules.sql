@@ -1,6 +1,6 @@
 -- The rules that a task must meet, whether it is being added or edited.
 
--- `stored` is all NULL for a new task.
+-- `task` is about to be stored. `stored` is the task before the edit, and all NULL for a new one.
 CREATE OR REPLACE FUNCTION tasks_internal.check_task(
     request tasks_internal.request, stored tasks.tasks, task tasks.tasks
 ) RETURNS void LANGUAGE plpgsql AS $$
@@ -80,7 +80,8 @@ BEGIN
     END IF;
 END $$;
 
--- `stored` is all NULL for a new task.
+-- The fleet gate for a task that is added to the fleet, edited there or moved into it. `stored` is the task before the
+-- edit, and all NULL for a new one.
 CREATE OR REPLACE FUNCTION tasks_internal.check_fleet_task(
     request tasks_internal.request, stored tasks.tasks, task tasks.tasks
 ) RETURNS void LANGUAGE plpgsql AS $$

@@ -146,7 +146,8 @@ BEGIN
     IF cardinality(ids) = 1 THEN
         RETURN jsonb_build_array(tasks_internal.update_task(request, ids[1], args));
     END IF;
-    -- Slices end before their story, and start after it.
+    -- When starting, stories go before the other tasks. Otherwise they go last, because a story can't end while one
+    -- of its slices is open.
     FOR place IN
         SELECT given.place FROM unnest(ids) WITH ORDINALITY given (id, place)
         ORDER BY EXISTS (SELECT FROM tasks_internal.all_tasks() WHERE id = given.id AND kind = 'story' OFFSET 0)

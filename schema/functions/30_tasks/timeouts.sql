@@ -1,5 +1,6 @@
--- Leases that run out and tasks that nobody claims in time. Whoever next claims or looks applies
--- them, for any profile's task, so nothing depends on the sweep.
+-- Leases that run out, and tasks that nobody claims in time. No background process is needed: whoever next claims a
+-- task or looks at one applies the timeouts that are due, for any profile's task. The sweep does the same for an idle
+-- store.
 
 CREATE OR REPLACE FUNCTION tasks_internal.timeout_code(attempt tasks.task_attempts) RETURNS text
 LANGUAGE sql IMMUTABLE AS $$
@@ -7,7 +8,8 @@ LANGUAGE sql IMMUTABLE AS $$
         WHEN attempt.lease_ends_at >= attempt.running_ends_at THEN 'running_total_exceeded' ELSE 'lease_expired' END
 $$;
 
--- For a locked task. Returns "timed_out", "expired", or NULL if it is in time.
+-- Applies the timeout of a locked task, if one is due. Returns "timed_out" if its attempt's lease ran out, "expired"
+-- if nobody claimed it in time, and otherwise NULL.
 CREATE OR REPLACE FUNCTION tasks_internal.apply_timeout(task tasks.tasks) RETURNS text
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
@@ -32,7 +34,7 @@ BEGIN
     RETURN NULL;
 END $$;
 
--- The same, for a caller that needs the task as it is afterwards.
+-- Applies the timeout of a locked task, if one is due, and returns the task as it then stands.
 CREATE OR REPLACE FUNCTION tasks_internal.after_timeout(task tasks.tasks) RETURNS tasks.tasks
 LANGUAGE plpgsql AS $$
 BEGIN
@@ -44,14 +46,16 @@ BEGIN
     RETURN task;
 END $$;
 
--- A read on a standby or a snapshot leaves the timeouts to the next caller.
+-- A read-only transaction, such as one on a standby, can't write, and one on an old snapshot must not. Both leave the
+-- timeouts to the next caller.
 CREATE OR REPLACE FUNCTION tasks_internal.may_apply_timeouts() RETURNS boolean
 LANGUAGE sql STABLE AS $$
     SELECT current_setting('transaction_read_only') = 'off'
         AND current_setting('transaction_isolation') = 'read committed'
 $$;
 
--- For a reader, who holds no lock and takes one only if there is something to do.
+-- The task with any due timeout applied, for a caller that is only reading. It takes the task's lock only if one is
+-- due.
 CREATE OR REPLACE FUNCTION tasks_internal.up_to_date(task tasks.tasks) RETURNS tasks.tasks
 LANGUAGE plpgsql AS $$
 BEGIN
@@ -64,7 +68,8 @@ BEGIN
     RETURN task;
 END $$;
 
--- At most `most` of each kind, longest overdue first. A task that is locked waits for the next caller.
+-- Applies up to `most` lease timeouts and as many expiries, longest overdue first. A task that another transaction has
+-- locked is left for the next caller.
 CREATE OR REPLACE FUNCTION tasks_internal.apply_timeouts(most integer, OUT timed_out uuid[], OUT expired uuid[])
 LANGUAGE plpgsql SECURITY DEFINER SET plan_cache_mode = force_generic_plan SET enable_bitmapscan = off
 SET enable_sort = off AS $$

@@ -32,7 +32,8 @@ BEGIN
     END IF;
 END $$;
 
--- A judgment names the work that it judges. That must be accepted, unless the judgment waits for it.
+-- A judging task names the task that it judges. That task must have an accepted result, unless it is among those that
+-- the judging task waits for, `awaited`.
 CREATE OR REPLACE FUNCTION tasks_internal.check_target(definition tasks.task_types, input jsonb, awaited uuid[])
 RETURNS tasks.tasks LANGUAGE plpgsql AS $$
 DECLARE

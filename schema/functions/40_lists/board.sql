@@ -1,6 +1,7 @@
 -- The board's columns are derived from the status.
 
--- It reads every finished task that isn't archived: an index for this would tax each completion.
+-- The most recently finished tasks in these statuses. It reads every finished task that isn't archived, because an
+-- index by finishing time would slow each completion.
 CREATE OR REPLACE FUNCTION tasks_internal.latest_finished(args jsonb, statuses text[], size integer) RETURNS jsonb
 LANGUAGE plpgsql SET plan_cache_mode = force_custom_plan AS $$
 DECLARE

@@ -21,8 +21,9 @@ BEGIN
     RETURN example;
 END $$;
 
--- The live tasks that have these tags, or NULL if they are so many that a plain scan soon finds a
--- page. Under row security `@>` can't use an index; the caller's own query applies visibility.
+-- The ids of the live tasks that have these tags, or NULL if there are over 500, in which case a plain scan soon fills
+-- a page. It sees past row security, under which `@>` can't use the index. The caller's own query then drops the
+-- hidden ones.
 CREATE OR REPLACE FUNCTION tasks_internal.rarely_tagged(wanted text[]) RETURNS uuid[]
 LANGUAGE sql STABLE STRICT SECURITY DEFINER SET enable_bitmapscan = on AS $$
     SELECT CASE WHEN count(*) <= 500 THEN coalesce(array_agg(id), '{}') END
@@ -48,7 +49,8 @@ LANGUAGE sql IMMUTABLE AS $$
         AND (example.tags IS NULL OR t.tags @> example.tags)
 $$;
 
--- Inlined into custom plans, where each filter that was not given folds away.
+-- The tasks that match `example`, and are `among` these ids if any are given. Call it from a function that is planned
+-- anew each time: PostgreSQL then inlines it, and drops the test for each filter that was not given.
 CREATE OR REPLACE FUNCTION tasks_internal.tasks_like(example tasks.tasks, among uuid[], archived boolean)
 RETURNS SETOF tasks.tasks LANGUAGE sql STABLE AS $$
     SELECT * FROM tasks_internal.all_tasks() t

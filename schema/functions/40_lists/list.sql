@@ -1,7 +1,9 @@
--- Listing: by status (open first), then priority, then age. One index probe for each status and
--- set of viewers reads a page's worth of rows, however many are hidden from the caller.
+-- Listing tasks: by status (open ones first), then priority, then age. For each status, and each value of `viewers`
+-- that the caller sees, it reads at most one page from the index and merges those. So the cost doesn't grow with the
+-- tasks that are hidden from the caller. 20_access/visibility.sql explains viewers.
 
--- `groups` holds only viewers that the caller sees; checking each row again would take five times as long.
+-- The total of a listing. It sees past row security, whose check on each row would make it five times as slow. That is
+-- safe because `groups` holds only values of `viewers` that the caller sees.
 CREATE OR REPLACE FUNCTION tasks_internal.count_listed(
     example tasks.tasks, among uuid[], archived boolean, groups text[], statuses text[]
 ) RETURNS bigint LANGUAGE plpgsql STABLE SECURITY DEFINER SET plan_cache_mode = force_custom_plan AS $$
@@ -17,7 +19,9 @@ BEGIN
         WHERE t.viewers = ANY (groups) AND t.status = ANY (statuses) LIMIT tasks_internal.count_cap() + 1) counted);
 END $$;
 
--- The usual case, with no filter. Its plan is cached, which the one with filters below can't be.
+-- A page of a listing with no filter. This usual case has a function of its own so that its plan can be cached;
+-- `first_matching` must be planned for each call's filters. `groups` are the values of `viewers` to read, and `stages`
+-- the statuses.
 CREATE OR REPLACE FUNCTION tasks_internal.first_listed(groups text[], stages text[], after tasks.tasks, size integer)
 RETURNS tasks.tasks[] LANGUAGE plpgsql STABLE SET plan_cache_mode = force_generic_plan AS $$
 DECLARE

@@ -1,7 +1,8 @@
--- What the caller can start now: pending, unblocked and theirs to take; by priority, then age.
+-- What the caller can start now: the pending, unblocked tasks in its lanes, by priority and then age.
+-- 20_access/lanes.sql explains lanes.
 
--- From the index alone. The caller sees every task in its own lanes; checking each row again would take
--- five times as long.
+-- Counts from the index alone. It sees past row security, whose check on each row would make it five times as slow.
+-- That is safe because the caller sees every task in its own lanes.
 CREATE OR REPLACE FUNCTION tasks_internal.count_in_lanes(
     lanes text[], wanted text, blocked_flags boolean[], cap integer
 ) RETURNS bigint LANGUAGE plpgsql STABLE SECURITY DEFINER SET plan_cache_mode = force_generic_plan AS $$
@@ -21,7 +22,8 @@ BEGIN
     RETURN total;
 END $$;
 
--- The first tasks after a cursor. Its plan is cached, which the one with filters below can't be.
+-- The best tasks in these lanes after a cursor, with no filter. Its plan is cached; `best_matching` must be planned
+-- for each call's filters.
 CREATE OR REPLACE FUNCTION tasks_internal.best_in_lanes(
     lanes text[], wanted text, blocked_flags boolean[], after tasks.tasks, size integer
 ) RETURNS tasks.tasks[] LANGUAGE plpgsql STABLE

@@ -33,7 +33,7 @@ BEGIN
     RETURN place;
 END $$;
 
--- `found_tasks` holds up to one row more than the page.
+-- `found_tasks` holds up to one row more than the page, which shows that there is a next one.
 CREATE OR REPLACE FUNCTION tasks_internal.task_page(found_tasks tasks.tasks[], size integer, total bigint) RETURNS jsonb
 LANGUAGE plpgsql AS $$
 BEGIN

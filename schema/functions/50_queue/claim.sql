@@ -1,4 +1,6 @@
--- Claiming: taking ready tasks under a lease. Claimers skip each other's rows and never wait.
+-- Claiming: taking ready tasks under a lease. A claim picks the caller's lanes (see 20_access/lanes.sql), locks the
+-- best tasks in them, and opens an attempt on each. It skips rows that another claimer has locked, so claimers never
+-- wait for each other.
 
 CREATE OR REPLACE FUNCTION tasks_internal.claim_keys() RETURNS text[]
 LANGUAGE sql IMMUTABLE AS $$
@@ -6,7 +8,7 @@ LANGUAGE sql IMMUTABLE AS $$
         worktrees,lease,start,wait,session,no_notify}'::text[]
 $$;
 
--- The caller's lanes that the filters leave.
+-- The caller's lanes, without those that the claim's filters rule out and those of orders that wait for bids.
 CREATE OR REPLACE FUNCTION tasks_internal.lanes_to_claim(args jsonb) RETURNS text[]
 LANGUAGE plpgsql AS $$
 DECLARE
@@ -42,7 +44,7 @@ BEGIN
     RETURN narrowed;
 END $$;
 
--- The filters that are no part of a lane, as a task row to match.
+-- The filters that a lane says nothing about, such as project and tags, as a task row to match.
 CREATE OR REPLACE FUNCTION tasks_internal.claim_filter(args jsonb) RETURNS tasks.tasks
 LANGUAGE sql AS $$ SELECT tasks_internal.parse_filter(args - 'repo') $$;
 
@@ -57,9 +59,9 @@ BEGIN
         ORDER BY urgency, created_at, arrival LIMIT size FOR UPDATE SKIP LOCKED);
 END $$;
 
--- Across lanes, candidates are merged first and locked afterwards. Locking the head of each lane
--- would hide from other claimers the tasks that this one then leaves. An order whose bond the
--- caller can't put up is passed over.
+-- Locks the best `size` tasks in these lanes. With several lanes or a filter, it first reads candidates without locks,
+-- and then locks them one by one, best first. Locking the head of every lane instead would make other claimers skip
+-- tasks that this one doesn't take after all. An order whose bond the caller can't put up is passed over.
 CREATE OR REPLACE FUNCTION tasks_internal.lock_best(
     lanes text[], example tasks.tasks, worktrees text, size integer
 ) RETURNS tasks.tasks[] LANGUAGE plpgsql AS $$
@@ -176,7 +178,7 @@ BEGIN
             FROM unnest(held) t) claim);
 END $$;
 
--- What the caller can put up. The lock keeps that true until it has.
+-- The caller's balance, locked so that it is still there when the bond is taken.
 CREATE OR REPLACE FUNCTION tasks_internal.lock_own_balance() RETURNS bigint
 LANGUAGE sql SECURITY DEFINER AS $$
     SELECT coalesce(

@@ -35,7 +35,8 @@ BEGIN
     PERFORM tasks_internal.require_startable(request, task);
 END $$;
 
--- The claim that this session already has, if one fits.
+-- A task that this session has already claimed and that fits the filters, or NULL. Returning it makes a repeated claim
+-- harmless.
 CREATE OR REPLACE FUNCTION tasks_internal.claim_of_session(request tasks_internal.request, args jsonb)
 RETURNS tasks.tasks
 LANGUAGE plpgsql AS $$

@@ -1,6 +1,7 @@
 -- A heartbeat starts an attempt, renews its lease, and is how its holder learns of a cancel.
 
--- For a live attempt of a locked task. The lease never passes the running timeout or the deadline.
+-- Records a heartbeat on a live attempt of a locked task, and renews its lease. The lease never reaches past the
+-- running timeout or the deadline.
 CREATE OR REPLACE FUNCTION tasks_internal.beat(
     request tasks_internal.request, task tasks.tasks, attempt tasks.task_attempts, args jsonb
 ) RETURNS tasks.task_attempts LANGUAGE plpgsql AS $$
@@ -32,8 +33,7 @@ BEGIN
     END IF;
     UPDATE tasks.task_attempts SET status = 'running', started_at = coalesce(started_at, moment),
         lease_seconds = lease, running_ends_at = runs_until,
-        lease_ends_at = least(runs_until,
-            greatest(moment, waiting_since + tasks_internal.longest_wait()) + lease * interval '1s'),
+        lease_ends_at = least(runs_until, tasks_internal.renewed_lease(moment, waiting_since, lease)),
         progress = coalesce(share, progress), progress_message = coalesce(message, progress_message),
         runtime = coalesce(place, runtime)
     WHERE task_id = task.id AND number = attempt.number RETURNING * INTO attempt;
@@ -75,7 +75,8 @@ BEGIN
         SELECT * INTO task FROM tasks.tasks WHERE id = (items[place] ->> 'id')::uuid FOR UPDATE;
         attempt := tasks_internal.attempt_of((items[place] ->> 'id')::uuid, (items[place] ->> 'attempt')::integer);
         IF task.id IS NULL THEN
-            -- In here an agent sees its own attempts even if their task is hidden from it by now.
+            -- Row security lets this function read the caller's own attempt even if the task is now hidden from it.
+            -- So report the attempt only if the task is visible, in the archive.
             PERFORM FROM tasks.task_archive WHERE id = (items[place] ->> 'id')::uuid;
             attempt := CASE WHEN FOUND THEN attempt END;
         END IF;

@@ -20,12 +20,18 @@ BEGIN
     RETURN payload;
 END $$;
 
+-- Zero if the task has no messages.
+CREATE OR REPLACE FUNCTION tasks_internal.last_message_number(task uuid) RETURNS integer
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN coalesce((SELECT seq FROM tasks.task_messages WHERE task_id = task ORDER BY seq DESC LIMIT 1), 0);
+END $$;
+
 -- Returns the number of the last message.
 CREATE OR REPLACE FUNCTION tasks_internal.add_messages(task tasks.tasks, attempt_number integer, messages jsonb[])
 RETURNS integer LANGUAGE plpgsql AS $$
 DECLARE
-    latest constant integer :=
-        coalesce((SELECT seq FROM tasks.task_messages WHERE task_id = task.id ORDER BY seq DESC LIMIT 1), 0);
+    latest constant integer := tasks_internal.last_message_number(task.id);
 BEGIN
     INSERT INTO tasks.task_messages
     SELECT task.id, latest + place, attempt_number,
@@ -59,8 +65,7 @@ DECLARE
     request constant tasks_internal.request := tasks_internal.begin_request(args, '{id,attempt,limit,after,all,last}');
     task constant tasks.tasks := tasks_internal.up_to_date(tasks_internal.find_task(args ->> 'id'));
     size constant bigint := tasks_internal.page_size(args);
-    latest constant integer :=
-        coalesce((SELECT seq FROM tasks.task_messages WHERE task_id = task.id ORDER BY seq DESC LIMIT 1), 0);
+    latest constant integer := tasks_internal.last_message_number(task.id);
     after constant bigint := coalesce(tasks_internal.number_cursor(args),
         CASE WHEN tasks_internal.flag_arg(args, 'last') THEN latest - size END, 0);
     messages constant tasks.task_messages[] := ARRAY(

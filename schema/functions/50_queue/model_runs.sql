@@ -39,7 +39,8 @@ BEGIN
     RETURN tasks_internal.run_json(run);
 END $$;
 
--- With an error it has failed, and has no output.
+-- Ends a run: as failed if `args` has an error, and otherwise as completed with its output. All NULL if it had already
+-- ended.
 CREATE OR REPLACE FUNCTION tasks_internal.end_run(request tasks_internal.request, run_id uuid, args jsonb)
 RETURNS tasks.model_runs LANGUAGE plpgsql AS $$
 DECLARE

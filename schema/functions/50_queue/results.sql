@@ -9,7 +9,8 @@ BEGIN
     RETURN tasks_internal.object_arg(args, 'usage');
 END $$;
 
--- The attempt as this submission would leave it. If it is already completed, the result is a repeat.
+-- Checks a submission, and returns the attempt with its result filled in, but not yet stored. If the attempt is
+-- already completed with this same result, it is returned as it is, and its `ended_at` tells the caller so.
 CREATE OR REPLACE FUNCTION tasks_internal.with_result(task tasks.tasks, attempt tasks.task_attempts, args jsonb)
 RETURNS tasks.task_attempts LANGUAGE plpgsql AS $$
 DECLARE

@@ -1,7 +1,8 @@
 -- Submitting a batch. It locks, reads and writes with a few statements, whatever its size.
 
--- Locks the whole batch, and completes the items that leave nothing to check: no result, on a running attempt of a
--- plain task. Taking those one by one would add half to their cost.
+-- Locks the whole batch, and completes in one statement the items that need no checks: those with no summary, output
+-- or usage, on a running attempt of a plain task. Taking them one by one would cost half as much again. Returns their
+-- ids as `done`.
 CREATE OR REPLACE FUNCTION tasks_internal.complete_empty_handed(
     request tasks_internal.request, items jsonb[], ids uuid[], numbers integer[], OUT done uuid[], OUT unblocked uuid[]
 ) LANGUAGE plpgsql AS $$
@@ -16,7 +17,7 @@ BEGIN
         UPDATE tasks.task_attempts SET status = 'completed', ended_at = moment, lease_ends_at = NULL
         WHERE task_id = ANY (plain) AND number = numbers[array_position(ids, task_id)]
             AND profile = request.profile AND status = 'running'
-            -- Written so that the plan can't use the index of all leases.
+            -- IS TRUE keeps the planner from using the index of all leases, which is far larger than this batch.
             AND (lease_ends_at > moment) IS TRUE
         RETURNING task_id)
     SELECT coalesce(array_agg(task_id), '{}') INTO done FROM ended;
@@ -50,7 +51,8 @@ BEGIN
             array_agg((SELECT a FROM tasks.task_attempts a WHERE (a.task_id, a.number) = (own.id, own.number)))
         INTO locked, attempts FROM unnest(ids, numbers) own (id, number);
     END IF;
-    -- Two loops, so that only a refusal costs a new subtransaction.
+    -- Entering a block that catches errors starts a subtransaction, which is too slow to do for each item. So the
+    -- inner loop runs inside one block, and the outer loop enters a new one only after a refusal.
     WHILE place < cardinality(ids) LOOP
         BEGIN
             WHILE place < cardinality(ids) LOOP

@@ -1,5 +1,5 @@
--- A worker says what it can do about worktrees, so that it doesn't spend an attempt on a task that it
--- could only fail or keep waiting.
+-- Some typed tasks need a git worktree. With the claim's key `worktrees`, a worker passes over those that it can't
+-- serve. Otherwise it would use up an attempt on a task that it could only fail, or keep waiting.
 
 -- Whether the task works in its correlation's worktree. A judge and a fork each have their own.
 CREATE OR REPLACE FUNCTION tasks_internal.shares_worktree(task tasks.tasks) RETURNS boolean
@@ -11,8 +11,9 @@ LANGUAGE sql STABLE AS $$
             AND NOT EXISTS (SELECT FROM tasks.task_specs WHERE task_id = spec.branch_root AND branch_root = task_id))
 $$;
 
--- With "none" it has no repository. With "free" it takes a task only while its worktree is not in use,
--- which includes by those that the same claim has `chosen`.
+-- Whether the worker must pass this task over. With "none" the worker has no repository, so it can't take a task that
+-- needs a worktree. With "free" it can't take one whose worktree is in use, by a running task or by one that this
+-- claim has already `chosen`.
 CREATE OR REPLACE FUNCTION tasks_internal.lacks_worktree(worktrees text, task tasks.tasks, chosen tasks.tasks[])
 RETURNS boolean LANGUAGE plpgsql AS $$
 BEGIN

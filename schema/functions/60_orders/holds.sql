@@ -1,5 +1,6 @@
--- Moving credits. Only `move_credits` writes a transfer or a balance, and no public function's role may.
--- Accounts are locked after the task, all at once, by name.
+-- Moving credits. A *hold* sets credits aside in the account "@held" until an order ends: the poster's price, or the
+-- worker's bond. Only `move_credits` writes a transfer or a balance, and the role of the public functions has no right
+-- to. To avoid deadlocks, accounts are locked after the task, all at once, in order of name.
 
 CREATE OR REPLACE FUNCTION tasks_internal.lock_accounts(names text[]) RETURNS void
 LANGUAGE plpgsql AS $$

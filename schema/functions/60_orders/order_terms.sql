@@ -28,7 +28,7 @@ BEGIN
     RETURN deadline;
 END $$;
 
--- All NULL for a task that is no order.
+-- An order's posted terms. All NULL for a task that is no order.
 CREATE OR REPLACE FUNCTION tasks_internal.order_of(task uuid) RETURNS tasks.task_orders
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
@@ -44,6 +44,12 @@ BEGIN
     END IF;
     RETURN task;
 END $$;
+
+-- The order that a call names, with its timeouts applied.
+CREATE OR REPLACE FUNCTION tasks_internal.read_named_order(args jsonb) RETURNS tasks.tasks
+LANGUAGE sql AS $$
+    SELECT tasks_internal.up_to_date(tasks_internal.require_order(tasks_internal.find_task(args ->> 'id')))
+$$;
 
 -- The order that a call names, locked, with its timeouts applied.
 CREATE OR REPLACE FUNCTION tasks_internal.lock_named_order(request tasks_internal.request, args jsonb)
@@ -118,7 +124,7 @@ END $$;
 CREATE OR REPLACE FUNCTION tasks_internal.json_sha256(value jsonb) RETURNS text
 LANGUAGE sql AS $$ SELECT encode(sha256(convert_to(tasks_internal.canonical_json(value), 'UTF8')), 'hex') $$;
 
--- For an order that has just been inserted.
+-- Stores and hashes the terms of an order that has just been inserted, and puts its price on hold.
 CREATE OR REPLACE FUNCTION tasks_internal.freeze_terms(request tasks_internal.request, task tasks.tasks, args jsonb)
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
@@ -152,7 +158,8 @@ BEGIN
     PERFORM tasks_internal.open_hold(task.id, 'price', task.created_by, task.price);
 END $$;
 
--- Labels stay free. Who may take an order can change only while nobody has it.
+-- What may change in an order. Labels such as tags and priority may at any time, the scope never, and who may take it
+-- only while it is pending. The trigger below guards its text.
 CREATE OR REPLACE FUNCTION tasks_internal.check_order_edit(stored tasks.tasks, task tasks.tasks) RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN

@@ -12,7 +12,8 @@ LANGUAGE sql STABLE SECURITY DEFINER AS $$
         END) name WHERE name <> ALL (tasks_internal.barred_from(task)))
 $$;
 
--- A team or the fleet may yet gain members.
+-- Refuses an order that nobody could take. One that is open to a whole team or to the fleet passes even so, because
+-- agents may yet join.
 CREATE OR REPLACE FUNCTION tasks_internal.require_workers(task tasks.tasks) RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN

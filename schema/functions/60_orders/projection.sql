@@ -62,8 +62,7 @@ CREATE OR REPLACE FUNCTION tasks.order_projection(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     request constant tasks_internal.request := tasks_internal.begin_request(args, '{id}');
-    task constant tasks.tasks :=
-        tasks_internal.up_to_date(tasks_internal.require_order(tasks_internal.find_task(args ->> 'id')));
+    task constant tasks.tasks := tasks_internal.read_named_order(args);
     event tasks.task_events;
     payload jsonb;
     so_far jsonb := '{}';

@@ -1,5 +1,6 @@
--- Accepting an order freezes its receipt's bytes. They are signed afterwards, outside the database, so a
--- parent lists its children by the hash of their unsigned bytes.
+-- Receipts. Accepting an order freezes the bytes of its receipt, and a client that has the private key signs them
+-- later. A receipt lists the orders that its worker delegated, its "children", by the hash of their unsigned bytes,
+-- because their signatures may not exist yet.
 
 -- A child that is still open is listed without a hash. One that ended unaccepted is no part of the work,
 -- and neither is one that an earlier worker delegated.
@@ -40,7 +41,7 @@ LANGUAGE sql STABLE AS $$
         THEN jsonb_build_object('algorithm', 'Ed25519', 'key_id', receipt.key_id, 'value', receipt.signature) END)
 $$;
 
--- Its task may have been pruned.
+-- A receipt by its task's id or a prefix of it. It doesn't look for the task first, because that may have been pruned.
 CREATE OR REPLACE FUNCTION tasks_internal.find_receipt(reference text) RETURNS tasks.receipts
 LANGUAGE plpgsql AS $$
 DECLARE
@@ -62,7 +63,7 @@ BEGIN
         hint => 'Only an order gets one, when its work is accepted.');
 END $$;
 
--- Parents first.
+-- A receipt and those of all its parts, each parent before its children.
 CREATE OR REPLACE FUNCTION tasks_internal.receipt_tree(root tasks.receipts) RETURNS tasks.receipts[]
 LANGUAGE sql STABLE AS $$
     WITH RECURSIVE tree (receipt, path) AS (

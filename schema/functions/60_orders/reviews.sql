@@ -4,7 +4,8 @@
 CREATE OR REPLACE FUNCTION tasks_internal.failed_a_check(review tasks.task_reviews) RETURNS boolean
 LANGUAGE sql IMMUTABLE AS $$ SELECT review.checks @> '[{"ok": false}]' $$;
 
--- Its "verdict" is what the evidence says, and its "decision" what was done. A model can't outvote a check.
+-- A review as callers see it. "decision" is what the judge did. "verdict" is what the evidence says: "fail" after a
+-- reported failure or a failed check, whatever a model thinks; else the model's opinion; else "pass".
 CREATE OR REPLACE FUNCTION tasks_internal.review_json(review tasks.task_reviews) RETURNS jsonb
 LANGUAGE sql STABLE AS $$
     SELECT to_jsonb(review) - 'task_id' || jsonb_build_object('verdict',
@@ -12,7 +13,7 @@ LANGUAGE sql STABLE AS $$
             ELSE coalesce(review.opinion ->> 'verdict', 'pass') END)
 $$;
 
--- All NULL if there has been none.
+-- An order's latest review. All NULL if there has been none.
 CREATE OR REPLACE FUNCTION tasks_internal.latest_review(task uuid) RETURNS tasks.task_reviews
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
@@ -41,7 +42,7 @@ BEGIN
     END IF;
 END $$;
 
--- For a locked order whose attempt has just been ended by its worker.
+-- Runs the checks on the attempt that an order's worker has just ended, and moves the locked order to review.
 CREATE OR REPLACE FUNCTION tasks_internal.open_review(request tasks_internal.request, task tasks.tasks, detail jsonb)
 RETURNS tasks.tasks LANGUAGE plpgsql AS $$
 DECLARE
@@ -92,7 +93,8 @@ BEGIN
     PERFORM tasks_internal.require_unsuspended(task);
 END $$;
 
--- A bond is slashed only when work that failed an agreed check is turned down. Returns what was unblocked.
+-- Records the decision on a review, and moves the order on. The worker loses its bond only if the work both failed an
+-- agreed check and was turned down. Returns the tasks that this unblocked.
 CREATE OR REPLACE FUNCTION tasks_internal.decide(request tasks_internal.request, task tasks.tasks, outcome text)
 RETURNS uuid[] LANGUAGE plpgsql AS $$
 DECLARE

@@ -1,5 +1,6 @@
--- What follows from a change in an order's status. Every change passes through here, by whatever route
--- it came, so no hold is left behind.
+-- What follows from a change in an order's status: credits move, its parts are cancelled, its receipt is frozen.
+-- `set_statuses` calls this for every change, whether by a verdict, a timeout or a cancel, so no route can end an
+-- order and leave credits on hold.
 
 CREATE OR REPLACE FUNCTION tasks_internal.settle_order(old_status text, task tasks.tasks) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER AS $$
@@ -29,7 +30,7 @@ BEGIN
         PERFORM tasks_internal.cancel_children(task);
     END IF;
     IF EXISTS (SELECT FROM tasks.ledger_holds WHERE task_id = task.id AND settled_at IS NULL) THEN
-        -- The platform, not the poster, so that rejecting work earns nothing.
+        -- A lost bond goes to the platform. If the poster got it, rejecting work would pay.
         slashed_to := CASE review.bond WHEN 'slashed' THEN '@platform' END;
         PERFORM tasks_internal.lock_accounts(ARRAY[task.created_by, slashed_to,
             (tasks_internal.attempt_of(task.id, task.attempt)).profile]);
@@ -51,8 +52,8 @@ BEGIN
     END IF;
 END $$;
 
--- When an order ends unaccepted, or another worker takes it.
--- A part that has been delivered stays in review, because its worker is owed a verdict.
+-- Cancels the parts that an order's worker delegated, when the order ends unaccepted or another worker takes it. A
+-- part that is already in review stays there, because its worker is owed a verdict.
 CREATE OR REPLACE FUNCTION tasks_internal.cancel_children(parent tasks.tasks)
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE

@@ -18,14 +18,13 @@ CREATE OR REPLACE FUNCTION tasks.order_show(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     request constant tasks_internal.request := tasks_internal.begin_request(args, '{id}');
-    task constant tasks.tasks :=
-        tasks_internal.up_to_date(tasks_internal.require_order(tasks_internal.find_task(args ->> 'id')));
+    task constant tasks.tasks := tasks_internal.read_named_order(args);
     posted constant tasks.task_orders := tasks_internal.order_of(task.id);
 BEGIN
     RETURN tasks_internal.task_json(task) || tasks_internal.spec_json(task) || tasks_internal.terms_json(task)
         || jsonb_build_object(
             'frozen', posted.terms, 'declined', coalesce(task.declined, '{}'),
-            -- Bidding may reopen until the order ends.
+            -- Bidding may reopen until the order ends, so until then only the poster learns the lowest bid.
             'chose', CASE WHEN task.finished_at IS NULL AND NOT tasks_internal.may_edit(request, task)
                 THEN posted.chose - '{lowest_bid,reason}'::text[] ELSE posted.chose END,
             'may_judge', tasks_internal.may_judge(request, task),

@@ -27,7 +27,8 @@ BEGIN
     RETURN tasks_internal.write_result(tasks_internal.lock_task(task.id), changed => true);
 END $$;
 
--- The times leave their indexes, so that no claim or sweep has to read past them.
+-- Saves ("banks") the order's expiry and lease, and clears them. They thereby leave the indexes of due times, so no
+-- claim or sweep reads past a suspended order.
 CREATE OR REPLACE FUNCTION tasks_internal.stop_clocks(task tasks.tasks) RETURNS void
 LANGUAGE sql AS $$
     UPDATE tasks.task_orders SET banked_expiry = task.expires_at,

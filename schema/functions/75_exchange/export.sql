@@ -1,5 +1,5 @@
--- Exporting what the caller sees: the ids in order, then the tasks a page at a time. No index has that order,
--- so it is sorted once and not for each page.
+-- Exporting what the caller sees, in two calls: first all the ids in order, then the tasks for a page of ids at a
+-- time. No index has the export's order, so a cursor would have to sort the whole store again for each page.
 
 -- Returns the ids of all visible tasks, in the order of an export. That is by age, so that new tasks land at the end
 -- of a file, and then by title, which gives the same order in another store. With `by_story`, slices follow their

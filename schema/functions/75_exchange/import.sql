@@ -47,8 +47,9 @@ BEGIN
 END $$;
 
 -- Raises an entry's error again under the entry's name. A value that PostgreSQL itself couldn't read is "invalid".
-CREATE OR REPLACE FUNCTION tasks_internal.refuse_import(entry jsonb, number integer, state text, message text, hint text)
-RETURNS void LANGUAGE sql AS $$
+CREATE OR REPLACE FUNCTION tasks_internal.refuse_import(
+    entry jsonb, number integer, state text, message text, hint text
+) RETURNS void LANGUAGE sql AS $$
     SELECT tasks_internal.refuse_part(coalesce(tasks_internal.clip(entry ->> 'label', 200), 'entry ' || number),
         CASE WHEN state LIKE 'TD%' THEN state ELSE 'TD001' END, message,
         coalesce(nullif(hint, ''), 'Correct that value.') || ' Nothing was imported.')

@@ -1,4 +1,4 @@
--- One entry of an import: which task it stands for, and the row that it becomes.
+-- One entry of an import: which task it stands for, and the row that it becomes. import.sql has the steps.
 
 -- An id follows from the entry's key and the importer, so a second run finds the first one's tasks in the archive
 -- too. A key that is itself an id stays one if it is the caller's own, or names a task that the caller sees.
@@ -35,14 +35,15 @@ LANGUAGE sql AS $$
         WHEN args ->> key IS NOT NULL THEN tasks_internal.parse_time(args ->> key, key) END
 $$;
 
--- What many entries have in common, and so is checked once for all of them.
+-- The keys of an entry that many entries have in common, such as status, project and tags. Each distinct set of them
+-- is checked only once.
 CREATE OR REPLACE FUNCTION tasks_internal.entry_labels(entry jsonb) RETURNS jsonb
 LANGUAGE sql IMMUTABLE AS $$
     SELECT entry - '{key,label,lifecycle,content,description,parent,due,depends_on,notes,metadata,
         created_at,updated_at,started_at,finished_at,archived_at}'::text[]
 $$;
 
--- No key names an author, a scope or a holder, so none can be forged.
+-- A task that has only these labels. No key sets its creator, scope or holder, so an import can't forge those.
 CREATE OR REPLACE FUNCTION tasks_internal.labelled_task(request tasks_internal.request, labels jsonb)
 RETURNS tasks.tasks LANGUAGE plpgsql AS $$
 DECLARE
@@ -115,7 +116,8 @@ BEGIN
     RETURN notes;
 END $$;
 
--- Whether an entry has news for the stored task. That the store has moved on since is no news.
+-- Whether an entry differs from its stored task in a way worth reporting: another title or due date, a later change,
+-- or an end that the store lacks. A task that has merely moved on since the export doesn't count.
 CREATE OR REPLACE FUNCTION tasks_internal.says_more(entry jsonb, stored tasks.tasks) RETURNS boolean
 LANGUAGE plpgsql AS $$
 BEGIN

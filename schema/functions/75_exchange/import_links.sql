@@ -114,7 +114,8 @@ LANGUAGE sql STABLE AS $$
             SELECT 0, 'Its parent is not an open personal story of yours in this store, so it stands alone.'
             WHERE links ? 'parent'
             UNION ALL
-            SELECT place, format('Dropped its dependency on %s, which is not in this store.', tasks_internal.quoted(key))
+            SELECT place,
+                format('Dropped its dependency on %s, which is not in this store.', tasks_internal.quoted(key))
             FROM jsonb_array_elements_text(links -> 'dropped_dependencies') WITH ORDINALITY dropped (key, place)
         ) repair (place, message)
         WHERE links IS NOT NULL ORDER BY number, place)

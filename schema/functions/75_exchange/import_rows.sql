@@ -48,8 +48,9 @@ BEGIN
     PERFORM tasks_internal.wake_waiters();
 END $$;
 
--- Entries wait only for earlier ones, so the one way round is through a story that something waited for before
--- one of its slices arrived. Only those slices need the full search.
+-- Refuses a cycle in a batch. Entries wait only for earlier ones, so a cycle needs a story, which waits for its later
+-- slices: X depends on story S, and then a slice of S depends on X. So only the slices of a story that something
+-- earlier depends on get the full search.
 CREATE OR REPLACE FUNCTION tasks_internal.check_imported_slices(added tasks.tasks[], places jsonb) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 BEGIN

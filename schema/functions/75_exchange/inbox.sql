@@ -81,7 +81,7 @@ BEGIN
     IF jsonb_typeof(args -> 'messages') IS DISTINCT FROM 'array' THEN
         PERFORM tasks_internal.refuse('invalid', 'messages must be a list', hint => 'Pass a JSON array of messages.');
     END IF;
-    -- Taken here, or each message that is skipped would let go of it.
+    -- Taken outside the loop: a lock that is taken inside a block is released when that block catches an error.
     PERFORM tasks_internal.lock_named('inbox ' || request.profile);
     outcomes := array_fill(NULL::jsonb, ARRAY[jsonb_array_length(args -> 'messages')]);
     -- Results go last, in case one overtook its request.

@@ -10,6 +10,8 @@
 --   typed       skipped: a list lacks a typed task's input
 --   order       skipped: a list can't post an order again
 
+-- Whether a stored task may take its entry's status. The move must be a step forward, on a plain task that is the
+-- caller's to move, and the entry must be no older than the stored task.
 CREATE OR REPLACE FUNCTION tasks_internal.may_advance(
     request tasks_internal.request, task tasks.tasks, entry jsonb, wanted text
 ) RETURNS boolean LANGUAGE sql STABLE AS $$

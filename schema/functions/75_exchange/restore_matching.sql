@@ -47,13 +47,15 @@ RETURNS TABLE (place bigint, entry jsonb, key uuid, task_id uuid) LANGUAGE sql S
             left(encode(sha256(convert_to(phrase, 'UTF8')), 'hex'), 32)::uuid)) keyed (key)
 $$;
 
--- Events outlive their task. This answers only for the caller's own tasks, so it reveals no hidden one.
+-- Whether this profile once created the task, going by its events, which outlive it. It answers only for the caller's
+-- own tasks, so it reveals no hidden one.
 CREATE OR REPLACE FUNCTION tasks_internal.was_pruned(profile text, task uuid) RETURNS boolean
 LANGUAGE sql STABLE SECURITY DEFINER AS $$
     SELECT EXISTS (SELECT FROM tasks.task_events WHERE task_id = task AND kind = 'created' AND actor = profile)
 $$;
 
--- A missing task of another agent may have been reassigned or pruned. Only its creator can know.
+-- Whether an entry was another agent's task. If the caller can't find such a task, it may have been reassigned or
+-- pruned, and only its creator can tell. So it is skipped, and not added a second time.
 CREATE OR REPLACE FUNCTION tasks_internal.is_another_agents(request tasks_internal.request, entry jsonb) RETURNS boolean
 LANGUAGE sql STABLE SECURITY DEFINER AS $$
     SELECT coalesce(entry ->> 'created_by' <> request.profile, false) AND (

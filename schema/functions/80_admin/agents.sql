@@ -1,5 +1,5 @@
--- Profiles and their login roles. Only the schema's role may create roles, so each public
--- function here hands over to one that belongs to it.
+-- Profiles and their login roles. Only the schema's owner may create roles, so each public function here hands over to
+-- a helper that runs as that owner.
 
 CREATE OR REPLACE FUNCTION tasks_internal.agent_json(profile tasks_internal.profiles) RETURNS jsonb
 LANGUAGE sql STABLE AS $$

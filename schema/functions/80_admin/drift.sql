@@ -1,4 +1,5 @@
--- Drift: how the schema differs from what the runner left.
+-- Drift: changes made to the schema by hand, such as a dropped index or an added grant. The migration runner records
+-- the catalogue when it finishes, and the doctor compares that record with the catalogue as it is now.
 
 CREATE OR REPLACE FUNCTION tasks_internal.grants_in(acl aclitem[], owner oid) RETURNS text
 LANGUAGE sql STABLE AS $$
@@ -52,8 +53,9 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT 'code', 'PostgreSQL major version', (current_setting('server_version_num')::integer / 10000)::text
 $$;
 
--- The runner's last step. A repair at the same version records nothing, or it would bless what it
--- couldn't mend; but another PostgreSQL major prints definitions differently.
+-- The runner's last step: records the catalogue for the doctor. A repair at the same version keeps the old record, or
+-- damage that it can't mend, such as a dropped index, would come to count as correct. The exception is a new major
+-- version of PostgreSQL, which prints definitions differently.
 CREATE OR REPLACE FUNCTION tasks_internal.record_catalogue(upgraded boolean) RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN

@@ -20,14 +20,15 @@ END $$;
 CREATE OR REPLACE TRIGGER fill_outbox AFTER INSERT ON tasks.task_events
 REFERENCING NEW TABLE AS new_events FOR EACH STATEMENT EXECUTE FUNCTION tasks_internal.fill_outbox();
 
--- Whether a row is this operator's to deliver. Naming a chat gives no access to others' changes in it.
+-- Whether a queued row is this operator's to deliver to this chat. An agent gets only its own changes, so it can't
+-- read another's by naming their chat.
 CREATE OR REPLACE FUNCTION tasks_internal.is_waiting_for(operator text, wanted_chat text, queued tasks_internal.outbox)
 RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
     SELECT queued.chat = wanted_chat AND queued.refused_at IS NULL AND operator IN ('owner', queued.actor)
 $$;
 
--- What waited for a chat follows its subscriber to a new one, or with none is dropped. An agent leaves
--- alone what the owner also wants.
+-- Moves the notifications that wait for `old_chat` to `new_chat`, or drops them if that is NULL. An agent leaves alone
+-- those that the owner's subscription also wants. Returns how many there were.
 CREATE OR REPLACE FUNCTION tasks_internal.leave_chat(operator text, old_chat text, new_chat text) RETURNS bigint
 LANGUAGE sql AS $$
     WITH taken AS (
@@ -41,7 +42,7 @@ LANGUAGE sql AS $$
     SELECT count(*) FROM taken
 $$;
 
--- Nothing is queued before this, which is why turning notifications on replays no history.
+-- Nothing is queued for a chat before it subscribes, so turning notifications on replays no history.
 CREATE OR REPLACE FUNCTION tasks_internal.subscribe(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE

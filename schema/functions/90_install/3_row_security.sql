@@ -1,6 +1,7 @@
 -- Row-level security. A table without a policy shows and accepts nothing, and a role that is no
 -- profile matches no row. Profiles can only read; the write policies bind the public functions.
--- No FORCE: it would break pg_dump, and the tables' owner can't log in.
+-- FORCE ROW LEVEL SECURITY, which would also bind the tables' owner, is not used: it would break pg_dump, and that
+-- role can't log in anyway.
 
 DO $$
 DECLARE
@@ -17,9 +18,9 @@ BEGIN
     END LOOP;
 END $$;
 
--- A public function has already refused whoever is no profile, so its policies can read the profile's name
--- off the role. For the caller's own tasks and attempts that spares each statement a look-up, and each attempt
--- that of its task, which the function has found first.
+-- Tasks and attempts have one policy for a profile's own queries, and a faster one for the public functions. Those have
+-- already refused whoever is no profile, so they can trust `name_in_role`, which needs no look-up. A row that bears the
+-- caller's name then passes at once, and only other rows need the full test.
 DO $$
 DECLARE
     prefix constant text := (SELECT role_prefix FROM tasks_internal.store);

@@ -1,0 +1,198 @@
+-- What each table is for, and each column whose name doesn't say. psql's \d+ shows these, and
+-- docs/reference/tables.md is generated from them.
+
+COMMENT ON TABLE tasks.tasks IS 'The live tasks, open or finished.';
+COMMENT ON COLUMN tasks.tasks.content IS 'The title.';
+COMMENT ON COLUMN tasks.tasks.priority IS '0 (none) to 3 (urgent).';
+COMMENT ON COLUMN tasks.tasks.repo IS 'The short name of the repository that the work is in.';
+COMMENT ON COLUMN tasks.tasks.target IS 'A free label for what the work is aimed at.';
+COMMENT ON COLUMN tasks.tasks.source IS 'Where it came from. "inbox" makes it untrusted.';
+COMMENT ON COLUMN tasks.tasks.kind IS '"story", "slice", or null for a task that stands alone.';
+COMMENT ON COLUMN tasks.tasks.parent_id IS 'The story of a slice.';
+COMMENT ON COLUMN tasks.tasks.correlation_id IS 'A caller''s own name for a thread of work.';
+COMMENT ON COLUMN tasks.tasks.allowed_profiles IS 'If set, only these may take it. An order''s participants.';
+COMMENT ON COLUMN tasks.tasks.due_is_day IS 'The due date is a whole day, stored as its midnight in UTC.';
+COMMENT ON COLUMN tasks.tasks.holder IS 'The profile that is working on it.';
+COMMENT ON COLUMN tasks.tasks.session IS 'The holder''s session.';
+COMMENT ON COLUMN tasks.tasks.blocked IS 'It waits for a dependency, a claim condition, an answer or its branch.';
+COMMENT ON COLUMN tasks.tasks.stale IS 'The sweep found it in progress for over a day.';
+COMMENT ON COLUMN tasks.tasks.input_cid IS 'The content id of a typed task''s input.';
+COMMENT ON COLUMN tasks.tasks.attempt IS 'The number of its latest attempt.';
+COMMENT ON COLUMN tasks.tasks.accepted_attempt IS 'The number of the attempt whose result counts.';
+COMMENT ON COLUMN tasks.tasks.dispatch_timeout IS 'Seconds from a claim to its first heartbeat.';
+COMMENT ON COLUMN tasks.tasks.running_timeout IS 'Seconds that one attempt may run.';
+COMMENT ON COLUMN tasks.tasks.expires_at IS 'When it expires if it is still pending.';
+COMMENT ON COLUMN tasks.tasks.is_order IS 'It has terms. The columns from here to suspended_at are for orders alone.';
+COMMENT ON COLUMN tasks.tasks.reviewer IS 'Who judges the order in place of its poster.';
+COMMENT ON COLUMN tasks.tasks.declined IS 'The profiles that turned the order down.';
+COMMENT ON COLUMN tasks.tasks.reviewers_above IS 'The reviewers of the orders that this one is a part of.';
+COMMENT ON COLUMN tasks.tasks.price IS 'Credits for the worker. A chosen bid replaces the posted price.';
+COMMENT ON COLUMN tasks.tasks.bond IS 'Credits that the worker puts up.';
+COMMENT ON COLUMN tasks.tasks.viewers IS 'Who sees it, as names with spaces between them. An index key.';
+COMMENT ON COLUMN tasks.tasks.lane IS 'Who may take it, with its repository, type and trust. An index key.';
+COMMENT ON COLUMN tasks.tasks.urgency IS '3 minus the priority. An index key.';
+COMMENT ON COLUMN tasks.tasks.arrival IS 'A counter that orders tasks of the same age. An index key.';
+
+COMMENT ON TABLE tasks.task_archive IS 'Archived tasks. A row moves here whole, and back if the task is reopened.';
+
+COMMENT ON TABLE tasks.task_dependencies IS 'Each row makes one task wait until another is completed.';
+
+COMMENT ON TABLE tasks.task_notes IS 'What agents want a later session to know. Rows are only added.';
+
+COMMENT ON TABLE tasks.task_events IS 'The history of every task and model run. Rows are only added.';
+COMMENT ON COLUMN tasks.task_events.task_id IS 'The task, or the model run.';
+COMMENT ON COLUMN tasks.task_events.position IS
+    'Its place in the feed. Ids don''t commit in order, so a reader assigns this afterwards.';
+COMMENT ON COLUMN tasks.task_events.changes IS 'The old and the new value of each edited field.';
+COMMENT ON COLUMN tasks.task_events.no_notify IS 'The caller asked for no notification.';
+COMMENT ON COLUMN tasks.task_events.detail IS 'Further facts, which depend on the kind.';
+
+COMMENT ON TABLE tasks.task_types IS 'Every version of each task type. A row never changes.';
+COMMENT ON COLUMN tasks.task_types.policy IS 'How a worker runs it: its workspace, its session, and whether it judges.';
+COMMENT ON COLUMN tasks.task_types.created_by IS '"system" for a built-in type.';
+
+COMMENT ON TABLE tasks.task_specs IS
+    'What is fixed when a task is added, and too large for a row that each claim rewrites.';
+COMMENT ON COLUMN tasks.task_specs.task_references IS 'The outputs and artifacts that it builds on.';
+COMMENT ON COLUMN tasks.task_specs.workspace IS 'Where a worker runs it: none, shared_mount or dedicated_worktree.';
+COMMENT ON COLUMN tasks.task_specs.branch_root IS 'For a continuation, the task that began its branch.';
+
+COMMENT ON TABLE tasks.task_attempts IS 'Each try at a task, with its lease and its result.';
+COMMENT ON COLUMN tasks.task_attempts.lease_seconds IS
+    'Null for an attempt that was started and not claimed, which never times out.';
+COMMENT ON COLUMN tasks.task_attempts.lease_ends_at IS 'The earliest of its timeouts. Null once it has ended.';
+COMMENT ON COLUMN tasks.task_attempts.running_ends_at IS 'When its running timeout ends, whatever its heartbeats.';
+COMMENT ON COLUMN tasks.task_attempts.progress IS 'From 0 to 1.';
+COMMENT ON COLUMN tasks.task_attempts.output_cid IS 'The content id of the output.';
+COMMENT ON COLUMN tasks.task_attempts.usage IS 'What the agent reports having used, such as tokens.';
+COMMENT ON COLUMN tasks.task_attempts.runtime IS 'What the worker reports of where it runs, such as the branch.';
+COMMENT ON COLUMN tasks.task_attempts.waiting_since IS 'When its agent asked the question that is still open.';
+COMMENT ON COLUMN tasks.task_attempts.banked_lease IS 'lease_ends_at as it stood when the question was asked.';
+COMMENT ON COLUMN tasks.task_attempts.banked_running IS 'running_ends_at as it stood when the question was asked.';
+
+COMMENT ON TABLE tasks.task_messages IS 'What attempts say while they run.';
+COMMENT ON COLUMN tasks.task_messages.seq IS 'Counts from 1 within the task, across its attempts.';
+
+COMMENT ON TABLE tasks.task_artifacts IS 'Files that go into a task or come out of an attempt.';
+COMMENT ON COLUMN tasks.task_artifacts.attempt IS 'Zero for an input.';
+COMMENT ON COLUMN tasks.task_artifacts.cid IS 'The content id of its bytes.';
+
+COMMENT ON TABLE tasks.task_checkpoints IS 'An agent''s saved session, one for each attempt.';
+
+COMMENT ON TABLE tasks.task_questions IS 'Questions to the owner, and their answers.';
+COMMENT ON COLUMN tasks.task_questions.options IS 'Answers that the owner can pick with a button.';
+
+COMMENT ON TABLE tasks.task_metadata IS 'What an imported task held that has no column here.';
+
+COMMENT ON TABLE tasks.task_orders IS
+    'Each order''s terms as they were posted. Those that can change are also columns of the task.';
+COMMENT ON COLUMN tasks.task_orders.delegated_from IS 'The order that this one is a part of.';
+COMMENT ON COLUMN tasks.task_orders.depth IS 'How many orders are above it.';
+COMMENT ON COLUMN tasks.task_orders.chose IS 'How its worker was picked: by a bid, or by taking it first.';
+COMMENT ON COLUMN tasks.task_orders.banked_expiry IS 'While it is suspended, when it would have expired.';
+COMMENT ON COLUMN tasks.task_orders.banked_lease IS 'While it is suspended, when its lease would have ended.';
+
+COMMENT ON TABLE tasks.task_reviews IS 'One for each attempt at an order that was submitted or reported as failed.';
+COMMENT ON COLUMN tasks.task_reviews.checks IS 'The result of each criterion''s machine check.';
+COMMENT ON COLUMN tasks.task_reviews.opinion IS 'A model''s view, which decides nothing by itself.';
+COMMENT ON COLUMN tasks.task_reviews.decides_at IS
+    'When the sweep decides. Null for an order with no price, and once it is decided.';
+COMMENT ON COLUMN tasks.task_reviews.bond IS 'What became of the worker''s bond.';
+
+COMMENT ON TABLE tasks.task_bids IS 'Offers to do an order. Only the bidder and the poster see one.';
+COMMENT ON COLUMN tasks.task_bids.id IS 'Never reused, so that a bid can''t change while the poster is choosing it.';
+
+COMMENT ON TABLE tasks.ledger_accounts IS 'The balance of each profile, and of "@platform".';
+
+COMMENT ON TABLE tasks.ledger_holds IS 'Credits that are set aside for an order''s price or bond.';
+COMMENT ON COLUMN tasks.ledger_holds.settled_at IS 'When they were paid out or returned.';
+
+COMMENT ON TABLE tasks.ledger_transfers IS 'Every movement of credits. Rows are only added.';
+COMMENT ON COLUMN tasks.ledger_transfers.debit IS 'The account that pays. New credits come from "@mint".';
+COMMENT ON COLUMN tasks.ledger_transfers.credit IS 'The account that receives. Credits on hold are in "@held".';
+
+COMMENT ON TABLE tasks.receipt_keys IS 'The public keys that verify receipts. No private key enters the database.';
+COMMENT ON COLUMN tasks.receipt_keys.retired_at IS 'Null for the current key.';
+
+COMMENT ON TABLE tasks.receipts IS 'The proof of each accepted order. It outlives its task.';
+COMMENT ON COLUMN tasks.receipts.viewers IS 'Who saw the order when it was accepted.';
+COMMENT ON COLUMN tasks.receipts.body IS 'The bytes that are signed, as RFC 8785 JSON.';
+COMMENT ON COLUMN tasks.receipts.signature IS 'Null until it is signed.';
+
+COMMENT ON TABLE tasks.model_runs IS 'The record of one-shot model calls.';
+COMMENT ON COLUMN tasks.model_runs.task IS 'The name of the model task, not a task id.';
+COMMENT ON COLUMN tasks.model_runs.calls IS 'How many requests it made to the model.';
+COMMENT ON COLUMN tasks.model_runs.number IS 'Orders the runs, for paging.';
+
+COMMENT ON TABLE tasks.schema_version IS 'The migrations that have been applied.';
+COMMENT ON COLUMN tasks.schema_version.functions_checksum IS
+    'Null for a version that the runner passed on its way to a later one.';
+
+COMMENT ON TABLE tasks_internal.store IS 'One row of settings for the whole store.';
+COMMENT ON COLUMN tasks_internal.store.role_prefix IS 'The start of the names of this store''s database roles.';
+COMMENT ON COLUMN tasks_internal.store.console_url IS 'Where the links to tasks point.';
+
+COMMENT ON TABLE tasks_internal.profiles IS
+    'The agents and the owner. A removed one keeps its row, because its tasks still name it.';
+COMMENT ON COLUMN tasks_internal.profiles.is_orchestrator IS 'It may add and edit fleet tasks.';
+
+COMMENT ON TABLE tasks_internal.passwords IS
+    'The SCRAM verifier of each login, for backups. Only a superuser could read it from the server.';
+
+COMMENT ON TABLE tasks_internal.tokens IS 'Bearer tokens for the HTTP server.';
+COMMENT ON COLUMN tasks_internal.tokens.hash IS 'The token''s SHA-256, in hex.';
+
+COMMENT ON TABLE tasks_internal.teams IS 'The teams.';
+
+COMMENT ON TABLE tasks_internal.team_members IS
+    'Who is in which team. A member may be named before its profile exists.';
+
+COMMENT ON TABLE tasks_internal.client_projects IS 'The projects that no fleet task may name.';
+
+COMMENT ON TABLE tasks_internal.search_documents IS
+    'The words of each task and note. Kept apart, so that a status change leaves their index alone.';
+COMMENT ON COLUMN tasks_internal.search_documents.note_id IS 'Zero for the task''s own text.';
+
+COMMENT ON TABLE tasks_internal.restored_entries IS
+    'The task that a restore matched to, or made from, an entry of a saved list.';
+COMMENT ON COLUMN tasks_internal.restored_entries.entry_key IS 'The entry''s id, or a hash of its title.';
+
+COMMENT ON TABLE tasks_internal.watches IS 'Which tasks to recheck when another changes status.';
+COMMENT ON COLUMN tasks_internal.watches.watched IS
+    'A task that a claim condition or a reference names, or an earlier one on the same branch.';
+COMMENT ON COLUMN tasks_internal.watches.until_it_ends IS 'The watcher is blocked until the watched task has ended.';
+
+COMMENT ON TABLE tasks_internal.idempotency_keys IS 'The task that each of a profile''s idempotency keys made.';
+COMMENT ON COLUMN tasks_internal.idempotency_keys.request_digest IS
+    'Tells a repeat of the request from a different one.';
+
+COMMENT ON TABLE tasks_internal.blobs IS 'The bytes of artifacts and checkpoints, stored once under their content id.';
+
+COMMENT ON TABLE tasks_internal.staged_blobs IS 'Files that wait, for 48 hours, to become the input of a new task.';
+COMMENT ON COLUMN tasks_internal.staged_blobs.team IS 'Its members may use the file too.';
+
+COMMENT ON TABLE tasks_internal.waiters IS
+    'Who is waiting for work, and so wants a NOTIFY. Unlogged, because waiters also poll.';
+
+COMMENT ON TABLE tasks_internal.subscriptions IS
+    'Whose changes go to which Telegram chat. The owner''s row stands for everyone''s.';
+COMMENT ON COLUMN tasks_internal.subscriptions.chat_moved_to IS
+    'The new id that Telegram gave a group when it became a supergroup.';
+
+COMMENT ON TABLE tasks_internal.outbox IS 'Notifications that are still to be delivered.';
+COMMENT ON COLUMN tasks_internal.outbox.status IS 'The task''s new status, or "question".';
+COMMENT ON COLUMN tasks_internal.outbox.refused_at IS
+    'When Telegram refused it. It then stays for a week, for the doctor.';
+
+COMMENT ON TABLE tasks_internal.sending_turns IS 'Lets one notifier at a time send to a chat.';
+COMMENT ON COLUMN tasks_internal.sending_turns.turn IS 'Names the turn that is under way, if any.';
+COMMENT ON COLUMN tasks_internal.sending_turns.busy_until IS
+    'When the turn lapses. Between turns, when the next message may go.';
+
+COMMENT ON TABLE tasks_internal.question_messages IS
+    'Which Telegram message asked which question, so that a reply finds it.';
+
+COMMENT ON TABLE tasks_internal.sweeps IS 'When each profile last ran the sweep.';
+
+COMMENT ON TABLE tasks_internal.recorded_catalogue IS
+    'The schema as the migration runner left it, for the doctor to compare with.';
