@@ -25,15 +25,15 @@ def width(text: str) -> int:
     """How many terminal cells a line takes."""
     if text.isascii():
         return len(text)
-    from unicodedata import category, east_asian_width
+    # Loaded late, because it adds a third to a command's start-up.
+    import wcwidth
 
-    return sum(
-        0 if category(char) in ("Mn", "Me", "Cf") else 2 if east_asian_width(char) in "WF" else 1 for char in text
-    )
+    return wcwidth.width(text)
 
 
 def clip(text: str, cells: int) -> str:
-    if len(text) <= cells * 4 and width(text) <= cells:
+    # No character takes more than two cells, so a short text needs no measuring.
+    if len(text) * 2 <= cells or (len(text) <= cells * 4 and width(text) <= cells):
         return text
     text = text[: cells - 1]
     while width(text) >= cells:

@@ -1,4 +1,7 @@
-"""Aligned tables. Cells are cleaned before they are measured, and coloured after."""
+"""Aligned tables. Cells are cleaned before they are measured, and coloured after.
+
+By hand, because importing a library such as rich would slow every listing.
+"""
 
 import os
 import sys

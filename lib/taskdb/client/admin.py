@@ -116,6 +116,7 @@ class Admin(AccountCalls, KeyCalls, TokenCalls):
 
         # The private cluster has no passwords: its socket is closed to other OS accounts.
         password = None if self.store.is_private else new_password()
-        agent: Agent = self.call(function, {**args, "password_verifier": password and scram_verifier(password)})
+        verifier = password and scram_verifier(password, self.store.connection_params(None))
+        agent: Agent = self.call(function, {**args, "password_verifier": verifier})
         agent["dsn"] = agent_dsn(self.store.address(None), agent["role"], password)
         return agent

@@ -126,7 +126,10 @@ def _awaited(step: Step) -> Iterator[Step]:
 
 
 def _in_order(nodes: list[Node]) -> list[Node]:
-    """Depth first, with no recursion, because a chain may be as long as the file."""
+    """Depth first, with no recursion, because a chain may be as long as the file.
+
+    graphlib would only report a cycle, which this breaks and goes on.
+    """
     ordered: list[Node] = []
     done: set[Step] = set()
     for start in nodes:

@@ -1,4 +1,7 @@
-"""The Bot API. The token is part of every address, so no exception or log line of requests gets out as it is."""
+"""The Bot API. The token is part of every address, so no exception or log line of requests gets out as it is.
+
+That is why this uses no Telegram library: their errors and logs repeat the address.
+"""
 
 import logging
 import re

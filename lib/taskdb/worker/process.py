@@ -1,4 +1,7 @@
-"""An agent's process, in a group that never outlives its attempt or its worker."""
+"""An agent's process, in a group that never outlives its attempt or its worker.
+
+By hand, because a library's clean-up runs in the worker, and so not after a `kill -9` of it.
+"""
 
 import os
 import selectors

@@ -1,4 +1,8 @@
-"""Markdown checklists. In ours, a comment after each title holds what a second import must know."""
+"""Markdown checklists. In ours, a comment after each title holds what a second import must know.
+
+Read line by line, not with markdown-it-py: to CommonMark, lists as people type them ("-[ ] a", "• [ ] a", a whole
+list indented, a subtask indented too little) are prose, code or siblings, and their tasks would be lost.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
