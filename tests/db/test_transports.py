@@ -143,6 +143,8 @@ def test_hot_commands_import_nothing_heavy(cli, tmp_path):
     script = (
         "import os, sys; del os.environ['AGENT_NAME']; from taskdb.cli.main import run\n"
         f"for command in (['add', 'x'], ['list'], ['ready'], ['brief'], ['show', '{task}']): assert run(command) == 0\n"
-        "assert not {'psycopg', 'dotenv', 'rattler', 'subprocess', 'taskdb.types'} & set(sys.modules)"
+        "assert run(['add', 'café', '--due', 'friday 5pm']) == run(['list']) == 0\n"
+        "heavy = {'psycopg', 'dotenv', 'rattler', 'subprocess', 'taskdb.types', 'wcwidth', 'dateutil'}\n"
+        "assert not heavy & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr == ""

@@ -150,13 +150,8 @@ class TaskCalls(TypeCalls):
 
 
 def _resolved(fields: Mapping[str, Any]) -> dict[str, Any]:
-    args = dict(fields)
-    if args.get("due"):
-        from taskdb.client.due import resolve_due
+    if not (fields.get("due") or fields.get("deadline")):
+        return dict(fields)
+    from taskdb.client.due import with_resolved_dates
 
-        args["due"] = resolve_due(args["due"])
-    if args.get("deadline"):
-        from taskdb.client.due import resolve_deadline
-
-        args["deadline"] = resolve_deadline(args["deadline"])
-    return args
+    return with_resolved_dates(fields)

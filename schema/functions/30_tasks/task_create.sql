@@ -106,7 +106,7 @@ DECLARE
     request constant tasks_internal.request :=
         tasks_internal.begin_request(args, tasks_internal.write_keys() || '{id,default_repo}'
         || CASE WHEN args ->> 'id' IS NULL
-            THEN tasks_internal.spec_keys() || tasks_internal.term_keys() || '{idempotency_key}' END);
+            THEN tasks_internal.spec_keys() || tasks_internal.term_keys() || '{idempotency_key,as_typed}' END);
 BEGIN
     IF args ->> 'id' IS NOT NULL THEN
         RETURN tasks_internal.update_tasks(request, ARRAY[(tasks_internal.find_task(args ->> 'id')).id], args) -> 0;
