@@ -1,8 +1,11 @@
 """The name of the git repository that a folder is in. It reads .git itself; running git costs 5 ms."""
 
 import os
+import re
 
 from taskdb.base.settings import NAME_CHARACTERS
+from taskdb.base.textfile import read_text
+from taskdb.errors import TaskDBError
 
 
 def current_repo(folder: str | None = None) -> str | None:
@@ -12,7 +15,7 @@ def current_repo(folder: str | None = None) -> str | None:
         if git_dir is None:
             return None
         address = _origin(os.path.join(git_dir, "config")) or git_dir
-    except OSError:
+    except (OSError, TaskDBError):
         return None
     last_part = address.rstrip("/").removesuffix(".git").rstrip("/").replace(":", "/").rpartition("/")[2]
     name = "".join(char if char.isascii() and char.lower() in NAME_CHARACTERS else "-" for char in last_part)
@@ -33,16 +36,17 @@ def _common_git_dir(folder: str) -> str | None:
 
 
 def _origin(config: str) -> str | None:
+    """As git reads it: a backslash joins lines, a value may follow its section, and # or ; starts a comment."""
     in_origin = False
-    for line in _read(config).splitlines():
-        key, _, value = line.strip().partition("=")
-        if key.startswith("["):
-            in_origin = key.lower().startswith('[remote "origin"]')
-        elif in_origin and key.strip().lower() == "url":
-            return value.strip().strip('"')
+    for line in map(str.strip, _read(config).replace("\r\n", "\n").replace("\\\n", "").split("\n")):
+        if line.startswith("["):
+            section, _, line = line[1:].partition("]")
+            in_origin = bool(re.fullmatch(r'(?i:remote)\s+"origin"|(?i:remote\.origin)', section))
+        key, _, value = line.partition("=")
+        if in_origin and key.strip().lower() == "url":
+            return re.sub(r'"([^"]*)"|[#;].*', r"\1", value).strip()
     return None
 
 
 def _read(path: str) -> str:
-    with open(path, encoding="utf-8", errors="replace") as file:
-        return file.read()
+    return read_text(path, errors="replace")

@@ -27,3 +27,21 @@ def test_without_an_origin_a_worktree_takes_the_main_folders_name(git, tmp_path)
     git("worktree", "add", "--quiet", "../branch")
     assert current_repo(str(tmp_path / "branch")) == "My-Project"
     assert current_repo(str(tmp_path)) is None
+
+
+@pytest.mark.parametrize(
+    "section",
+    [
+        '[remote "origin"]\n\turl = https://example.com/site.git # moved from team/old\n',
+        '[remote "origin"] ; ours\r\n\tURL=git@example.com:site;mirror\r\n',
+        '[remote "origin"]\n\t# url = /srv/old\n\turl = "/srv/c#/site.git" # "quoted"\n',
+        '[Remote  "origin"] url = /srv/si\\\nte\n',
+        '[remote "Origin"]\nurl = /srv/other\n[remote.origin]\nurl = /srv/site\n',
+    ],
+)
+def test_the_config_is_read_as_git_reads_it(git, tmp_path, capfd, section):
+    with open(tmp_path / "My Project/.git/config", "a", newline="") as config:
+        config.write(section)
+    git("config", "remote.origin.url")
+    assert capfd.readouterr().out.strip().removesuffix(".git").endswith("site")
+    assert current_repo(str(tmp_path / "My Project")) == "site"
