@@ -10,6 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from task_mcp.session import Session
 from taskdb import Invalid
+from taskdb.base.json_limits import too_deep
 
 Result = dict[str, Any]
 
@@ -32,9 +33,12 @@ def _as_list(value: object) -> object:
 
 def parsed(value: object) -> object:
     """The same for an object."""
-    with suppress(ValueError, RecursionError):
+    try:
         return json.loads(value) if isinstance(value, str) else value
-    return value
+    except RecursionError:
+        raise too_deep("an argument") from None
+    except ValueError:
+        return value
 
 
 Object = Annotated[dict[str, Any], BeforeValidator(parsed), WithJsonSchema({"type": "object"})]

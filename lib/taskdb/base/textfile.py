@@ -4,47 +4,80 @@ import codecs
 import json
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import nullcontext
+from functools import partial
+from itertools import chain
 from typing import Any
 
 from taskdb.errors import Invalid, TooLarge
 
 # A jsonb value ends at 256 MiB, and takes more room than its text.
 MAX_BYTES = 128 * 2**20
-ZIP_HINT = "Save a sheet as CSV, and unpack an archive. A backup goes to `task-db backup --restore`."
+# For a file with one value of at most 1 MiB, which indents and UTF-16 can make much larger.
+MAX_VALUE_BYTES = 16 * 2**20
+CHUNK_BYTES = 2**20
+_ZIP_HINT = "Save a sheet as CSV, and unpack an archive. A backup goes to `task-db backup --restore`."
 
 
-def decode(data: bytes, name: str, errors: str = "strict") -> str:
-    """UTF-8, or UTF-16 or UTF-32 with or without a byte order mark."""
-    encoding = json.detect_encoding(data)
+class Undecodable(Invalid):
+    """The bytes are not text in the encoding that they were read with."""
+
+
+def decode(
+    chunks: Iterator[bytes], name: str, encoding: str | None = None, errors: str = "strict", is_prose: bool = False
+) -> Iterator[str]:
+    """The one place where a user's bytes become text: UTF-8, UTF-16 or UTF-32, unless `encoding` names another.
+
+    chardet and charset-normalizer would also guess at Windows-1252, but both misread or refuse short UTF-8 texts,
+    and loading either slows every command. So a file in a legacy encoding is refused, and never garbled.
+    """
+    first, line = next(chunks, b""), 1
+    encoding = encoding or json.detect_encoding(first)
+    # These are inferred from NUL bytes alone. Parsing a file shows a wrong guess, but prose would be stored garbled.
+    if is_prose and encoding.endswith(("-le", "-be")):
+        raise Undecodable(f"{name} holds a NUL byte, which can't be stored", "Remove it, or save the text as UTF-8.")
     try:
-        return data.decode(encoding, errors).lstrip(codecs.BOM_UTF8.decode())
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise Invalid(f"{name}, line {line}: not valid UTF-8 or UTF-16 text", "Save the file as UTF-8.") from None
+        for number, text in enumerate(codecs.iterdecode(chain([first], chunks), encoding, errors)):
+            yield text if number else text.lstrip("\ufeff")
+            line += text.count("\n")
+    except UnicodeError as error:
+        line += error.object.count(b"\n", 0, error.start) if isinstance(error, UnicodeDecodeError) else 0
+        raise Undecodable(f"{name}, line {line}: not valid {encoding.upper()} text", "Save it as UTF-8.") from None
 
 
-def read_text(path: str, errors: str = "strict") -> str:
-    """The text of a file, or of standard input for `-`."""
+def read_chunks(path: str, name: str, limit: int) -> Iterator[bytes]:
+    """The bytes of a text file, or of standard input for `-`. A file that is too large is refused unread."""
     try:
-        if path == "-":
-            data = sys.stdin.buffer.read(MAX_BYTES + 1)
-        else:
-            with open(path, "rb") as file:
-                data = file.read(MAX_BYTES + 1)
+        with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as file:
+            check_size(name, 0 if path == "-" else os.fstat(file.fileno()).st_size, limit)
+            size = 0
+            for chunk in iter(partial(file.read, CHUNK_BYTES), b""):
+                if size == 0 and chunk.startswith(b"PK\x03\x04"):
+                    raise Invalid(f"{name} is a workbook or an archive", _ZIP_HINT)
+                check_size(name, size := size + len(chunk), limit)
+                yield chunk
     except OSError as error:
-        raise Invalid(f"can't read {path}: {error.strerror}", "Check the path and its permissions.") from None
-    if len(data) > MAX_BYTES:
-        raise TooLarge(f"{_label(path)} is over the limit of 128 MiB", "Split it into smaller files.")
-    if data.startswith(b"PK\x03\x04"):
-        raise Invalid(f"{_label(path)} is a workbook or an archive", ZIP_HINT)
-    return decode(data, _label(path), errors)
+        raise Invalid(f"can't read {name}: {error.strerror}", "Check the path and its permissions.") from None
 
 
-def read_json(path: str, unique_keys: bool = False) -> Any:
-    text = read_text(path)
+def check_size(name: str, size: int, limit: int) -> None:
+    if size > limit:
+        most = f"{limit >> 30} GiB" if limit >> 30 else f"{limit >> 20} MiB"
+        raise TooLarge(f"{name} is over the limit of {most}", "Split it into smaller files.")
+
+
+def read_text(path: str, errors: str = "strict", *, limit: int = MAX_BYTES, is_prose: bool = False) -> str:
+    """The text of a file, or of standard input for `-`. Prose is stored as it is, without being parsed."""
+    name = name_of(path)
+    return "".join(decode(read_chunks(path, name, limit), name, errors=errors, is_prose=is_prose))
+
+
+def read_json(path: str, unique_keys: bool = False, limit: int = MAX_BYTES) -> Any:
+    text = read_text(path, limit=limit)
     if not text.strip():
-        raise Invalid(f"{_label(path)} is empty", "Check the command that wrote it.")
-    return parse_json(text, _label(path), "Fix the file there, or save it again.", unique_keys)
+        raise Invalid(f"{name_of(path)} is empty", "Check the command that wrote it.")
+    return parse_json(text, name_of(path), "Fix the file there, or save it again.", unique_keys)
 
 
 def parse_json(text: str, name: str, hint: str, unique_keys: bool = False) -> Any:
@@ -82,5 +115,5 @@ def write_atomically(path: str, text: str, mode: int = 0o600) -> None:
     os.replace(draft, path)
 
 
-def _label(path: str) -> str:
+def name_of(path: str) -> str:
     return "standard input" if path == "-" else path

@@ -50,6 +50,6 @@ field_options = together(
 )
 
 
-def given_fields(options: Mapping[str, Any]) -> Any:
+def given_fields(options: Mapping[str, Any], is_new: bool = False) -> Any:
     fields = given(options)
-    return fields | {key: text_or_stdin(fields[key]) for key in keys_of("prose") if key in fields}
+    return fields | {key: text_or_stdin(fields[key], may_be_empty=is_new) for key in keys_of("prose") if key in fields}

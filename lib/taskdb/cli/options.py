@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from taskdb.client import Admin, Client
-from taskdb.errors import TaskDBError
+from taskdb.errors import Invalid, TaskDBError
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
@@ -86,9 +86,13 @@ paging_options = together(
 )
 
 
-def text_or_stdin(value: str) -> str:
+def text_or_stdin(value: str, may_be_empty: bool = False) -> str:
+    """Empty input usually means that the command before the pipe failed, which must not erase or end anything."""
     if value != "-":
         return value
-    from taskdb.base.textfile import read_text
+    from taskdb.base.textfile import MAX_VALUE_BYTES, read_text
 
-    return read_text("-").rstrip("\r\n")
+    text = read_text("-", limit=MAX_VALUE_BYTES, is_prose=True).rstrip("\r\n")
+    if not (text.strip() or may_be_empty):
+        raise Invalid("standard input is empty", 'Check the command that wrote it. To clear a field, pass "".')
+    return text

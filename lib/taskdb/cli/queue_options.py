@@ -21,10 +21,10 @@ def json_value(_context: click.Context, parameter: click.Parameter, given: str |
         return [json_value(_context, parameter, one) for one in given]
     if given is None:
         return None
-    from taskdb.base.textfile import parse_json, read_json
+    from taskdb.base.textfile import MAX_VALUE_BYTES, parse_json, read_json
 
     if given == "-" or given.startswith("@"):
-        return read_json(given.removeprefix("@"))
+        return read_json(given.removeprefix("@"), limit=MAX_VALUE_BYTES)
     return parse_json(given, parameter.opts[0], "Quote it for the shell, or pass @FILE, or - for standard input.")
 
 

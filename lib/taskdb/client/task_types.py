@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
 
+from taskdb.base.json_limits import within_limits
 from taskdb.client.base import AgentCaller
 from taskdb.errors import Invalid
 
@@ -68,6 +69,8 @@ def check_input(definition: TaskType, value: object) -> None:
 def checked_output(definition: TaskType | None, output: Any, summary: str | None) -> Any:
     """Validates the output as it will be stored, which is with the summary that the store's `with_summary` adds."""
     if definition is None:
+        if output is not None:
+            within_limits(output, "output")
         return output
     from taskdb.client.validation import validate
 

@@ -1,6 +1,5 @@
 """JSON Schema validation, the one rule that runs in the client. PostgreSQL checks only required keys."""
 
-import json
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -10,6 +9,7 @@ from referencing import Registry
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
+from taskdb.base.json_limits import within_limits
 from taskdb.errors import Invalid, TooLarge
 
 # With no way to retrieve one, a "$ref" can't make whoever validates fetch an address.
@@ -20,6 +20,7 @@ _TYPE_NAMES = {"array": "a list", "object": "an object", "integer": "a whole num
 def check_schema(schema: object, label: str) -> None:
     if not isinstance(schema, Mapping):
         raise Invalid(f"{label} must be a JSON Schema", 'Write it as {"type": "object", "properties": {…}}.')
+    within_limits(schema, label)
     try:
         _validator_class(schema).check_schema(dict(schema))
     except SchemaError as error:
@@ -38,9 +39,8 @@ def check_schema(schema: object, label: str) -> None:
 
 def validate(value: object, schema: Mapping[str, Any], label: str, type_name: str) -> None:
     hint = f"`task-db schemas {type_name}` shows the schema."
+    sent = within_limits(value, label)
     try:
-        # As the database will get it: tuples as lists, and dates and UUIDs as text.
-        sent = json.loads(json.dumps(value, default=str))
         error = best_match(_validator_class(schema)(schema, registry=_NO_OTHER_SCHEMAS).iter_errors(sent))
     except RecursionError:
         raise TooLarge(f"{label} or its schema nests too deeply", "Flatten it.") from None

@@ -11,12 +11,12 @@ from taskdb.errors import Invalid, TooLarge
 def encode(args: Mapping[str, object]) -> str:
     try:
         document = json.dumps(args, ensure_ascii=False, allow_nan=False, default=_as_text)
+        if "\\u0000" in document or not _is_unicode(document):
+            _refuse_unstorable(args, "")
     except RecursionError:
         raise TooLarge("the input nests too deeply", "Flatten it.") from None
     except (TypeError, ValueError) as error:
         raise Invalid(f"the input is not JSON: {error}", "Pass text, numbers, lists and dicts.") from None
-    if "\\u0000" in document or not _is_unicode(document):
-        _refuse_unstorable(args, "")
     return document
 
 

@@ -7,6 +7,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
+from taskdb.base.json_limits import too_deep
 from taskdb.errors import Invalid, NotFound, TaskDBError
 from taskdb.web.rendering import page
 from taskdb.web.site import Unauthorized
@@ -28,6 +29,8 @@ def error_response(request: Request, error: Exception) -> Response:
     status, headers = None, {}
     if isinstance(error, RequestValidationError):
         error = _first_problem(error)
+    elif isinstance(error, HTTPException) and isinstance(error.__cause__, RecursionError):
+        error = too_deep("the body")
     elif isinstance(error, HTTPException):
         status, headers = error.status_code, dict(error.headers or {})
         error = (NotFound if status == 404 else Invalid)(str(error.detail).lower(), _SEE_THE_SCHEMA)

@@ -84,11 +84,17 @@ END $$;
 CREATE OR REPLACE FUNCTION tasks_internal.json_cid(value jsonb, label text) RETURNS text
 LANGUAGE plpgsql STRICT AS $$
 DECLARE
+    spelled text;
     canonical bytea;
 BEGIN
     PERFORM tasks_internal.check_json_depth(value, label);
-    -- PostgreSQL's own text has spaces, so it only rules out what is far too large.
-    IF octet_length(value::text) <= 4 * 2^20 THEN
+    -- Canonical JSON is slow to make, so rule out first what is sure to be too large. It is shorter than PostgreSQL's
+    -- own text only by the spaces after separators, and in fractions and huge numbers.
+    spelled := value::text;
+    IF octet_length(spelled) > 2^20 AND octet_length(spelled) <= 4 * 2^20 THEN
+        spelled := regexp_replace(replace(replace(spelled, ', ', ','), ': ', ':'), '\.\d+|\d{22,}', '', 'g');
+    END IF;
+    IF octet_length(spelled) <= 2^20 THEN
         canonical := convert_to(tasks_internal.canonical_json(value), 'UTF8');
     END IF;
     IF canonical IS NULL OR length(canonical) > 2^20 THEN

@@ -82,12 +82,12 @@ def add(text: tuple[str, ...], no_redelegate: bool, as_json: bool, **options: An
     if not text and options["input"] is None:
         if not options["type"] or sys.stdin.isatty():
             raise click.UsageError("Give the task's TEXT, or --type and --input.")
-        from taskdb.base.textfile import read_json
+        from taskdb.base.textfile import MAX_VALUE_BYTES, read_json
 
-        options["input"] = read_json("-")
+        options["input"] = read_json("-", limit=MAX_VALUE_BYTES)
     options["review"] = options["review"] or options["criteria"] is not None
     store = client()
-    fields = given_fields(with_attachments(store, options))
+    fields = given_fields(with_attachments(store, options), is_new=True)
     if no_redelegate:
         fields["allow_redelegate"] = False
     task = store.add(text_or_stdin(" ".join(text)) if text else None, default_repo=current_repo(), **fields)

@@ -8,6 +8,7 @@ from taskdb.cli import queue_views
 from taskdb.cli.files import deliver, read_upload
 from taskdb.cli.options import attempt_option, client, given, json_option, paging_options, task_argument, together
 from taskdb.cli.output import count, show
+from taskdb.errors import Invalid
 
 any_path = click.Path(readable=False, allow_dash=True)
 file_argument = together(
@@ -107,7 +108,10 @@ def checkpoint() -> None:
 @json_option
 def save(task_id: str, file: str | None, named_file: str | None, attempt: int | None, as_json: bool) -> None:
     """Save your attempt's checkpoint, in place of its last."""
-    saved = client().save_checkpoint(task_id, read_upload(_one_of(file, named_file, "FILE"))[0], attempt=attempt)
+    content = read_upload(path := _one_of(file, named_file, "FILE"))[0]
+    if path == "-" and not content:
+        raise Invalid("standard input is empty", "Check the command that wrote it. The last checkpoint is kept.")
+    saved = client().save_checkpoint(task_id, content, attempt=attempt)
     show(saved, as_json, lambda _: [f"Saved {count(saved['size'], 'byte')} for attempt {saved['attempt']}."])
 
 

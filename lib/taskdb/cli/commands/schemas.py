@@ -5,7 +5,7 @@ import json
 import click
 
 from taskdb.base.terminal_text import safe_json
-from taskdb.base.textfile import read_json
+from taskdb.base.textfile import MAX_VALUE_BYTES, read_json
 from taskdb.cli import queue_views
 from taskdb.cli.options import client, json_option
 from taskdb.cli.output import show
@@ -32,7 +32,7 @@ def schemas(words: tuple[str, ...], name: str | None, version: int | None, as_js
         case () | ("list",):
             show(client().schemas(), as_json, queue_views.task_types)
         case ("add", file):
-            added = client().add_schema(read_json(file))
+            added = client().add_schema(read_json(file, limit=MAX_VALUE_BYTES))
             verb = "Added" if added["changed"] else "Unchanged:"
             show(added, as_json, lambda _: [f"{verb} {added['name']}, version {added['version']}."])
         case (wanted,) | ("show", wanted) if wanted != "add":

@@ -6,9 +6,11 @@ from pathlib import Path
 
 import yaml
 
+from taskdb.base.json_limits import too_deep
+from taskdb.base.textfile import check_size
 from taskdb.errors import Invalid
 from taskdb.exchange.entry import Entry, as_list, as_text, names, sort_out
-from taskdb.exchange.source import Source, check_size, read_chunks
+from taskdb.exchange.source import MAX_BYTES, MAX_FILE_DEPTH, Source, read_pieces
 
 # Every value stays text, so the id 1.10 is not the number 1.1. The C parser keeps up with a large folder.
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
@@ -39,14 +41,14 @@ def read_folder(path: str, encoding: str | None) -> Iterator[Entry]:
     root = Path(path, "backlog") if Path(path, "backlog").is_dir() else Path(path)
     folders = [root / name for name in _FOLDERS if (root / name).is_dir()] or [root]
     files = [file for folder in folders for file in sorted(folder.glob("*.[mM][dD]"), key=_by_number) if file.is_file()]
-    check_size(path, sum(file.stat().st_size for file in files))
+    check_size(path, sum(file.stat().st_size for file in files), MAX_BYTES)
     found = False
     for file in files:
         where = str(file.relative_to(root))
         # macOS leaves a "._" twin beside each file on other systems' disks.
         if file.name.startswith("."):
             continue
-        entry = _entry(where, "".join(read_chunks(str(file), where, encoding)))
+        entry = _entry(where, "".join(read_pieces(str(file), where, encoding)))
         if where.startswith("archive/") and str(entry.fields.get("status")).lower() != "done":
             entry.fields["status"] = "archived"
         found |= entry.is_task
@@ -67,8 +69,7 @@ def _entry(where: str, text: str) -> Entry:
         r"(?m)(^\w+: +|^ *- +|\[ *|, *)(@[\w.-]+)(?= *(?:$|[,\]]))", _quote_name, front[1].replace("\u00a0", " ")
     )
     try:
-        if any(isinstance(token, yaml.AliasToken) for token in (yaml.scan(header, _LOADER) if "*" in header else ())):
-            raise yaml.YAMLError("it has an alias")
+        _check_is_plain(where, header)
         record = yaml.load(header, _LOADER)
     except yaml.YAMLError as error:
         line = mark.line + 2 if (mark := getattr(error, "problem_mark", None)) else 2
@@ -98,6 +99,19 @@ def _entry(where: str, text: str) -> Entry:
         else:
             entry.keep(heading, body)
     return entry
+
+
+def _check_is_plain(where: str, header: str) -> None:
+    """Before loading it: aliases can multiply a value, and deep nesting overflows the stack."""
+    if "*" not in header and sum(map(header.count, "[{-:?")) <= MAX_FILE_DEPTH:
+        return
+    depth = 0
+    for event in yaml.parse(header, _LOADER):
+        if isinstance(event, yaml.AliasEvent):
+            raise yaml.YAMLError("it has an alias")
+        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        if depth > MAX_FILE_DEPTH:
+            raise too_deep(f"{where}: the front matter")
 
 
 def _quote_name(match: re.Match[str]) -> str:

@@ -9,10 +9,11 @@ from contextlib import suppress
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
+from taskdb.base.json_limits import check_depth, too_deep
 from taskdb.errors import Invalid
 from taskdb.exchange.entry import EMPTY, Entry, as_text, names, sort_out, squeezed
 from taskdb.exchange.formats import native
-from taskdb.exchange.source import MAX_BYTES, Source
+from taskdb.exchange.source import MAX_BYTES, MAX_FILE_DEPTH, Source
 
 # Counting apostrophes too makes the guard reversible for text that already starts with one.
 _FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20])")
@@ -166,8 +167,13 @@ def _is_well_quoted(lines: list[str], delimiter: str) -> bool:
 def _our_entry(where: str, record: dict[str, Any]) -> Entry:
     for label, cell in record.items():
         if squeezed(label) in ("notes", "metadata"):
-            with suppress(ValueError):
+            try:
                 record[label] = json.loads(cell)
+            except RecursionError:
+                raise too_deep(f"{where}: {label}") from None
+            except ValueError:
+                continue
+            check_depth(record[label], f"{where}: {label}", MAX_FILE_DEPTH)
     return native.entry_of(where, record)
 
 
