@@ -1,0 +1,1 @@
+-- A claim belongs to its session.

@@ -1,0 +1,1 @@
+-- Attempts that don't count as a try.
