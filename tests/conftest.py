@@ -14,6 +14,7 @@ from taskdb.db.private.layout import Layout
 from tests.support import server as servers
 from tests.support.clusters import CLUSTERS
 from tests.support.commands import Outcome
+from tests.support.relay import Relay
 from tests.support.release import release  # noqa: F401 (a fixture)
 from tests.support.store import Store
 from tests.support.telegram import CHAT, TOKEN, FakeTelegram
@@ -80,6 +81,13 @@ def empty(server):
     """A database with no store. Roles belong to the whole server, so tests that change agents start here."""
     with server.database() as params, Store(params, {}) as store:
         yield store
+
+
+@pytest.fixture
+def relay(store):
+    """Stands in front of the test's store, for whoever connects to `relay.dsn(store.params(name))`."""
+    with Relay(store.params("ada")) as relay:
+        yield relay
 
 
 @pytest.fixture
