@@ -82,7 +82,7 @@ def _shape(hint: Any, is_input: bool, item: Any = Any) -> Any:
 
 @cache
 def _record(hint: Any, is_input: bool) -> type[BaseModel]:
-    """Pydantic reads `typing.TypedDict` only from Python 3.12 on."""
+    """By hand, because pydantic's own reading of a TypedDict loses the item type of a subclass of `Page[…]`."""
     record = get_origin(hint) or hint
     (item,) = get_args(hint) or next(filter(None, map(get_args, getattr(record, "__orig_bases__", ()))), (Any,))
     fields: dict[str, Any] = {
