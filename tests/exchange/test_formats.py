@@ -161,3 +161,14 @@ def test_the_command_reads_a_pipe_and_show_prints_metadata_as_text(cli, stored):
     assert (done.out, done.err) == ("Imported 1 task from csv; 0 already here, 0 skipped.\n", "")
     assert "│ room: \ufffd[2Jhall" in cli("show", stored()["Paint"]["id"]).out
     assert cli("export", "--json").json["content"] == "Paint"
+
+
+@pytest.mark.parametrize("cell", ["12.0", "1.20E+01", "\uff11\uff12"])
+def test_a_csv_id_is_the_same_however_its_number_is_written(bring, stored, cell):
+    bring(f"id,title,depends on\n12,Sand,\n13,Paint,{cell}\n")
+    assert stored()["Paint"]["depends_on"] == [stored()["Sand"]["id"]]
+
+
+def test_a_control_character_in_front_matter_is_named_with_its_line(bring):
+    with pytest.raises(Invalid, match=r"line 4: .*control characters"):
+        bring("---\nid: task-1\nstatus: é\ntitle: \x1b[32mSand\n---\n")

@@ -73,6 +73,8 @@ def _entry(where: str, text: str) -> Entry:
         record = yaml.load(header, _LOADER)
     except yaml.YAMLError as error:
         line = mark.line + 2 if (mark := getattr(error, "problem_mark", None)) else 2
+        if isinstance(error, yaml.reader.ReaderError):
+            line += header.count("\n", 0, header.find(chr(error.character)))
         cause = getattr(error, "problem", None) or str(error).partition("\n")[0]
         raise Invalid(
             f"{where}, line {line}: the front matter is not plain YAML ({cause})",

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, islice
@@ -217,5 +218,8 @@ def _entry(where: str, record: dict[str, str], titles: set[str]) -> Entry:
 
 
 def _whole(ref: str) -> str:
-    """A data frame writes the id 3 as 3.0 in any column that has gaps."""
-    return re.sub(r"^(\d+)\.0+$", r"\1", ref)
+    """The id 3, which a data frame may write as 3.0, a spreadsheet as 3.00E+00, and a keyboard in full width."""
+    if re.fullmatch(r"\d\.\d{1,15}E\+\d\d", ref):
+        return as_text(float(ref))
+    number = re.fullmatch(r"(\d+)(?:\.0+)?", ref)
+    return unicodedata.normalize("NFKC", number[1]) if number else ref
