@@ -66,7 +66,7 @@ CREATE OR REPLACE FUNCTION tasks_internal.end_attempt(
 BEGIN
     UPDATE tasks.task_attempts SET status = outcome, ended_at = tasks_internal.now(), lease_ends_at = NULL,
         error_code = code, reason = request.reason, retryable = may_retry
-    WHERE task_id = task.id AND number = task.attempt;
+    WHERE task_id = task.id AND number = task.attempt AND ended_at IS NULL;
     RETURN jsonb_strip_nulls(jsonb_build_object('outcome', outcome, 'code', code, 'retryable', may_retry));
 END $$;
 

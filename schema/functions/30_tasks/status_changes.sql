@@ -4,6 +4,9 @@
 -- for them. All of `ids` have the same status, and `first` is the current row of one of them. The caller has locked
 -- the rows and checked the move, and it opens or ends the attempts. Returns the changed rows, and the tasks that the
 -- change unblocked.
+--
+-- A lock doesn't keep a row still within one call: moving an order may cancel its parts. So a row that has left the
+-- status that the caller read is not moved, and `ids` holds an order only by itself.
 CREATE OR REPLACE FUNCTION tasks_internal.set_statuses(
     request tasks_internal.request, first tasks.tasks, ids uuid[], new_status text, detail jsonb,
     OUT changed tasks.tasks[], OUT unblocked uuid[]
@@ -27,7 +30,9 @@ BEGIN
             started_at = CASE new_status WHEN 'in_progress' THEN moment ELSE started_at END,
             finished_at = CASE WHEN is_finished THEN moment END,
             updated_at = moment
-        WHERE id = ANY (ids) RETURNING t AS task, id, attempt, is_order),
+        -- IS TRUE keeps the planner on the primary key, and off the indexes of all tasks with that status.
+        WHERE id = ANY (ids) AND (status = first.status) IS TRUE
+        RETURNING t AS task, id, attempt, is_order),
     logged AS (
         INSERT INTO tasks.task_events
             (task_id, kind, actor, session, from_status, to_status, reason, no_notify, created_at, attempt, detail)

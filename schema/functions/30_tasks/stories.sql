@@ -87,15 +87,21 @@ END $$;
 CREATE OR REPLACE FUNCTION tasks_internal.close_slices(request tasks_internal.request, story_id uuid, new_status text)
 RETURNS void LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
+    slice_id uuid;
     slice tasks.tasks;
 BEGIN
     request.reason := 'story cancelled';
     request.no_notify := true;
-    FOR slice IN
-        SELECT * FROM tasks.tasks
-        WHERE id = ANY (ARRAY(SELECT id FROM tasks.tasks WHERE parent_id = story_id)) AND finished_at IS NULL
-        ORDER BY id FOR UPDATE
+    -- Oldest first, so that an order goes before its parts, which it takes with it.
+    FOR slice_id IN
+        SELECT id FROM (
+            SELECT id, arrival FROM tasks.tasks
+            WHERE id = ANY (ARRAY(SELECT id FROM tasks.tasks WHERE parent_id = story_id)) AND finished_at IS NULL
+            ORDER BY id FOR UPDATE) locked
+        ORDER BY arrival
     LOOP
+        slice := tasks_internal.lock_task(slice_id);
+        CONTINUE WHEN slice.finished_at IS NOT NULL;
         IF new_status <> 'cancelled' THEN
             PERFORM tasks_internal.refuse('conflict',
                 format('story %s still has open slices (%s)',

@@ -109,7 +109,7 @@ BEGIN
     RETURN locked;
 END $$;
 
--- Starts an attempt on each of these locked tasks.
+-- Starts an attempt on each of these locked tasks, in one statement. They are plain tasks, or one order.
 CREATE OR REPLACE FUNCTION tasks_internal.take_tasks(request tasks_internal.request, chosen tasks.tasks[], args jsonb)
 RETURNS tasks.tasks[] LANGUAGE plpgsql AS $$
 DECLARE
@@ -130,6 +130,25 @@ BEGIN
     PERFORM tasks_internal.open_attempts(request, held, leased => true,
         lease => tasks_internal.seconds_arg(args, 'lease', 3600), start => tasks_internal.flag_arg(args, 'start'));
     RETURN held;
+END $$;
+
+-- Takes a batch of locked tasks, and returns those that it got, in the same order. Taking an order cancels the parts
+-- that its last worker delegated, and those may be in the batch too. So orders are taken one by one, oldest first,
+-- which puts each before its parts.
+CREATE OR REPLACE FUNCTION tasks_internal.take_batch(request tasks_internal.request, chosen tasks.tasks[], args jsonb)
+RETURNS tasks.tasks[] LANGUAGE plpgsql AS $$
+DECLARE
+    task tasks.tasks;
+    held tasks.tasks[];
+BEGIN
+    IF NOT EXISTS (SELECT FROM unnest(chosen) WHERE is_order) THEN
+        RETURN tasks_internal.take_tasks(request, chosen, args);
+    END IF;
+    FOR task IN SELECT * FROM unnest(chosen) ORDER BY arrival LOOP
+        CONTINUE WHEN (tasks_internal.lock_task(task.id)).status <> 'pending';
+        held := held || tasks_internal.take_tasks(request, ARRAY[task], args);
+    END LOOP;
+    RETURN ARRAY(SELECT t FROM unnest(held) t ORDER BY array_position(ARRAY(SELECT id FROM unnest(chosen)), t.id));
 END $$;
 
 CREATE OR REPLACE FUNCTION tasks_internal.lock_ready(request tasks_internal.request, args jsonb, size integer)
@@ -163,7 +182,7 @@ DECLARE
     chosen constant tasks.tasks[] :=
         tasks_internal.lock_ready(request, args, coalesce(tasks_internal.integer_arg(args, 'limit', 1, 1000), 10));
     lease constant integer := tasks_internal.seconds_arg(args, 'lease', 3600);
-    held constant tasks.tasks[] := CASE WHEN chosen <> '{}' THEN tasks_internal.take_tasks(request, chosen, args) END;
+    held constant tasks.tasks[] := CASE WHEN chosen <> '{}' THEN tasks_internal.take_batch(request, chosen, args) END;
 BEGIN
     -- Not through `page`, which would copy every item again.
     RETURN (

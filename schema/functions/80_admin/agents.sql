@@ -127,6 +127,24 @@ BEGIN
     RETURN tasks_internal.agent_json(profile);
 END $$;
 
+-- Releases these locked tasks from their holders, and returns how many. An order that fails by this cancels its parts,
+-- so each row is read when its turn comes.
+CREATE OR REPLACE FUNCTION tasks_internal.release_tasks(request tasks_internal.request, ids uuid[]) RETURNS integer
+LANGUAGE plpgsql AS $$
+DECLARE
+    held_id uuid;
+    task tasks.tasks;
+    released integer := 0;
+BEGIN
+    FOR held_id IN SELECT id FROM tasks.tasks WHERE id = ANY (ids) ORDER BY arrival LOOP
+        task := tasks_internal.lock_task(held_id);
+        CONTINUE WHEN task.holder IS NULL;
+        PERFORM tasks_internal.give_up(request, task, 'released', 'released', true);
+        released := released + 1;
+    END LOOP;
+    RETURN released;
+END $$;
+
 -- The agent's tasks stay, and those that it was working on are released.
 CREATE OR REPLACE FUNCTION tasks_internal.remove_agent(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
@@ -134,18 +152,15 @@ DECLARE
     removed constant tasks_internal.profiles :=
         tasks_internal.find_agent(tasks_internal.begin_agent_change(args, '{name}'));
     request tasks_internal.request := tasks_internal.request_by('owner', 'agent removed');
-    task tasks.tasks;
-    released integer := 0;
+    released integer;
 BEGIN
     IF removed.name = 'owner' THEN
         PERFORM tasks_internal.refuse('forbidden', 'the owner can''t be removed',
             hint => 'To lock out a leaked password: `task-db agent update owner --new-password`.');
     END IF;
     request.no_notify := true;
-    FOR task IN SELECT * FROM tasks.tasks WHERE holder = removed.name ORDER BY id FOR UPDATE LOOP
-        PERFORM tasks_internal.give_up(request, task, 'released', 'released', true);
-        released := released + 1;
-    END LOOP;
+    released := tasks_internal.release_tasks(request,
+        ARRAY(SELECT id FROM tasks.tasks WHERE holder = removed.name ORDER BY id FOR UPDATE));
     DELETE FROM tasks_internal.subscriptions WHERE profile = removed.name;
     DELETE FROM tasks_internal.passwords WHERE profile = removed.name;
     DELETE FROM tasks_internal.tokens WHERE profile = removed.name;

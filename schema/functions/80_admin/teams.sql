@@ -35,8 +35,7 @@ DECLARE
     members constant text[] := tasks_internal.begin_team_change(args);
     wanted tasks_internal.teams;
     outsider text;
-    task tasks.tasks;
-    released integer := 0;
+    released integer;
 BEGIN
     SELECT * INTO wanted FROM tasks_internal.teams WHERE name = lower(tasks_internal.name_arg(args, 'name'));
     SELECT min(member) INTO outsider FROM unnest(members) member
@@ -53,12 +52,8 @@ BEGIN
         DELETE FROM tasks_internal.teams WHERE name = wanted.name;
     END IF;
     DELETE FROM tasks_internal.team_members WHERE team = wanted.name AND profile = ANY (members);
-    FOR task IN SELECT * FROM tasks.tasks WHERE holder = ANY (members) AND team = wanted.name
-        ORDER BY id FOR UPDATE LOOP
-        PERFORM tasks_internal.give_up(tasks_internal.request_by('owner', 'left the team'), task, 'released',
-            'released', true);
-        released := released + 1;
-    END LOOP;
+    released := tasks_internal.release_tasks(tasks_internal.request_by('owner', 'left the team'),
+        ARRAY(SELECT id FROM tasks.tasks WHERE holder = ANY (members) AND team = wanted.name ORDER BY id FOR UPDATE));
     RETURN tasks_internal.team_json(wanted) || jsonb_build_object('released', released, 'removed', members = '{}');
 END $$;
 
