@@ -84,6 +84,10 @@ class ClaimFilters(TypedDict, total=False):
 class ClaimOptions(ClaimFilters, total=False):
     lease: Seconds | None
     start: bool
+    # Whole ids of tasks to pass over.
+    except_ids: Sequence[str] | None
+    # Tasks with `max_attempts` stay "claimed" until a heartbeat starts them, so that a crash costs them no try.
+    ahead: bool
     session: str | None
     no_notify: bool
 
@@ -161,6 +165,8 @@ class BatchOutcome(Held):
     changed: bool
     output_cid: NotRequired[str | None]
     error: NotRequired[Refusal]
+    # With `unless_asked`: it went back to wait for an answer instead.
+    waits: NotRequired[bool]
 
 
 class BatchResult(Page[BatchOutcome]):

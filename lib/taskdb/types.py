@@ -211,6 +211,8 @@ class Written(Task):
     unblocked: list[str]
     warnings: list[str]
     existed: NotRequired[bool]
+    # From `fail` with `unless_asked`: it went back to wait for an answer instead.
+    waits: NotRequired[bool]
     # From `add` and `continue_task`: the keys of `Spec`.
     input: NotRequired[Any]
     references: NotRequired[list[dict[str, Any]]]
@@ -285,6 +287,8 @@ class Attempt(TypedDict):
     task_id: str
     attempt: int
     accepted: bool
+    # Toward `max_attempts`.
+    counts: bool
     profile: str
     session: str | None
     status: AttemptStatus

@@ -37,7 +37,8 @@ SQL_ONLY = {
     "event_list": {"count"},
     "task_show": {"limit"},
     # With an id it updates, which is what `update` is for.
-    "task_upsert": {"id"},
+    # as_typed goes only with a relative date and an idempotency key.
+    "task_upsert": {"id", "as_typed"},
     # add_schema passes on a whole definition.
     "type_add": {"description", "policy", "prompt"},
 }

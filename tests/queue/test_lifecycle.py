@@ -26,19 +26,18 @@ def test_a_typed_task_is_claimed_then_runs_then_completes(ada):
 
 
 ENDINGS = {
-    "dispatch_expired": (False, "301 seconds"),
-    "lease_expired": (True, "301 seconds"),
-    "released": (False, lambda client, task: client.release(task)),
-    "flaky": (True, lambda client, task: client.fail(task, code="flaky", retryable=True)),
+    "lease_expired": "301 seconds",
+    "released": lambda client, task: client.release(task),
+    "flaky": lambda client, task: client.fail(task, code="flaky", retryable=True),
 }
 
 
 @pytest.mark.parametrize("code", ENDINGS)
 def test_an_unfinished_attempt_requeues_while_attempts_remain(store, ada, code):
-    start, ending = ENDINGS[code]
+    ending = ENDINGS[code]
     task = typed(ada, max_attempts=2)
     for number, status in ((1, "pending"), (2, "failed")):
-        assert ada.claim(start=start)["attempt"] == number
+        assert ada.claim(start=True)["attempt"] == number
         if callable(ending):
             ending(store.client("ada"), task)
         else:

@@ -38,10 +38,12 @@ class Task:
     expires_at: float
     status: str = "pending"
     attempts: list = field(default_factory=list)
+    tries: int = 0
 
     def give_up(self, outcome, retry=True):
+        self.tries += self.attempts[-1].status == "running"
         self.attempts[-1].status = outcome
-        self.status = "pending" if retry and len(self.attempts) < self.budget else "failed"
+        self.status = "pending" if retry and self.tries < self.budget else "failed"
 
 
 class Queue(RuleBasedStateMachine):

@@ -68,10 +68,13 @@ class ClaimCalls(TypeCalls):
         args = {"id": task_id, "attempt": attempt, "lease": lease, "progress": progress, "message": message}
         return cast("Heartbeat", self._write("task_heartbeat", {**args, "runtime": runtime}))
 
-    def heartbeat_many(self, attempts: Sequence[Held]) -> Sequence[Renewal]:
-        """Renew up to 1,000 leases. One that has ended raises nothing, and is no longer `held`."""
+    def heartbeat_many(self, attempts: Sequence[Held], *, start: bool = True) -> Sequence[Renewal]:
+        """Renew up to 1,000 leases. One that has ended raises nothing, and is no longer `held`.
+
+        With `start` false, an attempt that was claimed ahead is renewed without being started.
+        """
         items = [{"id": held["id"], "attempt": held["attempt"]} for held in attempts]
-        return cast("Sequence[Renewal]", self._write("task_heartbeat_many", {"items": items})["items"])
+        return cast("Sequence[Renewal]", self._write("task_heartbeat_many", {"items": items, "start": start})["items"])
 
     def listener(self) -> Listener:
         """Listen for new work, in a claim loop of your own. A claim with `wait` that finds nothing arms it."""

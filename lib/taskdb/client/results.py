@@ -31,8 +31,13 @@ class ResultCalls(ClaimCalls):
         args = {"id": task_id, "attempt": attempt, "summary": summary, "output": output, "usage": usage}
         return cast("Submitted", self._write("task_submit", {**args, "no_notify": no_notify}, announce=True))
 
-    def submit_many(self, results: Sequence[Submission], *, no_notify: bool = False) -> BatchResult:
-        """Complete up to 1,000 tasks. One that is refused gets an `error`, and the others go through."""
+    def submit_many(
+        self, results: Sequence[Submission], *, unless_asked: bool = False, no_notify: bool = False
+    ) -> BatchResult:
+        """Complete up to 1,000 tasks. One that is refused gets an `error`, and the others go through.
+
+        With `unless_asked`, a task whose agent left without the answer to its question goes back to wait instead.
+        """
         refused: dict[int, BatchOutcome] = {}
         items = []
         for place, result in enumerate(results):
@@ -46,7 +51,8 @@ class ResultCalls(ClaimCalls):
             except (Invalid, NotFound, TooLarge) as error:
                 held = {"id": result["id"], "attempt": result["attempt"], "changed": False}
                 refused[place] = cast("BatchOutcome", held | error.as_json())
-        batch: BatchResult = self._write("task_submit_many", {"items": items, "no_notify": no_notify}, announce=True)
+        args = {"items": items, "unless_asked": unless_asked, "no_notify": no_notify}
+        batch: BatchResult = self._write("task_submit_many", args, announce=True)
         for place, outcome in refused.items():
             batch["items"].insert(place, outcome)
         batch["total"] = len(results)
@@ -60,12 +66,14 @@ class ResultCalls(ClaimCalls):
         code: str | None = None,
         retryable: bool = False,
         usage: Mapping[str, Any] | None = None,
+        unless_asked: bool = False,
         attempt: int | None = None,
         no_notify: bool = False,
     ) -> Written:
         """End your attempt as failed. A retryable failure requeues the task while it has attempts left."""
         args = {"id": task_id, "attempt": attempt, "code": code, "reason": reason, "retryable": retryable}
-        return cast("Written", self._write("task_fail", {**args, "usage": usage, "no_notify": no_notify}, True))
+        args |= {"unless_asked": unless_asked, "no_notify": no_notify}
+        return cast("Written", self._write("task_fail", {**args, "usage": usage}, announce=True))
 
     def release(
         self,
@@ -73,12 +81,13 @@ class ResultCalls(ClaimCalls):
         reason: str | None = None,
         *,
         usage: Mapping[str, Any] | None = None,
+        counts: bool = True,
         attempt: int | None = None,
         no_notify: bool = False,
     ) -> Written:
-        """Give a task back. That uses up the attempt, so a task with none left fails."""
-        args = {"id": task_id, "attempt": attempt, "reason": reason, "usage": usage, "no_notify": no_notify}
-        return cast("Written", self._write("task_release", args, announce=True))
+        """Give a task back. That uses up a try unless `counts` is false, and a task with none left fails."""
+        args = {"id": task_id, "attempt": attempt, "reason": reason, "usage": usage, "counts": counts}
+        return cast("Written", self._write("task_release", {**args, "no_notify": no_notify}, announce=True))
 
     def attempts(self, task_id: str, *, accepted_only: bool = False, **paging: Unpack[Paging]) -> Page[Attempt]:
         """List a task's attempts, oldest first. With `accepted_only`, the accepted one or else NotFound."""

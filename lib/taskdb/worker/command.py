@@ -4,9 +4,10 @@ import logging
 import os
 import tempfile
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from threading import Event, Thread
 from typing import Literal
 
 from taskdb.base.terminal_text import one_line
@@ -19,6 +20,7 @@ from taskdb.wording.prompt import context_of, task_prompt
 from taskdb.worker.final_json import result_in
 from taskdb.worker.job import Job, Result
 from taskdb.worker.launch import environment_for, runnable
+from taskdb.worker.leases import notice_seconds
 from taskdb.worker.materials import CheckpointFile, write_context, write_input_artifacts
 from taskdb.worker.process import AgentProcess
 from taskdb.worker.transcript import Transcript, secrets_in
@@ -32,6 +34,7 @@ _SECONDS_AFTER_THE_END = 60
 _FAILURES_BEFORE_PAUSING = 5
 _LONGEST_PAUSE = 300
 _SUMMARY_SIZE = 4000
+_UPLOAD_SECONDS = 0.25
 
 
 class CommandHandler:
@@ -141,17 +144,43 @@ def _printed_result(job: Job, transcript: Transcript, status: int) -> Result:
 
 
 def _watch(job: Job, process: AgentProcess, transcript: Transcript, checkpoint: CheckpointFile) -> None:
-    last_wanted_at = time.monotonic()
-    for stream, chunk in process.output():
-        transcript.add(stream, chunk)
+    """Nothing in this loop waits for the store, so the agent is stopped on time even if every call hangs."""
+
+    def upload() -> None:
+        transcript.send()
         if not job.stopped.is_set():
-            last_wanted_at = time.monotonic()
             checkpoint.save_now_and_then()
-        elif not job.may_finish_up or time.monotonic() > last_wanted_at + _SECONDS_AFTER_THE_END:
-            process.terminate()
+
+    last_wanted_at = time.monotonic()
+    with _repeating(upload):
+        for stream, chunk in process.output():
+            transcript.add(stream, chunk)
+            if not job.stopped.is_set():
+                last_wanted_at = time.monotonic()
+            elif job.stop_reason == "unreachable":
+                process.terminate(within=notice_seconds(job.task["lease_seconds"]) / 2)
+            elif not job.may_finish_up or time.monotonic() > last_wanted_at + _SECONDS_AFTER_THE_END:
+                process.terminate()
     transcript.finish()
     if job.stop_reason not in ("cancelled", "timed_out"):
         checkpoint.save()
+
+
+@contextmanager
+def _repeating(step: Callable[[], None]) -> Iterator[None]:
+    ended = Event()
+
+    def repeat() -> None:
+        while not ended.wait(_UPLOAD_SECONDS):
+            step()
+
+    thread = Thread(target=repeat, name="task-db uploads", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        ended.set()
+    thread.join()
 
 
 def _instructions(job: Job, files: Sequence[Path]) -> str:

@@ -1,6 +1,7 @@
 """The threads of a running worker: some run handlers, and one reports what they finish."""
 
 import logging
+import math
 import time
 from collections.abc import Callable, Sequence
 from queue import SimpleQueue
@@ -10,6 +11,8 @@ from taskdb.worker.handlers import Handlers, outcome_of
 from taskdb.worker.job import SHUTDOWN, Job
 from taskdb.worker.leases import LeaseKeeper
 from taskdb.worker.reporting import ENDINGS, Outcome, Reported, Reporter
+from taskdb.worker.setbacks import Setbacks
+from taskdb.worker.starting import Starter
 
 log = logging.getLogger("taskdb.worker")
 
@@ -25,13 +28,17 @@ _WORTH_A_CALL = 100
 
 
 class Crew:
-    def __init__(self, handlers: Handlers, size: int, reporter: Reporter, leases: LeaseKeeper) -> None:
+    def __init__(
+        self, handlers: Handlers, size: int, reporter: Reporter, leases: LeaseKeeper, starter: Starter
+    ) -> None:
+        self.setbacks = Setbacks()
         self.tally = dict.fromkeys(ENDINGS, 0)
         self.unreported = 0
         self._handlers = handlers
         self._size = size
         self._reporter = reporter
         self._leases = leases
+        self._starter = starter
         self._changed = Condition()
         self._unfinished: set[Job] = set()
         self._paused_until = 0.0
@@ -54,12 +61,14 @@ class Crew:
                 return 0
             return batch or self._size - len(self._unfinished)
 
-    def take(self, jobs: Sequence[Job]) -> None:
+    def take(self, jobs: Sequence[Job], claimed_at: float) -> None:
+        """`claimed_at` is when the claim was sent, since the leases may have begun at any time after that."""
+        self._starter.expect(jobs)
         with self._changed:
             self._unfinished.update(jobs)
             self.unreported += len(jobs)
         for job in jobs:
-            self._leases.hold(job.id, job.attempt, job.task["lease_seconds"], job.stop)
+            self._leases.hold(job.id, job.attempt, job.task["lease_seconds"], job.stop, since=claimed_at)
             self._to_run.put(job)
 
     def hurry(self) -> None:
@@ -87,8 +96,14 @@ class Crew:
                 action(job)
 
     def _run_jobs(self) -> None:
+        last_took = math.inf
         while job := self._to_run.get():
-            self._finish(job, outcome_of(self._handlers, job))
+            if job.task["max_attempts"] is not None:
+                self._starter.start(job, last_took)
+            began = time.monotonic()
+            outcome = outcome_of(self._handlers, job)
+            last_took = time.monotonic() - began
+            self._finish(job, outcome)
 
     def _finish(self, job: Job, outcome: Outcome) -> None:
         with self._changed:
@@ -126,6 +141,7 @@ class Crew:
                     if ending := endings.get(job, "lost"):
                         log.info("%s attempt %d: %s", job.id[:8], job.attempt, ending)
                         self._leases.drop(job.id, job.attempt)
+                        self.setbacks.note(job)
                         self.tally[ending] += 1
                         self.unreported -= 1
                     else:

@@ -10,7 +10,7 @@ import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Unpack, cast
 
 from taskdb.client import Client
 from taskdb.client.claims import POLL_SECONDS
@@ -20,10 +20,11 @@ from taskdb.worker.handlers import Handlers
 from taskdb.worker.job import Job
 from taskdb.worker.leases import LeaseKeeper
 from taskdb.worker.reporting import Ending, Reporter
+from taskdb.worker.starting import Starter
 
 if TYPE_CHECKING:
     from taskdb.db.listener import Listener
-    from taskdb.queue_types import ClaimFilters
+    from taskdb.queue_types import ClaimFilters, ClaimOptions
     from taskdb.types import Seconds
 
 log = logging.getLogger("taskdb.worker")
@@ -81,7 +82,7 @@ class Worker:
             client = self._given_client or stack.enter_context(Client())
             leases = stack.enter_context(closing(LeaseKeeper(client, _HEARTBEAT_SECONDS)))
             stack.enter_context(self._stopped_by_signals())
-            crew = Crew(self._handler, self._concurrency, Reporter(client, self._no_notify), leases)
+            crew = Crew(self._handler, self._concurrency, Reporter(client, self._no_notify), leases, Starter(client))
             try:
                 self._keep_claiming(client, crew, until_empty, math.inf if max_tasks is None else max_tasks)
                 while crew.unreported and not self._stop_requests:
@@ -100,9 +101,9 @@ class Worker:
             while allowance and not self._stop_requests:
                 if not (size := int(min(crew.room(self._batch), allowance))):
                     continue
-                was_idle = not crew.unreported
+                was_idle, claimed_at = not crew.unreported, time.monotonic()
                 try:
-                    jobs = self._claim(client, size, wait=False if until_empty else 0)
+                    jobs = self._claim(client, crew, size, wait=False if until_empty else 0)
                 except Unavailable as error:
                     # A store that never answered is more likely a wrong setting than an outage.
                     if not has_answered:
@@ -115,7 +116,7 @@ class Worker:
                 has_answered, is_out = True, False
                 allowance -= len(jobs)
                 if jobs:
-                    crew.take(jobs)
+                    crew.take(jobs, claimed_at)
                 elif not until_empty:
                     crew.hurry()
                     self._wait_for_work(listener)
@@ -124,13 +125,15 @@ class Worker:
                 else:
                     crew.wait_until_idle()
 
-    def _claim(self, client: Client, size: int, wait: bool | float) -> list[Job]:
+    def _claim(self, client: Client, crew: Crew, size: int, wait: bool | float) -> list[Job]:
         # A session for each claim lets the fence tell this attempt from an earlier one of the same profile.
         session = f"worker-{os.urandom(8).hex()}"
-        claims = client.claim_many(
-            size, wait=wait, start=True, lease=self._lease, session=session, no_notify=self._no_notify, **self._filters
-        )
-        return [Job(claim, session, client) for claim in claims]
+        options: ClaimOptions = {"ahead": True, "lease": self._lease, "session": session, "no_notify": self._no_notify}
+        options = cast("ClaimOptions", {**options, **self._filters})
+        for passed_over in crew.setbacks.exclusions():
+            if claims := client.claim_many(size, wait=wait, **options | {"except_ids": passed_over}):
+                return [Job(claim, session, client) for claim in claims]
+        return []
 
     def _wait_for_work(self, listener: Listener) -> None:
         deadline = time.monotonic() + POLL_SECONDS

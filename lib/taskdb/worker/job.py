@@ -56,6 +56,8 @@ class Job:
         self.stop_reason: str | None = None
         # For how many seconds after this job its worker claims nothing.
         self.pause: float = 0
+        # Its handler gave it back or failed it, and it may be first in the queue again.
+        self.is_setback = False
         self._is_shut_down = False
         self._stopped: Event | None = None
 

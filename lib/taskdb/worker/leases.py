@@ -8,11 +8,17 @@ from threading import Event, Lock, Thread
 
 from taskdb.client import Client
 from taskdb.errors import TaskDBError
+from taskdb.queue_types import Held
 
 log = logging.getLogger("taskdb.worker")
 
 _TICK_SECONDS = 0.1
 _BATCH = 1000
+
+
+def notice_seconds(lease: float) -> float:
+    """How long before its end an unrenewed lease is given up, so that its work has stopped when another may begin."""
+    return min(lease / 5, 6)
 
 
 @dataclass
@@ -35,10 +41,12 @@ class LeaseKeeper:
         for step in (self._renew, self._give_up_lapsed):
             Thread(target=self._repeat, args=[step], name="task-db leases", daemon=True).start()
 
-    def hold(self, task_id: str, attempt: int, seconds: int, on_end: Callable[[str], None]) -> None:
-        """`on_end` gets the attempt's last status, or "unreachable" if the lease ran out during an outage."""
+    def hold(
+        self, task_id: str, attempt: int, seconds: int, on_end: Callable[[str], None], since: float | None = None
+    ) -> None:
+        """`on_end` gets the attempt's last status, or "unreachable" just before the lease runs out during an outage."""
         with self._lock:
-            self._leases[task_id, attempt] = _Lease(seconds, time.monotonic(), on_end)
+            self._leases[task_id, attempt] = _Lease(seconds, since or time.monotonic(), on_end)
 
     def drop(self, task_id: str, attempt: int) -> None:
         with self._lock:
@@ -61,7 +69,8 @@ class LeaseKeeper:
         for start in range(0, len(due), _BATCH):
             batch, sent_at = due[start : start + _BATCH], time.monotonic()
             try:
-                renewals = self._client.heartbeat_many([{"id": task, "attempt": n} for (task, n), _ in batch])
+                held: list[Held] = [{"id": task, "attempt": number} for (task, number), _ in batch]
+                renewals = self._client.heartbeat_many(held, start=False)
             except TaskDBError as error:
                 log.debug("Renewing leases failed: %s", error)
                 self._closed.wait(0.25)
@@ -73,7 +82,7 @@ class LeaseKeeper:
                     self._end(key, renewal["attempt_status"] or "gone")
 
     def _give_up_lapsed(self) -> None:
-        for key, _ in self._older_than(lambda seconds: seconds):
+        for key, _ in self._older_than(lambda seconds: seconds - notice_seconds(seconds)):
             self._end(key, "unreachable")
 
     def _end(self, key: tuple[str, int], status: str) -> None:

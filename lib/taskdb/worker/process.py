@@ -3,6 +3,7 @@
 By hand, because a library's clean-up runs in the worker, and so not after a `kill -9` of it.
 """
 
+import math
 import os
 import selectors
 import signal
@@ -76,11 +77,11 @@ class AgentProcess:
             while time.monotonic() < deadline and (chunks := _read(selector, 0)):
                 yield from chunks
 
-    def terminate(self) -> None:
-        """SIGTERM now, and SIGKILL in five seconds."""
+    def terminate(self, within: float = math.inf) -> None:
+        """SIGTERM now, and SIGKILL in five seconds, or in `within` if that is sooner."""
         if self._kill_at is None:
-            self._kill_at = time.monotonic() + _SECONDS_TO_EXIT
             self._signal(signal.SIGTERM)
+        self._kill_at = min(self._kill_at or math.inf, time.monotonic() + min(within, _SECONDS_TO_EXIT))
 
     def _signal(self, number: int) -> None:
         with suppress(ProcessLookupError, PermissionError):

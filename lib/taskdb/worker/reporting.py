@@ -5,12 +5,14 @@ import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Literal, TypeVar
 
 from taskdb.base.terminal_text import one_line
 from taskdb.client import Client
 from taskdb.errors import Invalid, TaskDBError, TooLarge, Unavailable
 from taskdb.queue_types import Submission
+from taskdb.types import Written
 from taskdb.worker.job import SHUTDOWN, Failure, Job, Result
 
 log = logging.getLogger("taskdb.worker")
@@ -46,13 +48,15 @@ class Reporter:
             for job, r in results
         ]
         try:
-            batch = self._patiently(jobs, lambda: self._client.submit_many(items, no_notify=self._no_notify))
+            batch = self._patiently(
+                jobs, lambda: self._client.submit_many(items, unless_asked=True, no_notify=self._no_notify)
+            )
         except TaskDBError as error:
             yield from ((job, self._refused(job, error.message)) for job in jobs)
             return
         for (job, result), outcome in zip(results, batch["items"], strict=True):
             if "error" not in outcome:
-                yield job, "completed"
+                yield job, "released" if outcome.get("waits") else "completed"
             elif outcome["error"]["code"] in ("invalid", "too_large"):
                 reason = f"The result was refused: {outcome['error']['message']}"
                 yield job, self._fail(job, job.mishap("invalid_output", reason, usage=result.usage))
@@ -62,36 +66,40 @@ class Reporter:
     def _fail(self, job: Job, failure: Failure) -> Reported:
         reason = failure.reason[:4000].replace("\0", "\ufffd").encode(errors="replace").decode()
 
-        def send(failure: Failure) -> object:
+        def send(failure: Failure) -> Written:
             return self._client.fail(
                 job.id,
                 reason,
                 code=failure.code,
                 retryable=failure.retryable,
                 usage=failure.usage,
+                unless_asked=True,
                 attempt=job.attempt,
                 no_notify=self._no_notify,
             )
 
         try:
             try:
-                self._patiently([job], lambda: send(failure))
+                task = self._patiently([job], lambda: send(failure))
             except (Invalid, TooLarge):
                 # A bad code or usage record must not leave the task waiting for its lease to end.
-                self._patiently([job], lambda: send(Failure(reason, retryable=failure.retryable)))
+                task = self._patiently([job], lambda: send(Failure(reason, retryable=failure.retryable)))
         except TaskDBError as error:
             return self._refused(job, error.message)
+        if task.get("waits"):
+            return "released"
+        job.is_setback = task["status"] == "pending" and task["max_attempts"] is None
         log.warning("%s attempt %d: %s", job.id[:8], job.attempt, one_line(reason)[:300])
         return "failed"
 
     def _release(self, job: Job) -> Reported:
         if job.stop_reason not in (SHUTDOWN, "unreachable"):
-            return _ending(job.stop_reason)
-        reason = "its worker was stopped" if job.stop_reason == SHUTDOWN else "its worker lost touch with the store"
+            return _ended_elsewhere(job, job.stop_reason)
+        was_stopped = job.stop_reason == SHUTDOWN
+        reason = "its worker was stopped" if was_stopped else "its worker lost touch with the store"
+        release = partial(self._client.release, counts=not was_stopped, attempt=job.attempt, no_notify=self._no_notify)
         try:
-            self._patiently(
-                [job], lambda: self._client.release(job.id, reason, attempt=job.attempt, no_notify=self._no_notify)
-            )
+            self._patiently([job], lambda: release(job.id, reason))
         except TaskDBError as error:
             return self._refused(job, error.message)
         return "released"
@@ -106,7 +114,7 @@ class Reporter:
             status = renewal["attempt_status"]
         if _ending(status) == "lost":
             log.warning("%s attempt %d: %s", job.id[:8], job.attempt, one_line(message))
-        return _ending(status)
+        return _ended_elsewhere(job, status)
 
     def _patiently(self, jobs: Sequence[Job], call: Callable[[], Answer]) -> Answer:
         """Ending an attempt is safe to repeat, and worth repeating while a lease may still hold."""
@@ -117,6 +125,11 @@ class Reporter:
                 if time.monotonic() > self.gives_up_at or all(j.stop_reason not in (None, SHUTDOWN) for j in jobs):
                     raise
                 time.sleep(_RETRY_SECONDS)
+
+
+def _ended_elsewhere(job: Job, attempt_status: str | None) -> Ending:
+    job.is_setback = attempt_status == "released" or (attempt_status == "failed" and job.task["max_attempts"] is None)
+    return _ending(attempt_status)
 
 
 def _ending(attempt_status: str | None) -> Ending:

@@ -1,9 +1,10 @@
 """An agent's output: decoded, with secrets masked, and sent to the store as messages."""
 
 import codecs
+import os
 import re
-import time
 from collections.abc import Mapping, Sequence
+from threading import Lock
 
 from taskdb.base.settings import Settings
 from taskdb.db.dsn import parse_dsn
@@ -15,7 +16,7 @@ MOST_STREAMED = 10 * 2**20
 # Room for the largest output, in JSON's escapes.
 _MOST_KEPT = 4 * 2**20
 _MESSAGE_SIZE = 12_000
-_SEND_SECONDS = 0.25
+_RETRY_SECONDS = 0.25
 _SECRET_NAME = re.compile("TOKEN|SECRET|PASSWORD|API_?KEY|ACCESS_KEY|PRIVATE_KEY", re.IGNORECASE)
 
 
@@ -57,7 +58,9 @@ class Transcript:
         self._streams = {"stdout": _Stream(secrets), "stderr": _Stream(secrets)}
         self._unsent: list[tuple[str, str]] = []
         self._allowance = MOST_STREAMED
-        self._sent_at = 0.0
+        self._lock = Lock()
+        # Sent without a reply. It goes again under the same key, so that it is stored once.
+        self._in_flight: tuple[str, list[NewMessage]] | None = None
 
     def tail(self, stream: str) -> str:
         """As it was printed. Masking could corrupt a result, as a password of "postgres" would."""
@@ -71,28 +74,34 @@ class Transcript:
             self._allowance -= len(text)
             if not self._allowance:
                 text += "\n[The rest of the output is not kept.]\n"
-            if self._unsent and self._unsent[-1][0] == stream:
-                text = self._unsent.pop()[1] + text
-            self._unsent += [(stream, text[at : at + _MESSAGE_SIZE]) for at in range(0, len(text), _MESSAGE_SIZE)]
-        if self._unsent and time.monotonic() > self._sent_at + _SEND_SECONDS:
-            self._send()
+            with self._lock:
+                if self._unsent and self._unsent[-1][0] == stream:
+                    text = self._unsent.pop()[1] + text
+                self._unsent += [(stream, text[at : at + _MESSAGE_SIZE]) for at in range(0, len(text), _MESSAGE_SIZE)]
 
     def finish(self) -> None:
         for stream in self._streams:
             self.add(stream, b"", is_last=True)
-        self._send()
+        while not self.send() and not self._job.stopped.wait(_RETRY_SECONDS):
+            pass
 
-    def _send(self) -> None:
-        while self._unsent:
-            messages = [_message(stream, text) for stream, text in self._unsent[:100]]
+    def send(self) -> bool:
+        """Returns False if an outage holds something up. `add` may be called meanwhile, from another thread."""
+        while batch := self._in_flight or self._next_batch():
+            key, messages = self._in_flight = batch
             try:
                 self._job.client.add_messages(self._job.id, messages, attempt=self._job.attempt)
-            except TaskDBError as error:
-                # What an outage holds up goes with the next try. A refusal means that the attempt is over.
-                if isinstance(error, Unavailable):
-                    break
-            del self._unsent[:100]
-        self._sent_at = time.monotonic()
+            except Unavailable:
+                return False
+            except TaskDBError:
+                pass  # The attempt is over.
+            self._in_flight = None
+        return True
+
+    def _next_batch(self) -> tuple[str, list[NewMessage]] | None:
+        with self._lock:
+            batch, self._unsent = self._unsent[:100], self._unsent[100:]
+        return (os.urandom(12).hex(), [_message(stream, text) for stream, text in batch]) if batch else None
 
 
 def _message(stream: str, text: str) -> NewMessage:

@@ -9,8 +9,12 @@
 --                           timed_out   its lease ran out; see timeouts.sql
 --                           cancelled   the task was cancelled
 --
--- Only a typed task's attempt begins as "claimed", until its first heartbeat. An attempt made by `claim` has a *lease*:
--- a time by which its holder must be heard from again. One made by `start` has none, and never times out.
+-- A typed task's attempt is "claimed" until its first heartbeat, and so is one that a worker has claimed ahead. An
+-- attempt made by `claim` has a *lease*: a time by which its holder must be heard from again. One made by `start` has
+-- none, and never times out.
+--
+-- `max_attempts` limits only the attempts that *count* as a try. One doesn't count if it never ran, if it ended before
+-- its agent had the answer to a question, or if its holder gave it back through no fault of the task's.
 --
 -- For example, ada claims a task and crashes. Attempt 1 times out and the task is pending again. bob claims it and
 -- submits, so attempt 2 is completed, and the task has attempt = 2 and accepted_attempt = 2. If ada comes back and
@@ -21,7 +25,7 @@
 
 CREATE OR REPLACE FUNCTION tasks_internal.attempt_json(attempt tasks.task_attempts, accepted integer) RETURNS jsonb
 LANGUAGE sql STABLE AS $$
-    SELECT to_jsonb(attempt) - '{number,banked_lease,banked_running}'::text[]
+    SELECT to_jsonb(attempt) - '{number,banked_lease,banked_running,awaits_answer}'::text[]
         || jsonb_build_object('attempt', attempt.number, 'accepted', attempt.number IS NOT DISTINCT FROM accepted)
 $$;
 
@@ -42,8 +46,10 @@ LANGUAGE sql IMMUTABLE AS $$ SELECT CASE WHEN type IS NULL THEN 3600 ELSE 300 EN
 -- Opens an attempt on each of these tasks, which have just been set in progress. `leased` is true for a claim, and
 -- `lease` is its length in seconds, or NULL for the usual. A typed task's attempt waits as "claimed" for its first
 -- heartbeat, unless `start` is true.
+-- With `ahead`, a task that has a limit on its tries stays "claimed", under the lease, until its worker gets to it.
 CREATE OR REPLACE FUNCTION tasks_internal.open_attempts(
-    request tasks_internal.request, held tasks.tasks[], leased boolean, lease integer, start boolean
+    request tasks_internal.request, held tasks.tasks[], leased boolean, lease integer, start boolean,
+    ahead boolean DEFAULT false
 ) RETURNS void LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
     INSERT INTO tasks.task_attempts (task_id, number, profile, session, status, claimed_at, started_at,
@@ -52,32 +58,46 @@ BEGIN
         started_at, CASE WHEN runs THEN started_at END, seconds,
         CASE WHEN leased AND runs THEN least(started_at + running_timeout * interval '1s', deadline) END,
         CASE WHEN leased THEN least(deadline, started_at + interval '1s'
-            * CASE WHEN runs THEN least(seconds, running_timeout) ELSE dispatch_timeout END) END
+            * CASE WHEN runs THEN least(seconds, running_timeout) WHEN ahead THEN seconds ELSE dispatch_timeout END) END
     FROM unnest(held), LATERAL (
-        SELECT start OR type IS NULL, CASE WHEN leased THEN coalesce(lease, tasks_internal.usual_lease(type)) END
+        SELECT CASE WHEN ahead THEN max_attempts IS NULL ELSE start OR type IS NULL END,
+            CASE WHEN leased THEN coalesce(lease, tasks_internal.usual_lease(type)) END
     ) terms (runs, seconds);
 END $$;
 
 -- Ends a task's live attempt with no result. Returns what its event should say of that.
 CREATE OR REPLACE FUNCTION tasks_internal.end_attempt(
     request tasks_internal.request, task tasks.tasks, outcome text, code text DEFAULT NULL,
-        may_retry boolean DEFAULT NULL
+    may_retry boolean DEFAULT NULL, is_a_try boolean DEFAULT true
 ) RETURNS jsonb LANGUAGE plpgsql AS $$
 BEGIN
     UPDATE tasks.task_attempts SET status = outcome, ended_at = tasks_internal.now(), lease_ends_at = NULL,
-        error_code = code, reason = request.reason, retryable = may_retry
+        error_code = code, reason = request.reason, retryable = may_retry,
+        counts = is_a_try AND status = 'running' AND NOT (awaits_answer AND outcome = 'released')
+            AND NOT (waiting_since IS NOT NULL AND outcome = 'timed_out')
     WHERE task_id = task.id AND number = task.attempt AND ended_at IS NULL;
     RETURN jsonb_strip_nulls(jsonb_build_object('outcome', outcome, 'code', code, 'retryable', may_retry));
+END $$;
+
+CREATE OR REPLACE FUNCTION tasks_internal.has_tries_left(task tasks.tasks) RETURNS boolean
+LANGUAGE plpgsql AS $$
+BEGIN
+    -- Counting is needed only once there have been as many attempts as the limit.
+    IF coalesce(task.attempt < task.max_attempts, true) THEN
+        RETURN true;
+    END IF;
+    RETURN (SELECT count(*) FROM tasks.task_attempts WHERE task_id = task.id AND counts) < task.max_attempts;
 END $$;
 
 -- Ends the live attempt unfinished. The task goes back to the queue if it may be retried and has
 -- attempts left, and otherwise fails; but a failed order goes to review. Returns the tasks that this unblocked.
 CREATE OR REPLACE FUNCTION tasks_internal.give_up(
-    request tasks_internal.request, task tasks.tasks, outcome text, code text, may_retry boolean
+    request tasks_internal.request, task tasks.tasks, outcome text, code text, may_retry boolean,
+    is_a_try boolean DEFAULT true
 ) RETURNS uuid[] LANGUAGE plpgsql AS $$
 DECLARE
-    detail constant jsonb := tasks_internal.end_attempt(request, task, outcome, code, may_retry);
-    requeues constant boolean := may_retry AND coalesce(task.attempt < task.max_attempts, true);
+    detail constant jsonb := tasks_internal.end_attempt(request, task, outcome, code, may_retry, is_a_try);
+    requeues constant boolean := may_retry AND tasks_internal.has_tries_left(task);
 BEGIN
     IF task.is_order AND outcome = 'failed' THEN
         PERFORM tasks_internal.hook_after_result(request, task, detail);

@@ -68,7 +68,7 @@ BEGIN
                 CASE WHEN attempt.lease_ends_at >= task.deadline THEN 'deadline_passed' END,
                 tasks_internal.timeout_code(attempt))) END),
         hint => CASE WHEN task.attempt = attempt.number AND task.status IN ('pending', 'paused', 'in_progress')
-                AND coalesce(task.attempt < task.max_attempts, true)
+                AND tasks_internal.has_tries_left(task)
                 AND coalesce(task.deadline > tasks_internal.now(), true)
             THEN format('Claim it again before you go on: `task-db claim %s`.', short)
             ELSE format('Stop working on it. `task-db show %s` says what became of it.', short) END);

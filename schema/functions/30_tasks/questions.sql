@@ -15,6 +15,38 @@ LANGUAGE sql AS $$
     WHERE task_id = task.id AND number = task.attempt AND waiting_since IS NOT NULL AND lease_ends_at IS NOT NULL
 $$;
 
+-- Restarts the clocks of an attempt whose question has been answered.
+CREATE OR REPLACE FUNCTION tasks_internal.end_wait(task tasks.tasks) RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+    waited constant interval := tasks_internal.now() - (tasks_internal.attempt_of(task.id, task.attempt)).waiting_since;
+BEGIN
+    IF waited < tasks_internal.longest_wait() THEN
+        PERFORM tasks_internal.put_off_timeouts(task, waited);
+    END IF;
+    UPDATE tasks.task_attempts SET waiting_since = NULL, banked_lease = NULL, banked_running = NULL
+    WHERE task_id = task.id AND waiting_since IS NOT NULL;
+END $$;
+
+CREATE OR REPLACE FUNCTION tasks_internal.has_open_question(task uuid) RETURNS boolean
+LANGUAGE sql STABLE AS $$
+    SELECT EXISTS (SELECT FROM tasks.task_questions WHERE task_id = task AND answered_at IS NULL)
+$$;
+
+-- An agent that ends its run without the answer hasn't finished, even if the answer has come meanwhile. So the store
+-- notes when the holder fetches it.
+CREATE OR REPLACE FUNCTION tasks_internal.note_answer_read(request tasks_internal.request, task tasks.tasks)
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    IF task.holder = request.profile AND (tasks_internal.attempt_of(task.id, task.attempt)).awaits_answer
+        AND NOT tasks_internal.has_open_question(task.id) AND tasks_internal.may_apply_timeouts()
+    THEN
+        PERFORM tasks_internal.lock_task(task.id);
+        UPDATE tasks.task_attempts SET awaits_answer = false
+        WHERE task_id = task.id AND number = task.attempt AND NOT tasks_internal.has_open_question(task.id);
+    END IF;
+END $$;
+
 CREATE OR REPLACE FUNCTION tasks_internal.question_json(question tasks.task_questions, task tasks.tasks) RETURNS jsonb
 LANGUAGE sql STABLE AS $$
     SELECT to_jsonb(question) || jsonb_build_object('open', question.answered_at IS NULL AND task.finished_at IS NULL)
@@ -78,7 +110,8 @@ BEGIN
     VALUES (task.id, request.profile, words, choices, tasks_internal.now()) RETURNING * INTO asked;
     PERFORM tasks_internal.renew_by_writing(request, task);
     UPDATE tasks.task_attempts
-    SET waiting_since = asked.asked_at, banked_lease = lease_ends_at, banked_running = running_ends_at
+    SET waiting_since = asked.asked_at, banked_lease = lease_ends_at, banked_running = running_ends_at,
+        awaits_answer = true
     WHERE task_id = task.id AND number = task.attempt AND lease_ends_at IS NOT NULL;
     PERFORM tasks_internal.put_off_timeouts(task, tasks_internal.longest_wait());
     PERFORM tasks.task_log_event(request, task.id, 'asked', detail => jsonb_build_object('question', asked.id));
@@ -97,7 +130,6 @@ DECLARE
     short constant text := tasks_internal.short_id(task.id);
     wanted constant integer := tasks_internal.integer_arg(args, 'question', 1, 2000000000);
     asked tasks.task_questions;
-    waited interval;
 BEGIN
     IF request.profile <> 'owner' THEN
         PERFORM tasks_internal.refuse('forbidden', 'only the owner answers a question',
@@ -118,12 +150,10 @@ BEGIN
 
     UPDATE tasks.task_questions SET answer = asked.answer, answered_at = tasks_internal.now()
     WHERE task_id = task.id AND id = asked.id RETURNING * INTO asked;
-    waited := asked.answered_at - asked.asked_at;
-    IF waited < tasks_internal.longest_wait() THEN
-        PERFORM tasks_internal.put_off_timeouts(task, waited);
+    -- A suspended order's clocks stay stopped. Resuming it ends the wait.
+    IF NOT tasks_internal.is_suspended(task) THEN
+        PERFORM tasks_internal.end_wait(task);
     END IF;
-    UPDATE tasks.task_attempts SET waiting_since = NULL, banked_lease = NULL, banked_running = NULL
-    WHERE task_id = task.id AND waiting_since IS NOT NULL;
     PERFORM tasks.task_log_event(request, task.id, 'answered', detail => jsonb_build_object('question', asked.id));
     PERFORM tasks_internal.add_note(request, task,
         format('%s (in answer to: %s)', asked.answer, tasks_internal.clip(asked.question, 200)));
@@ -136,10 +166,12 @@ CREATE OR REPLACE FUNCTION tasks.question_list(args jsonb DEFAULT '{}') RETURNS 
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     request constant tasks_internal.request := tasks_internal.begin_request(args, '{id}');
+    named tasks.tasks;
 BEGIN
     IF args ->> 'id' IS NOT NULL THEN
-        RETURN tasks_internal.whole_list(
-            tasks_internal.questions_of(tasks_internal.up_to_date(tasks_internal.find_task(args ->> 'id')), 1000));
+        named := tasks_internal.up_to_date(tasks_internal.find_task(args ->> 'id'));
+        PERFORM tasks_internal.note_answer_read(request, named);
+        RETURN tasks_internal.whole_list(tasks_internal.questions_of(named, 1000));
     END IF;
     RETURN (
         SELECT tasks_internal.whole_list(jsonb_agg(tasks_internal.question_json(q, task)

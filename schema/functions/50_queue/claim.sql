@@ -5,7 +5,7 @@
 CREATE OR REPLACE FUNCTION tasks_internal.claim_keys() RETURNS text[]
 LANGUAGE sql IMMUTABLE AS $$
     SELECT '{types,except_types,repo,project,tags,team,target,correlation_id,parent_id,only_mine,trusted_only,
-        worktrees,lease,start,wait,session,no_notify}'::text[]
+        except_ids,worktrees,lease,start,ahead,wait,session,no_notify}'::text[]
 $$;
 
 -- The caller's lanes, without those that the claim's filters rule out and those of orders that wait for bids.
@@ -63,7 +63,7 @@ END $$;
 -- and then locks them one by one, best first. Locking the head of every lane instead would make other claimers skip
 -- tasks that this one doesn't take after all. An order whose bond the caller can't put up is passed over.
 CREATE OR REPLACE FUNCTION tasks_internal.lock_best(
-    lanes text[], example tasks.tasks, worktrees text, size integer
+    lanes text[], example tasks.tasks, worktrees text, size integer, except_ids text[]
 ) RETURNS tasks.tasks[] LANGUAGE plpgsql AS $$
 DECLARE
     moment constant timestamptz := tasks_internal.now();
@@ -77,7 +77,7 @@ DECLARE
 BEGIN
     IF lanes = '{}' THEN
         RETURN locked;
-    ELSIF cardinality(lanes) = 1 AND example IS NULL AND worktrees IS NULL
+    ELSIF cardinality(lanes) = 1 AND example IS NULL AND worktrees IS NULL AND except_ids = '{}'
         AND tasks_internal.lane_need(lanes[1]) = '' THEN
         RETURN tasks_internal.lock_best_in_lane(lanes[1], size);
     END IF;
@@ -88,7 +88,7 @@ BEGIN
             ELSE tasks_internal.best_matching(lanes, example, tasks_internal.rarely_tagged(example.tags), after,
                 page) END;
         FOREACH candidate IN ARRAY candidates LOOP
-            CONTINUE WHEN candidate.bond > credits
+            CONTINUE WHEN candidate.bond > credits OR candidate.id::text = ANY (except_ids)
                 OR (worktrees IS NOT NULL AND tasks_internal.lacks_worktree(worktrees, candidate, locked));
             SELECT * INTO task FROM tasks.tasks WHERE id = candidate.id FOR UPDATE SKIP LOCKED;
             IF task.status = 'pending' AND NOT task.blocked AND task.lane = candidate.lane
@@ -128,7 +128,8 @@ BEGIN
     END LOOP;
     held := (tasks_internal.set_statuses(request, task, ids, 'in_progress', '{"claimed": true}')).changed;
     PERFORM tasks_internal.open_attempts(request, held, leased => true,
-        lease => tasks_internal.seconds_arg(args, 'lease', 3600), start => tasks_internal.flag_arg(args, 'start'));
+        lease => tasks_internal.seconds_arg(args, 'lease', 3600), start => tasks_internal.flag_arg(args, 'start'),
+        ahead => args ? 'ahead' AND tasks_internal.flag_arg(args, 'ahead'));
     RETURN held;
 END $$;
 
@@ -159,7 +160,8 @@ BEGIN
     PERFORM tasks_internal.require_read_committed(), tasks_internal.seconds_arg(args, 'lease', 3600),
         tasks_internal.apply_timeouts(100);
     chosen := tasks_internal.lock_best(tasks_internal.lanes_to_claim(args), tasks_internal.claim_filter(args),
-        tasks_internal.choice_arg(args, 'worktrees', '{none,free}'), size);
+        tasks_internal.choice_arg(args, 'worktrees', '{none,free}'), size,
+        CASE WHEN args ? 'except_ids' THEN tasks_internal.list_arg(args, 'except_ids', 1000) ELSE '{}' END);
     IF chosen = '{}' AND tasks_internal.flag_arg(args, 'wait') THEN
         PERFORM tasks_internal.expect_waiter(request.profile);
     END IF;

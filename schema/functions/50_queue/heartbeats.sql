@@ -40,6 +40,14 @@ BEGIN
     RETURN attempt;
 END $$;
 
+-- Renews the lease of an attempt that was claimed ahead, without starting it.
+CREATE OR REPLACE FUNCTION tasks_internal.keep_claimed(task tasks.tasks, attempt tasks.task_attempts)
+RETURNS tasks.task_attempts LANGUAGE sql AS $$
+    UPDATE tasks.task_attempts a
+    SET lease_ends_at = least(task.deadline, tasks_internal.now() + a.lease_seconds * interval '1s')
+    WHERE a.task_id = task.id AND a.number = attempt.number RETURNING a
+$$;
+
 -- Renews the caller's lease on a task, records its progress, and says whether it was cancelled. The first heartbeat
 -- also starts the attempt of a typed task.
 CREATE OR REPLACE FUNCTION tasks.task_heartbeat(args jsonb) RETURNS jsonb
@@ -60,12 +68,13 @@ BEGIN
 END $$;
 
 -- Renews the leases of many attempts, and says of each whether it is still held. An attempt that was lost is reported
--- as such, and doesn't fail the call.
+-- as such, and doesn't fail the call. With `start` false, one that has not started stays "claimed".
 CREATE OR REPLACE FUNCTION tasks.task_heartbeat_many(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
-    request constant tasks_internal.request := tasks_internal.begin_request(args, '{items,session}');
+    request constant tasks_internal.request := tasks_internal.begin_request(args, '{items,start,session}');
     items constant jsonb[] := (tasks_internal.held_items(args, '{id,attempt}')).items;
+    starts constant boolean := args ->> 'start' IS NULL OR tasks_internal.flag_arg(args, 'start');
     place integer;
     task tasks.tasks;
     attempt tasks.task_attempts;
@@ -83,7 +92,9 @@ BEGIN
         IF attempt.profile IS DISTINCT FROM request.profile THEN
             attempt := NULL;
         ELSIF tasks_internal.is_live(attempt) AND task.suspended_at IS NULL THEN
-            attempt := tasks_internal.beat(request, task, attempt, '{}');
+            attempt := CASE WHEN starts OR attempt.status = 'running'
+                THEN tasks_internal.beat(request, task, attempt, '{}')
+                ELSE tasks_internal.keep_claimed(task, attempt) END;
         ELSIF attempt.ended_at IS NULL THEN
             PERFORM tasks_internal.apply_timeout(task);
             attempt := tasks_internal.attempt_of(task.id, attempt.number);

@@ -90,6 +90,25 @@ BEGIN
     END IF;
 END $$;
 
+-- A worker reports how its agent's run ended, with `unless_asked`. If the agent left without the answer to its own
+-- question, that end means nothing: the task goes back to wait, and this returns true.
+CREATE OR REPLACE FUNCTION tasks_internal.put_back_if_asked(
+    request tasks_internal.request, task tasks.tasks, attempt tasks.task_attempts, args jsonb
+) RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+    IF attempt.error_code = 'asked' AND attempt.status = 'released' THEN
+        RETURN true;
+    ELSIF NOT (attempt.awaits_answer AND tasks_internal.is_live(attempt)) THEN
+        RETURN false;
+    END IF;
+    PERFORM tasks_internal.require_live(task, attempt);
+    UPDATE tasks.task_attempts SET usage = tasks_internal.usage_arg(task, args)
+    WHERE task_id = task.id AND number = attempt.number;
+    request.reason := 'its agent asked a question';
+    PERFORM tasks_internal.give_up(request, task, 'released', 'asked', may_retry => true);
+    RETURN true;
+END $$;
+
 CREATE OR REPLACE FUNCTION tasks_internal.repeat_result(task tasks.tasks, attempt tasks.task_attempts) RETURNS jsonb
 LANGUAGE sql AS $$
     SELECT tasks_internal.hook_detail_json(task) || tasks_internal.write_result(task, changed => false,
@@ -121,10 +140,15 @@ RETURNS jsonb LANGUAGE plpgsql AS $$
 DECLARE
     task constant tasks.tasks := tasks_internal.lock_named_task(args);
     attempt constant tasks.task_attempts := tasks_internal.own_attempt(request, task);
+    ended tasks.tasks;
     code constant text := coalesce(tasks_internal.name_arg(args, 'code'), outcome);
     may_retry constant boolean := outcome = 'released' OR tasks_internal.flag_arg(args, 'retryable');
     unblocked uuid[];
 BEGIN
+    IF tasks_internal.flag_arg(args, 'unless_asked') AND tasks_internal.put_back_if_asked(request, task, attempt, args)
+    THEN
+        RETURN tasks_internal.write_result(tasks_internal.lock_task(task.id), changed => true) || '{"waits": true}';
+    END IF;
     request.reason := tasks_internal.shareable(task, request.reason);
     IF (attempt.status, attempt.error_code, attempt.retryable, attempt.reason)
         IS NOT DISTINCT FROM (outcome, code, may_retry, request.reason) AND attempt.number = task.attempt THEN
@@ -138,12 +162,14 @@ BEGIN
         UPDATE tasks.task_attempts SET usage = tasks_internal.usage_arg(task, args)
         WHERE task_id = task.id AND number = attempt.number;
     END IF;
-    unblocked := tasks_internal.give_up(request, task, outcome, code, may_retry);
-    RETURN tasks_internal.write_result(tasks_internal.lock_task(task.id), changed => true, unblocked => unblocked,
+    unblocked := tasks_internal.give_up(request, task, outcome, code, may_retry,
+        is_a_try => args ->> 'counts' IS NULL OR tasks_internal.flag_arg(args, 'counts'));
+    ended := tasks_internal.lock_task(task.id);
+    RETURN tasks_internal.write_result(ended, changed => true, unblocked => unblocked,
         warnings => ARRAY(
         SELECT format('Task %s has failed, because that was the last of its attempts (%s).',
             tasks_internal.short_id(task.id), task.max_attempts)
-        WHERE may_retry AND task.attempt >= task.max_attempts AND NOT (task.is_order AND outcome = 'failed')))
+        WHERE may_retry AND ended.status = 'failed' AND NOT (task.is_order AND outcome = 'failed')))
         || tasks_internal.hook_detail_json(task);
 END $$;
 
@@ -151,12 +177,14 @@ END $$;
 CREATE OR REPLACE FUNCTION tasks.task_fail(args jsonb) RETURNS jsonb
 LANGUAGE sql SECURITY DEFINER AS $$
     SELECT tasks_internal.end_unfinished(args,
-        tasks_internal.begin_request(args, '{id,attempt,code,reason,retryable,usage,session,no_notify}'), 'failed')
+        tasks_internal.begin_request(args, '{id,attempt,code,reason,retryable,usage,unless_asked,session,no_notify}'),
+        'failed')
 $$;
 
--- Gives back a task that the caller holds. That uses up the attempt, so a task with none left fails.
+-- Gives back a task that the caller holds. That uses up a try unless `counts` is false, and a task with none
+-- left fails.
 CREATE OR REPLACE FUNCTION tasks.task_release(args jsonb) RETURNS jsonb
 LANGUAGE sql SECURITY DEFINER AS $$
     SELECT tasks_internal.end_unfinished(args,
-        tasks_internal.begin_request(args, '{id,attempt,reason,usage,session,no_notify}'), 'released')
+        tasks_internal.begin_request(args, '{id,attempt,reason,usage,counts,session,no_notify}'), 'released')
 $$;

@@ -16,7 +16,7 @@ BEGIN
     WITH ended AS (
         UPDATE tasks.task_attempts SET status = 'completed', ended_at = moment, lease_ends_at = NULL
         WHERE task_id = ANY (plain) AND number = numbers[array_position(ids, task_id)]
-            AND profile = request.profile AND status = 'running'
+            AND profile = request.profile AND status = 'running' AND NOT awaits_answer
             -- IS TRUE keeps the planner from using the index of all leases, which is far larger than this batch.
             AND (lease_ends_at > moment) IS TRUE
         RETURNING task_id)
@@ -29,7 +29,7 @@ END $$;
 CREATE OR REPLACE FUNCTION tasks.task_submit_many(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
-    request tasks_internal.request := tasks_internal.begin_request(args, '{items,session,no_notify}');
+    request tasks_internal.request := tasks_internal.begin_request(args, '{items,unless_asked,session,no_notify}');
     named constant record := tasks_internal.held_items(args, '{id,attempt,summary,output,usage}');
     items constant jsonb[] := named.items;
     ids constant uuid[] := named.ids;
@@ -45,6 +45,8 @@ DECLARE
     results tasks.task_attempts[] := '{}';
     outcomes jsonb[] := '{}';
     hint text;
+    asked integer[] := '{}';
+    waiting integer;
 BEGIN
     IF cardinality(done) < cardinality(ids) THEN
         SELECT array_agg((SELECT t FROM tasks.tasks t WHERE t.id = own.id)),
@@ -72,6 +74,17 @@ BEGIN
                     request.attempt := numbers[place];
                     attempt := tasks_internal.own_attempt(request, task);
                 END IF;
+                IF attempt.awaits_answer AND (tasks_internal.is_live(attempt) OR attempt.error_code = 'asked')
+                    AND tasks_internal.flag_arg(args, 'unless_asked') THEN
+                    IF attempt.ended_at IS NULL THEN
+                        PERFORM tasks_internal.require_live(task, attempt),
+                            tasks_internal.usage_arg(task, items[place]);
+                        asked := asked || place;
+                    END IF;
+                    outcomes[place] := jsonb_build_object('id', task.id, 'attempt', attempt.number,
+                        'changed', attempt.ended_at IS NULL, 'waits', true);
+                    CONTINUE;
+                END IF;
                 attempt := tasks_internal.with_result(task, attempt, items[place]);
                 IF attempt.ended_at IS NULL THEN
                     held := held || task;
@@ -86,6 +99,11 @@ BEGIN
                 'error', jsonb_build_object('code', tasks_internal.code_of(SQLSTATE), 'message', SQLERRM,
                     'hint', hint));
         END;
+    END LOOP;
+    -- Not in the loop, where a later item's refusal would undo it.
+    FOREACH waiting IN ARRAY asked LOOP
+        PERFORM tasks_internal.put_back_if_asked(request, tasks_internal.lock_task(ids[waiting]),
+            tasks_internal.attempt_of(ids[waiting], numbers[waiting]), items[waiting]);
     END LOOP;
     RETURN jsonb_build_object('items', outcomes, 'total', place, 'total_capped', false, 'next', NULL,
         'unblocked', early.unblocked

@@ -49,13 +49,20 @@ DECLARE
         WHERE id = posted.delegated_from));
 BEGIN
     UPDATE tasks.task_attempts SET lease_ends_at = least(posted.banked_lease + pause, ends),
-        running_ends_at = CASE status WHEN 'running' THEN least(running_ends_at + pause, ends) END
+        running_ends_at = CASE status WHEN 'running' THEN least(running_ends_at + pause, ends) END,
+        -- A question may have stopped the same clocks. Its wait leaves out the pause, or both would give it back.
+        waiting_since = waiting_since + pause,
+        banked_lease = banked_lease + pause,
+        banked_running = banked_running + pause
     WHERE task_id = task.id AND number = task.attempt AND ended_at IS NULL;
     UPDATE tasks.task_reviews SET decides_at = decides_at + pause WHERE task_id = task.id AND decides_at IS NOT NULL;
     UPDATE tasks.task_orders SET banked_expiry = NULL, banked_lease = NULL WHERE task_id = task.id;
     UPDATE tasks.tasks SET suspended_at = NULL, deadline = ends, expires_at = least(posted.banked_expiry + pause, ends),
         updated_at = tasks_internal.now()
     WHERE id = task.id;
+    IF NOT tasks_internal.has_open_question(task.id) THEN
+        PERFORM tasks_internal.end_wait(tasks_internal.lock_task(task.id));
+    END IF;
     PERFORM tasks_internal.wake_waiters();
 END $$;
 

@@ -129,7 +129,7 @@ def fail(task_id: str, as_json: bool, **options: Any) -> None:
 @no_notify_option
 @json_option
 def release(task_id: str, as_json: bool, **options: Any) -> None:
-    """Give back a task that you hold. That uses up an attempt.
+    """Give back a task that you hold. If it ran, that uses up an attempt.
 
     \b
     Example:
