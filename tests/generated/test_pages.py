@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from tests.generated import pages
@@ -7,6 +9,19 @@ from tests.support.commands import ROOT
 @pytest.mark.parametrize("generator", pages.GENERATORS, ids=lambda generator: generator.PAGE)
 def test_the_committed_page_is_current(generator, store, admin):
     assert pages.path_of(generator).read_text() == pages.up_to_date(generator, store, admin), "Run scripts/generate"
+
+
+@pytest.mark.parametrize("page", ["cli", "http", "mcp", "python", "sql-api"])
+def test_every_operation_says_what_it_does(page):
+    """That text is its docstring, or in SQL the comment above it."""
+    tables = re.findall(r"(?:^\|.*\n)+", (ROOT / f"docs/reference/{page}.md").read_text(), re.MULTILINE)
+    purposes = {}
+    for table in tables:
+        headings, _rule, *rows = (re.split(r"(?<!\\)\|", line) for line in table.splitlines())
+        if " What it does " in headings:
+            purposes |= {row[1]: row[headings.index(" What it does ")].strip() for row in rows}
+    assert len(purposes) > 30
+    assert [name for name, purpose in purposes.items() if not purpose] == []
 
 
 def test_every_page_with_markers_has_a_generator():

@@ -63,12 +63,15 @@ class TaskCalls(TypeCalls):
         return page
 
     def start(self, task_id: str, reason: str | None = None) -> Written:
+        """Start a task, or resume a paused one. You then hold it, with no lease."""
         return self.update(task_id, status="in_progress", reason=reason)
 
     def done(self, task_id: str, reason: str | None = None, *, attempt: int | None = None) -> Written:
+        """Complete a task. The result's `unblocked` names the tasks that were waiting for it."""
         return self.update(task_id, status="completed", reason=reason, attempt=attempt)
 
     def cancel(self, task_id: str, reason: str | None = None) -> Written:
+        """Cancel a task. A story takes its open slices with it."""
         return self.update(task_id, status="cancelled", reason=reason)
 
     def switch(self, task_id: str, *, reason: str | None = None, no_notify: bool = False) -> Switched:
@@ -77,16 +80,19 @@ class TaskCalls(TypeCalls):
         return cast("Switched", self._write("task_switch", args, announce=True))
 
     def note(self, task_id: str, text: str, *, attempt: int | None = None) -> Note:
+        """Add a note to a task, for the next session to read."""
         return cast("Note", self._write("task_note", {"id": task_id, "text": text, "attempt": attempt}))
 
     def add_dependency(self, task_id: str, on: str) -> Written:
+        """Block a task until the task `on` is completed."""
         return cast("Written", self._write("dependency_add", {"id": task_id, "on": on}))
 
     def remove_dependency(self, task_id: str, on: str) -> Written:
+        """Stop a task from waiting for the task `on`."""
         return cast("Written", self._write("dependency_remove", {"id": task_id, "on": on}))
 
     def show(self, task_id: str, *, all: bool = False) -> TaskDetail:
-        """A task with its relations, and its latest notes and events or `all` of them."""
+        """Show a task with its relations, and its latest notes and events or `all` of them."""
         return cast("TaskDetail", self.call("task_show", {"id": task_id, "all": all}))
 
     def list(
@@ -97,19 +103,20 @@ class TaskCalls(TypeCalls):
         archived: bool = False,
         **filters: Unpack[Filters],
     ) -> Page[Task]:
-        """Open tasks first, then by priority and age. The status "open" stands for all open ones."""
+        """List tasks: open ones first, then by priority and age. The status "open" stands for all open ones."""
         args = {"status": status, "blocked": blocked, "archived": archived, **filters}
         return cast("Page[Task]", self.call("task_list", args))
 
     def ready(self, **filters: Unpack[Filters]) -> Page[Task]:
-        """What this agent can start now. Here `repo` also lets in tasks that have none."""
+        """List what this agent can start now. Here `repo` also lets in tasks that have none."""
         return cast("Page[Task]", self.call("task_ready", filters))
 
     def board(self, *, recent: bool = False, **filters: Unpack[BoardFilters]) -> Board:
-        """Tasks by column. With `recent`, the finished ones come latest first."""
+        """List tasks by column. With `recent`, the finished ones come latest first."""
         return cast("Board", self.call("task_board", {**filters, "recent": recent}))
 
     def search(self, query: str, **paging: Unpack[Paging]) -> Page[Task]:
+        """Search titles, descriptions, tags and notes, the archive included. The best match comes first."""
         return cast("Page[Task]", self.call("task_search", {"query": query, **paging}))
 
     def events(
@@ -119,7 +126,7 @@ class TaskCalls(TypeCalls):
         order: Literal["oldest", "newest"] | None = None,
         **paging: Unpack[Paging],
     ) -> EventPage:
-        """One task's events, oldest first, or every visible task's, newest first."""
+        """List one task's events, oldest first, or every visible task's, newest first."""
         return cast("EventPage", self.call("event_list", {"id": task_id, "order": order, **paging}))
 
     def follow_events(
