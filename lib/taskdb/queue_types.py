@@ -90,6 +90,7 @@ class ClaimOptions(ClaimFilters, total=False):
     ahead: bool
     session: str | None
     no_notify: bool
+    idempotency_key: str | None
 
 
 class Lease(TypedDict):

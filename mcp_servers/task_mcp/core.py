@@ -159,6 +159,7 @@ class Note(Tool):
     task_id: str
     text: str
     attempt: int | None = None
+    idempotency_key: str | None = None
 
     def run(self, client: Session) -> Result:
         return {"noted": client.note(**self.given())["task_id"]}

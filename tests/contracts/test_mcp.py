@@ -74,3 +74,12 @@ def test_a_release_keeps_its_usage_on_every_surface(call, http, cli, ada):
         outcome = release()
         assert ada.show(task_id)["status"] == "pending", outcome
     assert [attempt["usage"] for attempt in ada.attempts(task_id)["items"]] == [usage] * 4
+
+
+def test_a_note_with_a_key_is_stored_once_on_every_surface(call, http, cli, ada):
+    task_id = ada.add("task")["id"]
+    note = ada.note(task_id, "once", idempotency_key="k")
+    assert cli("note", task_id, "once", "--idempotency-key", "k").status == 0
+    assert call("task_note", task_id=task_id, text="once", idempotency_key="k") == {"noted": task_id}
+    assert http("ada").post(f"/v1/tasks/{task_id}/notes", json={"text": "once", "idempotency_key": "k"}).json() == note
+    assert ada.show(task_id)["notes"] == [note]

@@ -76,6 +76,7 @@ statuses = words("pending", "in_progress", "paused", "completed", "cancelled", "
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 task_argument = click.argument("task_id", metavar="ID", shell_complete=task_ids)
 reason_option = click.option("--reason", help="Why; kept in the event trail.")
+key_option = click.option("--idempotency-key", metavar="KEY", help="Makes this request safe to repeat.")
 attempt_option = click.option("--attempt", type=int, metavar="N", help="The attempt that your claim gave you.")
 no_notify_option = click.option("--no-notify", is_flag=True, help="Send no notification for this change.")
 all_repos_option = click.option("--all-repos", is_flag=True, help="Don't keep to the current git repository.")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from taskdb.cli.options import all_repos_option, comma_separated, given, repo_here, task_ids, together
+from taskdb.cli.options import all_repos_option, comma_separated, given, key_option, repo_here, task_ids, together
 from taskdb.cli.sections import option
 
 if TYPE_CHECKING:
@@ -63,7 +63,7 @@ source_options = together(
         help='What it builds on: {"taskId": ID}, or {"artifact": {"cid": CID}}. Repeatable.',
     ),
     option(QUEUE, "--attach", metavar="FILE", multiple=True, type=click.Path(), help="An input file. Repeatable."),
-    click.option("--idempotency-key", metavar="KEY", help="Makes this request safe to repeat."),
+    key_option,
 )
 filter_options = together(
     click.option(

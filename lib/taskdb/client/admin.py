@@ -89,9 +89,12 @@ class Admin(AccountCalls, KeyCalls, TokenCalls):
         """List the projects that are marked as a client's."""
         return cast("Page[Project]", self.call("project_list"))
 
-    def grant(self, name: str, amount: int | str, reason: str | None = None) -> Account:
+    def grant(
+        self, name: str, amount: int | str, reason: str | None = None, *, idempotency_key: str | None = None
+    ) -> Account:
         """Issue new credits to an agent."""
-        return cast("Account", self.call("ledger_grant", {"name": name, "amount": amount, "reason": reason}))
+        args = {"name": name, "amount": amount, "reason": reason, "idempotency_key": idempotency_key}
+        return cast("Account", self.call("ledger_grant", args))
 
     def ledger_report(self) -> LedgerReport:
         """Sum up every account, and say whether the books are `balanced`."""

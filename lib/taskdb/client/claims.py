@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import math
+import os
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Unpack, cast
 
 from taskdb.client.task_types import TypeCalls
-from taskdb.errors import Conflict, Unavailable
+from taskdb.errors import Conflict, LeaseLost, Unavailable
 
 if TYPE_CHECKING:
     from threading import Event
@@ -63,10 +63,13 @@ class ClaimCalls(TypeCalls):
         progress: float | str | None = None,
         message: str | None = None,
         runtime: Mapping[str, Any] | None = None,
+        idempotency_key: str | None = None,
     ) -> Heartbeat:
         """Start an attempt or renew its lease. Stop working if the result says `cancelled`."""
         args = {"id": task_id, "attempt": attempt, "lease": lease, "progress": progress, "message": message}
-        return cast("Heartbeat", self._write("task_heartbeat", {**args, "runtime": runtime}))
+        return cast(
+            "Heartbeat", self._write("task_heartbeat", {**args, "runtime": runtime, "idempotency_key": idempotency_key})
+        )
 
     def heartbeat_many(self, attempts: Sequence[Held], *, start: bool = True) -> Sequence[Renewal]:
         """Renew up to 1,000 leases. One that has ended raises nothing, and is no longer `held`.
@@ -95,14 +98,23 @@ class ClaimCalls(TypeCalls):
         if result or not wait:
             return result
         deadline = math.inf if wait is True else time.monotonic() + wait
+        given_key, own_key = args.get("idempotency_key"), os.urandom(16).hex()
         with self.listener() as listener:
             while not result and (remaining := deadline - time.monotonic()) > 0:
                 listener.wait(min(remaining, POLL_SECONDS))
                 if give_up and give_up.is_set():
                     break
-                # The store answered before, so an outage is worth waiting out.
-                with suppress(Unavailable):
-                    result = self._try_claim(function, args)
+                try:
+                    result = self._try_claim(function, {**args, "idempotency_key": given_key or own_key})
+                except Unavailable:
+                    # The store answered before, so an outage is worth waiting out. The key recovers a lost claim.
+                    continue
+                except LeaseLost:
+                    if given_key:
+                        raise
+                if result and result.get("items") == [] and not given_key:
+                    result = None
+                own_key = os.urandom(16).hex()
         return result
 
     def _try_claim(self, function: str, args: Mapping[str, object]) -> Any:
@@ -113,4 +125,5 @@ class ClaimCalls(TypeCalls):
             if args["wait"] and args.get("id") and not self.call("task_show", {"id": args["id"]})["finished_at"]:
                 return None
             raise
-        return result if result and result.get("items") != [] else None
+        # A key whose claims have all ended takes nothing more, so its empty page is an answer too.
+        return result if result and (result.get("items") != [] or result.get("repeated")) else None

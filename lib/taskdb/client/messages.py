@@ -18,9 +18,17 @@ _PATIENCE_SECONDS = 60
 
 
 class MessageCalls(AgentCaller):
-    def add_messages(self, task_id: str, messages: Sequence[NewMessage], *, attempt: int | None = None) -> int:
+    def add_messages(
+        self,
+        task_id: str,
+        messages: Sequence[NewMessage],
+        *,
+        attempt: int | None = None,
+        idempotency_key: str | None = None,
+    ) -> int:
         """Append up to 1,000 messages to your attempt. Returns the number of the last."""
-        return int(self._write("message_add", {"id": task_id, "attempt": attempt, "messages": messages})["seq"])
+        args = {"id": task_id, "attempt": attempt, "messages": messages, "idempotency_key": idempotency_key}
+        return int(self._write("message_add", args)["seq"])
 
     def messages(
         self, task_id: str, *, attempt: int | None = None, last: bool = False, **paging: Unpack[Paging]

@@ -29,10 +29,11 @@ class QuestionCalls(AgentCaller):
         wait: bool | float = False,
         attempt: int | None = None,
         no_notify: bool = False,
+        idempotency_key: str | None = None,
     ) -> Question:
         """Ask the owner, which blocks the task until the answer. `wait` is True, or the most seconds to wait."""
         args = {"id": task_id, "question": question, "options": options, "attempt": attempt, "no_notify": no_notify}
-        asked: Question = self._write("question_ask", args, announce=True)
+        asked: Question = self._write("question_ask", {**args, "idempotency_key": idempotency_key}, announce=True)
         return self.wait_for_answer(asked["task_id"], wait, question=asked["id"]) if wait else asked
 
     def wait_for_answer(

@@ -79,9 +79,10 @@ class TaskCalls(TypeCalls):
         args = {"id": task_id, "reason": reason, "no_notify": no_notify}
         return cast("Switched", self._write("task_switch", args, announce=True))
 
-    def note(self, task_id: str, text: str, *, attempt: int | None = None) -> Note:
+    def note(self, task_id: str, text: str, *, attempt: int | None = None, idempotency_key: str | None = None) -> Note:
         """Add a note to a task, for the next session to read."""
-        return cast("Note", self._write("task_note", {"id": task_id, "text": text, "attempt": attempt}))
+        args = {"id": task_id, "text": text, "attempt": attempt, "idempotency_key": idempotency_key}
+        return cast("Note", self._write("task_note", args))
 
     def add_dependency(self, task_id: str, on: str) -> Written:
         """Block a task until the task `on` is completed."""

@@ -40,17 +40,26 @@ END $$;
 CREATE OR REPLACE FUNCTION tasks.task_note(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
-    request constant tasks_internal.request := tasks_internal.begin_request(args, '{id,text,attempt,session}');
+    request constant tasks_internal.request :=
+        tasks_internal.begin_request(args, '{id,text,attempt,session,idempotency_key}');
+    earlier constant jsonb := tasks_internal.earlier_outcome(request.profile, 'note', args);
     body constant text := tasks_internal.required_text_arg(args, 'text', 100000);
     -- Locked, so that the task can't join the fleet between the gate and the insert.
     task constant tasks.tasks := tasks_internal.lock_named_task(args);
+    note tasks.task_notes;
 BEGIN
+    IF earlier IS NOT NULL THEN
+        RETURN (SELECT tasks_internal.note_json(n) FROM tasks.task_notes n
+            WHERE task_id = task.id AND id = earlier::bigint);
+    END IF;
     -- A note overwrites nothing, so it is fenced only if it asks to be.
     IF request.attempt IS NOT NULL THEN
         PERFORM tasks_internal.require_last_word(task, tasks_internal.own_attempt(request, task));
     END IF;
     PERFORM tasks_internal.renew_by_writing(request, task);
-    RETURN tasks_internal.note_json(tasks_internal.add_note(request, task, body));
+    note := tasks_internal.add_note(request, task, body);
+    PERFORM tasks_internal.keep_outcome(request.profile, args, to_jsonb(note.id));
+    RETURN tasks_internal.note_json(note);
 END $$;
 
 CREATE OR REPLACE FUNCTION tasks_internal.note_json(note tasks.task_notes) RETURNS jsonb

@@ -85,7 +85,8 @@ CREATE OR REPLACE FUNCTION tasks.question_ask(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     request constant tasks_internal.request :=
-        tasks_internal.begin_request(args, '{id,question,options,attempt,session,no_notify}');
+        tasks_internal.begin_request(args, '{id,question,options,attempt,session,no_notify,idempotency_key}');
+    earlier constant jsonb := tasks_internal.earlier_outcome(request.profile, 'ask', args);
     words constant text := tasks_internal.required_text_arg(args, 'question', 2000);
     choices constant text[] := ARRAY(
         SELECT tasks_internal.required_text_arg(jsonb_build_object('option', choice), 'option', 100)
@@ -93,12 +94,17 @@ DECLARE
     task constant tasks.tasks := tasks_internal.after_timeout(tasks_internal.lock_named_task(args));
     asked tasks.task_questions;
 BEGIN
+    IF earlier IS NOT NULL THEN
+        RETURN (SELECT tasks_internal.question_json(q, task) FROM tasks.task_questions q
+            WHERE task_id = task.id AND id = earlier::bigint);
+    END IF;
     PERFORM tasks_internal.check_asker(request, task);
     IF task.scope = 'fleet' THEN
         PERFORM tasks_internal.check_fleet_text('questions', array_to_string(words || choices, E'\n'));
     END IF;
     SELECT * INTO asked FROM tasks.task_questions WHERE task_id = task.id AND answered_at IS NULL;
     IF (asked.question, asked.options) = (words, choices) THEN
+        PERFORM tasks_internal.keep_outcome(request.profile, args, to_jsonb(asked.id));
         RETURN tasks_internal.question_json(asked, task);
     ELSIF FOUND THEN
         PERFORM tasks_internal.refuse('conflict',
@@ -108,6 +114,7 @@ BEGIN
 
     INSERT INTO tasks.task_questions (task_id, asked_by, question, options, asked_at)
     VALUES (task.id, request.profile, words, choices, tasks_internal.now()) RETURNING * INTO asked;
+    PERFORM tasks_internal.keep_outcome(request.profile, args, to_jsonb(asked.id));
     PERFORM tasks_internal.renew_by_writing(request, task);
     UPDATE tasks.task_attempts
     SET waiting_since = asked.asked_at, banked_lease = lease_ends_at, banked_running = running_ends_at,

@@ -95,6 +95,7 @@ DECLARE
     changed boolean := coalesce(new_status <> stored.status, false);
     unblocked uuid[] := '{}';
     warnings text[] := '{}';
+    keeps_reason boolean := false;
 BEGIN
     IF request.reason IS NOT NULL AND (stored.scope = 'fleet' OR lower(btrim(args ->> 'scope')) = 'fleet') THEN
         PERFORM tasks_internal.check_fleet_text('reason', request.reason);
@@ -119,12 +120,18 @@ BEGIN
     task := tasks_internal.lock_task(task_id);
 
     IF NOT changed THEN
+        -- A repeat of the caller's last change brings a reason that is on record already.
         IF btrim(request.reason) <> '' THEN
+            keeps_reason := request.reason IS DISTINCT FROM (
+                SELECT reason FROM tasks.task_events e WHERE e.task_id = task.id AND actor = request.profile
+                ORDER BY e.id DESC LIMIT 1);
+        END IF;
+        IF keeps_reason THEN
             PERFORM tasks_internal.add_note(request, task, request.reason);
         END IF;
         warnings := ARRAY[format('Nothing changed: task %s is already %s.%s', tasks_internal.short_id(task_id),
             coalesce(new_status, 'as you asked'),
-            CASE WHEN btrim(request.reason) <> '' THEN ' The reason is kept as a note.' END)];
+            CASE WHEN keeps_reason THEN ' The reason is kept as a note.' END)];
     ELSIF (task.assignee, task.allowed_profiles, task.team)
         IS DISTINCT FROM (stored.assignee, stored.allowed_profiles, stored.team) THEN
         warnings := tasks_internal.taker_warnings(task);

@@ -79,9 +79,18 @@ LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     request constant tasks_internal.request :=
         tasks_internal.begin_request(args, tasks_internal.claim_keys() || '{id,another}');
+    earlier constant jsonb := tasks_internal.earlier_outcome(request.profile, 'claim', args);
     task tasks.tasks;
 BEGIN
-    IF args ->> 'id' IS NOT NULL THEN
+    IF earlier IS NOT NULL THEN
+        task := (tasks_internal.claim_again(earlier))[1];
+        IF task.id IS NULL THEN
+            PERFORM tasks_internal.refuse('lease_lost',
+                format('this key claimed task %s, and that attempt has ended', left(earlier -> 0 ->> 'id', 8)),
+                hint => 'Claim again with a new key.');
+        END IF;
+        RETURN tasks_internal.claim_json(task, changed => false) || '{"warnings": []}';
+    ELSIF args ->> 'id' IS NOT NULL THEN
         task := tasks_internal.after_timeout(tasks_internal.lock_named_task(args));
     ELSIF request.session IS NOT NULL AND NOT tasks_internal.flag_arg(args, 'another') THEN
         task := tasks_internal.claim_of_session(request, args);
@@ -89,15 +98,18 @@ BEGIN
 
     IF task.holder = request.profile AND task.session = request.session THEN
         PERFORM tasks_internal.renew_by_writing(request, task);
+        PERFORM tasks_internal.keep_outcome(request.profile, args, tasks_internal.claim_outcome(ARRAY[task]));
         RETURN tasks_internal.claim_json(task, changed => false);
     ELSIF task.id IS NOT NULL THEN
         PERFORM tasks_internal.check_claim(request, task, args);
     ELSE
         task := (tasks_internal.lock_ready(request, args, 1))[1];
         IF task.id IS NULL THEN
+            PERFORM tasks_internal.keep_outcome(request.profile, args, NULL);
             RETURN 'null';
         END IF;
     END IF;
     task := (tasks_internal.take_tasks(request, ARRAY[task], args))[1];
+    PERFORM tasks_internal.keep_outcome(request.profile, args, tasks_internal.claim_outcome(ARRAY[task]));
     RETURN tasks_internal.claim_json(task, changed => true);
 END $$;

@@ -54,10 +54,17 @@ CREATE OR REPLACE FUNCTION tasks.task_heartbeat(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     request constant tasks_internal.request :=
-        tasks_internal.begin_request(args, '{id,attempt,lease,progress,message,runtime,session}');
+        tasks_internal.begin_request(args, '{id,attempt,lease,progress,message,runtime,session,idempotency_key}');
+    earlier constant jsonb := tasks_internal.earlier_outcome(request.profile, 'heartbeat', args);
     task constant tasks.tasks := tasks_internal.lock_named_task(args);
     attempt tasks.task_attempts := tasks_internal.own_attempt(request, task);
 BEGIN
+    IF earlier IS NOT NULL THEN
+        -- A repeat still renews the lease, but its news may be out of date by now.
+        args := args - '{progress,message,runtime}'::text[];
+    ELSE
+        PERFORM tasks_internal.keep_outcome(request.profile, args, to_jsonb(task.id));
+    END IF;
     IF attempt.status IS DISTINCT FROM 'cancelled' THEN
         PERFORM tasks_internal.require_live(task, attempt);
         attempt := tasks_internal.beat(request, task, attempt, args);

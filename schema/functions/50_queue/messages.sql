@@ -47,14 +47,23 @@ END $$;
 CREATE OR REPLACE FUNCTION tasks.message_add(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
-    request constant tasks_internal.request := tasks_internal.begin_request(args, '{id,attempt,messages,session}');
+    request constant tasks_internal.request :=
+        tasks_internal.begin_request(args, '{id,attempt,messages,session,idempotency_key}');
+    earlier constant jsonb := tasks_internal.earlier_outcome(request.profile, 'messages', args);
     messages constant jsonb[] := tasks_internal.objects_arg(args, 'messages', 1000);
     task constant tasks.tasks := tasks_internal.lock_named_task(args);
-    attempt constant tasks.task_attempts := tasks_internal.own_attempt(request, task);
+    attempt tasks.task_attempts;
+    added jsonb;
 BEGIN
+    IF earlier IS NOT NULL THEN
+        RETURN earlier;
+    END IF;
+    attempt := tasks_internal.own_attempt(request, task);
     PERFORM tasks_internal.require_last_word(task, attempt), tasks_internal.renew_by_writing(request, task);
-    RETURN jsonb_build_object('task_id', task.id, 'attempt', attempt.number,
+    added := jsonb_build_object('task_id', task.id, 'attempt', attempt.number,
         'seq', tasks_internal.add_messages(task, attempt.number, messages));
+    PERFORM tasks_internal.keep_outcome(request.profile, args, added);
+    RETURN added;
 END $$;
 
 -- Lists the messages of a task's attempts, oldest first, with the task's status. The status is read before the

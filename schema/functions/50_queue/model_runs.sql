@@ -26,14 +26,20 @@ END $$;
 CREATE OR REPLACE FUNCTION tasks.run_start(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
-    request constant tasks_internal.request := tasks_internal.begin_request(args, '{task,model,input,session}');
+    request constant tasks_internal.request :=
+        tasks_internal.begin_request(args, '{task,model,input,session,idempotency_key}');
+    earlier constant jsonb := tasks_internal.earlier_outcome(request.profile, 'run', args);
     run tasks.model_runs;
 BEGIN
+    IF earlier IS NOT NULL THEN
+        RETURN tasks_internal.run_json(tasks_internal.find_run(earlier #>> '{}'));
+    END IF;
     PERFORM tasks_internal.required_text_arg(args, 'task', 64), tasks_internal.json_cid(args -> 'input', 'input');
     INSERT INTO tasks.model_runs (id, task, agent, session, model, status, input, started_at)
     VALUES (gen_random_uuid(), tasks_internal.name_arg(args, 'task'), request.profile, request.session,
         tasks_internal.required_text_arg(args, 'model', 200), 'running', args -> 'input', tasks_internal.now())
     RETURNING * INTO run;
+    PERFORM tasks_internal.keep_outcome(request.profile, args, to_jsonb(run.id));
     PERFORM tasks.task_log_event(request, run.id, 'run_started',
         detail => jsonb_build_object('task', run.task, 'model', run.model));
     RETURN tasks_internal.run_json(run);

@@ -68,7 +68,10 @@ BEGIN
         'reason', tasks_internal.required_text_arg(args, 'reason', 4000))
     INTO choice FROM tasks.task_bids WHERE task_id = task.id;
 
-    IF bid.price <> task.price THEN
+    IF choice = (tasks_internal.order_of(task.id)).chose THEN
+        RETURN jsonb_build_object('chose', choice) || tasks_internal.write_result(task, changed => false,
+            warnings => '{"Nothing changed: you had already chosen this bid."}');
+    ELSIF bid.price <> task.price THEN
         PERFORM tasks_internal.settle_hold(task.id, 'price');
         PERFORM tasks_internal.open_hold(task.id, 'price', task.created_by, bid.price);
     END IF;

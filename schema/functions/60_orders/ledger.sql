@@ -13,10 +13,14 @@ DECLARE
     account text;
     credits bigint;
 BEGIN
-    PERFORM tasks_internal.begin_administration(args, '{name,amount,reason}', 'grants credits'),
+    PERFORM tasks_internal.begin_administration(args, '{name,amount,reason,idempotency_key}', 'grants credits'),
         tasks_internal.required_text_arg(args, 'name', 40), tasks_internal.lock_named('grants');
     account := tasks_internal.profile_arg(args, 'name');
     credits := tasks_internal.credits_arg('{"amount": ""}' || jsonb_strip_nulls(args), 'amount', 1);
+    IF tasks_internal.earlier_outcome('owner', 'grant', args) IS NOT NULL THEN
+        RETURN tasks_internal.account_json(account)
+            || '{"warnings": ["Nothing changed: this key has already granted these credits."]}';
+    END IF;
     -- Every sum then stays within what JSON carries exactly.
     IF credits + (SELECT sum(amount) FROM tasks.ledger_transfers WHERE debit = '@mint') > 9e15 THEN
         PERFORM tasks_internal.refuse('too_large', 'a store issues at most 9,000,000,000,000,000 credits',
@@ -24,6 +28,7 @@ BEGIN
     END IF;
     PERFORM tasks_internal.move_credits('grant', '@mint', account, credits, NULL,
         tasks_internal.text_arg(args, 'reason', 4000));
+    PERFORM tasks_internal.keep_outcome('owner', args, to_jsonb(account));
     RETURN tasks_internal.account_json(account)
         || jsonb_build_object('warnings', tasks_internal.assignee_warnings(account));
 END $$;

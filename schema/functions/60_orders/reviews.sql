@@ -156,15 +156,19 @@ DECLARE
     task constant tasks.tasks :=
         tasks_internal.lock_named_order(tasks_internal.request_by(request.profile, NULL), args);
     given jsonb;
+    signed jsonb;
 BEGIN
     PERFORM tasks_internal.required_text_arg(args, 'verdict', 64), tasks_internal.require_judge(request, task),
         tasks_internal.require_open_review(request, task);
     request.reason := tasks_internal.shareable(task, request.reason);
     given := jsonb_build_object('verdict', tasks_internal.choice_arg(args, 'verdict', '{pass,fail}'),
         'model', tasks_internal.shareable(task, tasks_internal.text_arg(args, 'model', 200)));
-    UPDATE tasks.task_reviews SET opinion = given || jsonb_build_object('reason', request.reason, 'by', request.profile)
-    WHERE task_id = task.id AND attempt = task.attempt;
-    PERFORM tasks.task_log_event(request, task.id, 'opinion', attempt => task.attempt, detail => given);
+    signed := given || jsonb_build_object('reason', request.reason, 'by', request.profile);
+    UPDATE tasks.task_reviews SET opinion = signed
+    WHERE task_id = task.id AND attempt = task.attempt AND opinion IS DISTINCT FROM signed;
+    IF FOUND THEN
+        PERFORM tasks.task_log_event(request, task.id, 'opinion', attempt => task.attempt, detail => given);
+    END IF;
     RETURN tasks_internal.review_json(tasks_internal.latest_review(task.id));
 END $$;
 

@@ -38,7 +38,7 @@ BEGIN
     PERFORM tasks_internal.require_read_committed();
     overdue := tasks_internal.apply_timeouts(10000);
     decided := tasks_internal.decide_overdue(1000);
-    PERFORM tasks_internal.end_abandoned_runs();
+    PERFORM tasks_internal.end_abandoned_runs(), tasks_internal.remove_expired_keys();
     FOR task IN
         SELECT * FROM tasks.tasks t
         WHERE holder IS NOT NULL AND tasks_internal.is_in_care_of(operator, t)
@@ -71,6 +71,6 @@ BEGIN
         'blobs_removed', tasks_internal.remove_unbound_blobs());
 END $$;
 
--- Does the upkeep that goes by the clock: timeouts, overdue reviews, stale tasks and unused files.
+-- Does the upkeep that goes by the clock: timeouts, overdue reviews, stale tasks, unused files and old keys.
 CREATE OR REPLACE FUNCTION tasks.store_sweep(args jsonb DEFAULT '{}') RETURNS jsonb
 LANGUAGE sql SECURITY DEFINER AS $$ SELECT tasks_internal.run_sweep(args) $$;

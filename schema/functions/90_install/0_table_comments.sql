@@ -164,7 +164,11 @@ COMMENT ON COLUMN tasks_internal.watches.watched IS
     'A task that a claim condition or a reference names, or an earlier one on the same branch.';
 COMMENT ON COLUMN tasks_internal.watches.until_it_ends IS 'The watcher is blocked until the watched task has ended.';
 
-COMMENT ON TABLE tasks_internal.idempotency_keys IS 'The task that each of a profile''s idempotency keys made.';
+COMMENT ON TABLE tasks_internal.idempotency_keys IS 'What each of a profile''s idempotency keys has stored.';
+COMMENT ON COLUMN tasks_internal.idempotency_keys.task_id IS 'The task that the key added, if it added one.';
+COMMENT ON COLUMN tasks_internal.idempotency_keys.outcome IS 'For any other write, the ids of what it stored.';
+COMMENT ON COLUMN tasks_internal.idempotency_keys.expires_at IS
+    'When the sweep may delete it. NULL if it lasts as long as its task.';
 COMMENT ON COLUMN tasks_internal.idempotency_keys.request_digest IS
     'Tells a repeat of the request from a different one.';
 

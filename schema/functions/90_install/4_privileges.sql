@@ -63,7 +63,7 @@ BEGIN
     EXECUTE 'GRANT INSERT, UPDATE ON tasks.task_questions, tasks.model_runs TO ' || api;
     EXECUTE 'GRANT INSERT, DELETE ON tasks.task_bids TO ' || api;
     EXECUTE 'GRANT SELECT, INSERT ON tasks_internal.restored_entries TO ' || api;
-    EXECUTE 'GRANT SELECT, INSERT, DELETE ON tasks_internal.idempotency_keys TO ' || api;
+    EXECUTE 'GRANT SELECT, INSERT, UPDATE, DELETE ON tasks_internal.idempotency_keys TO ' || api;
     EXECUTE 'GRANT SELECT, INSERT, UPDATE ON tasks_internal.staged_blobs TO ' || api;
     EXECUTE 'GRANT USAGE ON SEQUENCE tasks_internal.arrivals TO ' || api;
     EXECUTE 'GRANT UPDATE ON tasks.tasks, tasks.task_archive TO ' || api;

@@ -7,7 +7,16 @@ import click
 
 from taskdb.base.terminal_text import one_line, safe_json
 from taskdb.cli import queue_views
-from taskdb.cli.options import attempt_option, client, given, json_option, paging_options, task_argument, text_or_stdin
+from taskdb.cli.options import (
+    attempt_option,
+    client,
+    given,
+    json_option,
+    key_option,
+    paging_options,
+    task_argument,
+    text_or_stdin,
+)
 from taskdb.cli.output import json_text, show
 from taskdb.cli.queue_options import json_value
 from taskdb.client import Client
@@ -92,8 +101,11 @@ def messages(task_id: str, as_json: bool, **options: Any) -> None:
 @click.option("--kind", help="info (the default), text_delta, tool_call_start, tool_call_end, turn_end or error.")
 @click.option("--payload", metavar="JSON", callback=json_value, help="An object to store with it.")
 @attempt_option
+@key_option
 @json_option
-def message(task_id: str, text: tuple[str, ...], attempt: int | None, as_json: bool, **fields: Any) -> None:
+def message(
+    task_id: str, text: tuple[str, ...], attempt: int | None, idempotency_key: str | None, as_json: bool, **fields: Any
+) -> None:
     """Add a message to your attempt, for whoever follows it.
 
     \b
@@ -102,5 +114,5 @@ def message(task_id: str, text: tuple[str, ...], attempt: int | None, as_json: b
     """
     if not (item := given(fields | {"text": text_or_stdin(" ".join(text)) or None})):
         raise click.UsageError("Give the message's TEXT.")
-    number = client().add_messages(task_id, [item], attempt=attempt)
+    number = client().add_messages(task_id, [item], attempt=attempt, idempotency_key=idempotency_key)
     show({"seq": number}, as_json, lambda _: [f"Added message {number}."])

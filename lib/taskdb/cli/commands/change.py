@@ -12,6 +12,7 @@ from taskdb.cli.options import (
     comma_separated,
     given,
     json_option,
+    key_option,
     no_notify_option,
     reason_option,
     statuses,
@@ -127,8 +128,9 @@ def switch(task_id: str, reason: str | None, no_notify: bool, as_json: bool) -> 
 @task_argument
 @click.argument("text", nargs=-1, required=True)
 @attempt_option
+@key_option
 @json_option
-def note(task_id: str, text: tuple[str, ...], attempt: int | None, as_json: bool) -> None:
+def note(task_id: str, text: tuple[str, ...], attempt: int | None, idempotency_key: str | None, as_json: bool) -> None:
     """Add a note to a task, for the next session to read.
 
     \b
@@ -136,7 +138,7 @@ def note(task_id: str, text: tuple[str, ...], attempt: int | None, as_json: bool
       task-db note 3f2a "The cause is the retry loop; the fix is half done"
       git diff --stat | task-db note 3f2a -
     """
-    added = client().note(task_id, text_or_stdin(" ".join(text)), attempt=attempt)
+    added = client().note(task_id, text_or_stdin(" ".join(text)), attempt=attempt, idempotency_key=idempotency_key)
     show(added, as_json, lambda added: [f"Noted on {added['task_id'][:8]}."])
 
 

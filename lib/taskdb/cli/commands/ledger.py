@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from taskdb.cli import order_views
-from taskdb.cli.options import admin, client, given, json_option, paging_options
+from taskdb.cli.options import admin, client, given, json_option, key_option, paging_options
 from taskdb.cli.output import show
 
 name_argument = click.argument("name", required=False)
@@ -28,10 +28,11 @@ def ledger() -> None:
 @click.argument("name")
 @click.argument("amount")
 @click.option("--reason", help="Kept with the transfer.")
+@key_option
 @json_option
-def grant(name: str, amount: str, reason: str | None, as_json: bool) -> None:
+def grant(name: str, amount: str, reason: str | None, idempotency_key: str | None, as_json: bool) -> None:
     """Issue new credits to an agent."""
-    show(admin().grant(name, amount, reason), as_json, order_views.account)
+    show(admin().grant(name, amount, reason, idempotency_key=idempotency_key), as_json, order_views.account)
 
 
 @ledger.command()
