@@ -44,10 +44,13 @@ class ClaimCalls(TypeCalls):
         return cast("Claim | None", self._keep_trying("task_claim", args, wait, give_up))
 
     def claim_many(
-        self, limit: int = 10, *, wait: bool | float = False, **options: Unpack[ClaimOptions]
+        self, limit: int = 10, *, wait: bool | float = False, again: bool = False, **options: Unpack[ClaimOptions]
     ) -> Sequence[BatchClaim]:
-        """Take up to `limit` ready tasks, best first, each with its input and attempt."""
-        page = self._keep_trying("task_claim_many", {**options, "limit": limit}, wait)
+        """Take up to `limit` ready tasks, best first, each with its input and attempt.
+
+        With `again`, if the session already holds tasks, it gets those instead.
+        """
+        page = self._keep_trying("task_claim_many", {**options, "limit": limit, "again": again}, wait)
         claims: Sequence[BatchClaim] = page["items"] if page else []
         if len(self._type_of_claim) > _MOST_REMEMBERED:
             self._type_of_claim.clear()

@@ -71,6 +71,7 @@ class Worker:
         self._no_notify = no_notify
         self._filters = filters
         self._stop_requests = 0
+        self._unanswered: str | None = None
 
     def stop(self) -> None:
         """Claim no more, and release what isn't done within `grace` seconds. A second call ends the grace."""
@@ -114,7 +115,7 @@ class Worker:
                     time.sleep(5 * GLANCE_SECONDS)
                     continue
                 has_answered, is_out = True, False
-                allowance -= len(jobs)
+                allowance = max(allowance - len(jobs), 0)
                 if jobs:
                     crew.take(jobs, claimed_at)
                 elif not until_empty:
@@ -127,13 +128,16 @@ class Worker:
 
     def _claim(self, client: Client, crew: Crew, size: int, wait: bool | float) -> list[Job]:
         # A session for each claim lets the fence tell this attempt from an earlier one of the same profile.
-        session = f"worker-{os.urandom(8).hex()}"
+        session = self._unanswered or f"worker-{os.urandom(8).hex()}"
+        # If this fails, it may still have taken tasks. The next claim asks for those first.
+        again, self._unanswered = self._unanswered is not None, session
         options: ClaimOptions = {"ahead": True, "lease": self._lease, "session": session, "no_notify": self._no_notify}
         options = cast("ClaimOptions", {**options, **self._filters})
         for passed_over in crew.setbacks.exclusions():
-            if claims := client.claim_many(size, wait=wait, **options | {"except_ids": passed_over}):
-                return [Job(claim, session, client) for claim in claims]
-        return []
+            if claims := client.claim_many(size, wait=wait, again=again, **options | {"except_ids": passed_over}):
+                break
+        self._unanswered = None
+        return [Job(claim, session, client) for claim in claims]
 
     def _wait_for_work(self, listener: Listener) -> None:
         deadline = time.monotonic() + POLL_SECONDS

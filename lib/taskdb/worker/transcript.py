@@ -90,7 +90,7 @@ class Transcript:
         while batch := self._in_flight or self._next_batch():
             key, messages = self._in_flight = batch
             try:
-                self._job.client.add_messages(self._job.id, messages, attempt=self._job.attempt)
+                self._job.client.add_messages(self._job.id, messages, attempt=self._job.attempt, idempotency_key=key)
             except Unavailable:
                 return False
             except TaskDBError:

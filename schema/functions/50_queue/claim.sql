@@ -187,6 +187,15 @@ BEGIN
     RETURN to_jsonb(outcome);
 END $$;
 
+-- The same, for a caller that gives each claim a session of its own. It can recover a lost reply with `again`, and
+-- spare all its other claims the cost of a key.
+CREATE OR REPLACE FUNCTION tasks_internal.claims_of_session(request tasks_internal.request) RETURNS jsonb
+LANGUAGE sql AS $$
+    SELECT tasks_internal.claim_outcome(ARRAY(
+        SELECT t FROM tasks.tasks t WHERE holder = request.profile AND session = request.session
+        ORDER BY urgency, created_at, arrival))
+$$;
+
 -- The tasks of an earlier claim whose attempts are still live. Their leases begin anew, because the caller counts them
 -- from the reply that it gets.
 CREATE OR REPLACE FUNCTION tasks_internal.claim_again(outcome jsonb) RETURNS tasks.tasks[]
@@ -215,8 +224,10 @@ CREATE OR REPLACE FUNCTION tasks.task_claim_many(args jsonb DEFAULT '{}') RETURN
 LANGUAGE plpgsql SECURITY DEFINER SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     request constant tasks_internal.request :=
-        tasks_internal.begin_request(args, tasks_internal.claim_keys() || '{limit}');
-    earlier constant jsonb := tasks_internal.earlier_outcome(request.profile, 'claim_many', args);
+        tasks_internal.begin_request(args, tasks_internal.claim_keys() || '{limit,again}');
+    earlier constant jsonb := CASE WHEN args ? 'again' AND tasks_internal.flag_arg(args, 'again')
+        THEN tasks_internal.claims_of_session(request)
+        ELSE tasks_internal.earlier_outcome(request.profile, 'claim_many', args) END;
     chosen constant tasks.tasks[] := CASE WHEN earlier IS NULL THEN
         tasks_internal.lock_ready(request, args, coalesce(tasks_internal.integer_arg(args, 'limit', 1, 1000), 10)) END;
     lease constant integer := tasks_internal.seconds_arg(args, 'lease', 3600);

@@ -103,7 +103,12 @@ def add(text: tuple[str, ...], no_redelegate: bool, as_json: bool, **options: An
 @click.option("--priority", "-p", metavar="0-3", help="Instead of its parent's.")
 @click.option("--assignee", metavar="AGENT", help="The agent who is to do it.")
 @click.option(
-    "--allow-profile", "allowed_profiles", metavar="AGENT", multiple=True, callback=comma_separated, help="Repeatable."
+    "--allow-profile",
+    "allowed_profiles",
+    metavar="AGENT",
+    multiple=True,
+    callback=comma_separated,
+    help="Only these agents may take it. Repeatable.",
 )
 @limit_options
 @source_options
