@@ -1,6 +1,8 @@
 """JSON Schema validation, the one rule that runs in the client. PostgreSQL checks only required keys."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from jsonschema import Draft202012Validator, SchemaError, ValidationError, validators
@@ -15,12 +17,49 @@ from taskdb.errors import Invalid, TooLarge
 # With no way to retrieve one, a "$ref" can't make whoever validates fetch an address.
 _NO_OTHER_SCHEMAS: Registry[Any] = Registry()
 _TYPE_NAMES = {"array": "a list", "object": "an object", "integer": "a whole number", "null": "null"}
+# With one of these keywords, a check can take exponential or quadratic time. Without, it takes at most
+# the schema's size times the value's, and below _SMALL_WORK that is not worth a helper process.
+_COSTLY_KEYWORD = re.compile(r'"(pattern(Properties)?|\$(ref|dynamicRef|recursiveRef)|uniqueItems|unevaluated\w+)":')
+_SMALL_WORK = 20_000_000
+# Anchored, with no group, choice or escape, and one repeat at most, as in every built-in type.
+_LINEAR_PATTERN = re.compile(r'"pattern": "\^[^"\\(|*+?{]*([*+?]|\{[\d,]+\})?[^"\\(|*+?{]*"')
+# Processor time, so a busy machine refuses nothing that an idle one accepts.
+_BASE_SECONDS, _SECONDS_PER_BYTE = 2, 20 / 2**20
 
 
 def check_schema(schema: object, label: str) -> None:
     if not isinstance(schema, Mapping):
         raise Invalid(f"{label} must be a JSON Schema", 'Write it as {"type": "object", "properties": {…}}.')
-    within_limits(schema, label)
+    sent = within_limits(dict(schema), label)
+    size = len(json.dumps(sent))
+    if size * size < _SMALL_WORK:
+        _check_schema(sent, label)
+    else:
+        _bounded(size, f"{label} takes too long to check", "Simplify it.", _check_schema, sent, label)
+
+
+def validate(value: object, schema: Mapping[str, Any], label: str, type_name: str) -> None:
+    hint = f"`task-db schemas {type_name}` shows the schema."
+    sent = within_limits(value, label)
+    size, schema_text = len(json.dumps(sent)), json.dumps(schema)
+    if size * len(schema_text) < _SMALL_WORK and not _COSTLY_KEYWORD.search(_LINEAR_PATTERN.sub("", schema_text)):
+        _validate(sent, schema, label, hint)
+    else:
+        problem = f"{label} takes too long to check against its schema"
+        fix = f"Look for a pattern such as (a+)+, or for $refs that multiply. {hint}"
+        _bounded(size, problem, fix, _validate, sent, schema, label, hint)
+
+
+def _bounded(size: int, problem: str, fix: str, check: Callable[..., None], *arguments: object) -> None:
+    from taskdb.client.bounded import OutOfTime, run_bounded
+
+    try:
+        run_bounded(_BASE_SECONDS + size * _SECONDS_PER_BYTE, check, *arguments)
+    except OutOfTime:
+        raise Invalid(problem, fix) from None
+
+
+def _check_schema(schema: Any, label: str) -> None:
     try:
         _validator_class(schema).check_schema(dict(schema))
     except SchemaError as error:
@@ -37,9 +76,7 @@ def check_schema(schema: object, label: str) -> None:
             ) from None
 
 
-def validate(value: object, schema: Mapping[str, Any], label: str, type_name: str) -> None:
-    hint = f"`task-db schemas {type_name}` shows the schema."
-    sent = within_limits(value, label)
+def _validate(sent: object, schema: Mapping[str, Any], label: str, hint: str) -> None:
     try:
         error = best_match(_validator_class(schema)(schema, registry=_NO_OTHER_SCHEMAS).iter_errors(sent))
     except RecursionError:
