@@ -1,10 +1,12 @@
 """A relay in front of a PostgreSQL server, which fails as a network does: without a word to either side."""
 
+import math
 import os
 import shutil
 import socket
 import tempfile
 import threading
+import time
 from contextlib import suppress
 
 from taskdb.db.dsn import format_dsn
@@ -26,7 +28,10 @@ class Relay:
         self._links = set()
         self._stalls_new = False
         self._next_loss = None
+        self._awaited = (b"", threading.Semaphore(0))
         self.connections_made = 0
+        # Set it to slow down the connections that are made from then on.
+        self.bytes_per_second = math.inf
         threading.Thread(target=self._accept, daemon=True).start()
 
     def params(self, login):
@@ -60,6 +65,12 @@ class Relay:
             self._next_loss = loss
         return loss.happened
 
+    def wait_for_requests(self, containing, count=1):
+        seen = threading.Semaphore(0)
+        self._awaited = (containing, seen)
+        if not all(seen.acquire(timeout=20) for _ in range(count)):
+            raise TimeoutError(f"too few requests contained {containing}")
+
     def close(self):
         with suppress(OSError):
             self._listener.shutdown(socket.SHUT_RDWR)
@@ -82,7 +93,7 @@ class Relay:
 
     def _serve(self, client):
         with suppress(OSError), client, self._connect() as server:
-            link = _Link(client, server)
+            link = _Link(client, server, self.bytes_per_second)
             with self._lock:
                 self.connections_made += 1
                 self._links.add(link)
@@ -90,7 +101,7 @@ class Relay:
                     link.flowing.set()
             replies = threading.Thread(target=link.pass_replies, daemon=True)
             replies.start()
-            link.pass_requests(self._take_loss)
+            link.pass_requests(self._inspect)
             replies.join()
             with self._lock:
                 self._links.remove(link)
@@ -106,7 +117,11 @@ class Relay:
             raise
         return server
 
-    def _take_loss(self, request):
+    def _inspect(self, request):
+        """Returns the loss, if this request's reply is to be lost."""
+        marker, seen = self._awaited
+        if marker in request:
+            seen.release()
         with self._lock:
             loss = self._next_loss
             if loss is None or loss.marker not in request:
@@ -121,15 +136,15 @@ class _Loss:
 
 
 class _Link:
-    def __init__(self, client, server):
-        self._client, self._server = client, server
+    def __init__(self, client, server, bytes_per_second):
+        self._client, self._server, self._bytes_per_second = client, server, bytes_per_second
         self._loss = None
         self.flowing = threading.Event()
 
-    def pass_requests(self, take_loss):
+    def pass_requests(self, inspect):
         with suppress(OSError):
             while chunk := self._receive(self._client):
-                self._loss = self._loss or take_loss(chunk)
+                self._loss = self._loss or inspect(chunk)
                 self._server.sendall(chunk)
         self.cut()
 
@@ -153,5 +168,7 @@ class _Link:
 
     def _receive(self, end):
         chunk = end.recv(1 << 16)
+        if self._bytes_per_second < math.inf:
+            time.sleep(len(chunk) / self._bytes_per_second)
         self.flowing.wait()
         return chunk

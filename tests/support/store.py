@@ -1,8 +1,9 @@
 """One test's own task store."""
 
 import json
+import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 
 from taskdb import Client
@@ -81,6 +82,20 @@ def wait_until(condition, seconds=20):
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.01)
     return result
+
+
+def in_background(call, *arguments, **options):
+    """Its future. Unlike an executor's, a call that never ends fails its test and doesn't hang the run."""
+    future = Future()
+
+    def run():
+        try:
+            future.set_result(call(*arguments, **options))
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future
 
 
 def contents(page):

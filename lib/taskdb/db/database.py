@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from taskdb.base.settings import Settings
 from taskdb.db.arguments import encode
-from taskdb.db.failures import ConnectFailed, Deadlock
+from taskdb.db.failures import ConnectFailed, ConnectTimedOut, Deadlock
 from taskdb.errors import Invalid
 
 if TYPE_CHECKING:
@@ -95,6 +95,8 @@ class Database:
             except Deadlock:
                 # Repeated at once, the call could take its rows back before the other writer wakes.
                 time.sleep(DEADLOCK_PAUSE_SECONDS)
+            except ConnectTimedOut:
+                raise
             except ConnectFailed:
                 if not (self.may_start_server and self.store.recover(self.profile)):
                     raise

@@ -12,10 +12,19 @@ from taskdb.errors import (
 )
 
 APPLY_SCHEMA = "Run `task-db --apply-schema` with the administrator's TASKS_DSN."
+_OUTCOME_UNKNOWN = "The change was made in full or not at all. Look with `task-db list` before you repeat it."
 
 
 class ConnectFailed(Unavailable):
     """Nothing was sent, so the call is safe to repeat."""
+
+
+class ConnectTimedOut(ConnectFailed):
+    """Something listens but doesn't answer, so starting the server is no cure."""
+
+
+class NoAnswer(Unavailable):
+    """The connection closed or hung, which says nothing about the call itself."""
 
 
 class Deadlock(Conflict):
@@ -59,11 +68,19 @@ def connect_failed(report: str) -> ConnectFailed:
         hint = "Check the password in TASKS_DSN. `task-db agent update NAME --new-password` makes a new one."
     else:
         hint = "Check TASKS_DSN, and that the server is running and reachable."
-    return ConnectFailed(f"can't reach the task store: {cause}", hint)
+    kind = ConnectTimedOut if "timeout expired" in cause else ConnectFailed
+    return kind(f"can't reach the task store: {cause}", hint)
 
 
 def connection_lost() -> Unavailable:
+    return NoAnswer("the connection to the task store was lost during the call", _OUTCOME_UNKNOWN)
+
+
+def no_answer(seconds: float) -> Unavailable:
+    return NoAnswer(f"the task store gave no answer for {seconds:g} seconds", _OUTCOME_UNKNOWN)
+
+
+def no_free_connection(seconds: float) -> Unavailable:
     return Unavailable(
-        "the connection to the task store was lost during the call",
-        "The change was made in full or not at all. Look with `task-db list` before you repeat it.",
+        f"the task store gave no answer to earlier calls for {seconds:g} seconds", "Nothing was changed. Try again."
     )

@@ -6,17 +6,25 @@ from typing import Self
 import psycopg
 
 from taskdb.db import driver
+from taskdb.db.deadline import allowed_silence
 from taskdb.db.dsn import Params
+from taskdb.db.watched import WatchedConnection
 from taskdb.errors import TaskDBError
+
+# A hung connection sounds like a quiet store, so one that has been silent for this many deadlines is replaced.
+_DEADLINES_OF_SILENCE = 4
 
 
 class Listener:
     def __init__(self, params: Params | None) -> None:
         self._params = params
-        self._connection: driver.Connection | None = None
+        self._connection: WatchedConnection | None = None
+        self._longest_silence = _DEADLINES_OF_SILENCE * allowed_silence()
 
     def wait(self, seconds: float) -> bool:
         """Return True early if there may be work. That includes having just begun to listen."""
+        if self._connection is not None and time.monotonic() - self._connection.alive_at > self._longest_silence:
+            self.close()
         try:
             if self._connection is None and self._listen():
                 return True

@@ -11,7 +11,6 @@ _DEFAULTS = {
     "keepalives_idle": "15",
     "keepalives_interval": "5",
     "keepalives_count": "3",
-    "fallback_application_name": "task-db",
 }
 # psql could only be given these in its arguments, where other users would see them.
 _SECRETS = {"sslpassword", "oauth_client_secret", "scram_client_key", "scram_server_key"}

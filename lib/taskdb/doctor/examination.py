@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from taskdb.base.settings import Settings
 from taskdb.client import Admin
-from taskdb.db.failures import APPLY_SCHEMA
+from taskdb.db.failures import APPLY_SCHEMA, ConnectFailed, NoAnswer
 from taskdb.db.status import store_status
 from taskdb.doctor import access_checks, schema_checks, upkeep_checks
 from taskdb.doctor.finding import Finding
@@ -39,6 +39,8 @@ def _store_findings(store: Admin) -> Iterator[Finding]:
             facts = store.call("store_health", {"stale_hours": store.settings.get("TASKS_STALE_HOURS")})
         except Invalid as error:
             facts, bad_setting = store.call("store_health"), error
+    except (ConnectFailed, NoAnswer):
+        raise
     except TaskDBError as error:
         yield Finding("schema_drift", "fail", f"The store can't report on itself: {error.message}. {APPLY_SCHEMA}")
         return
