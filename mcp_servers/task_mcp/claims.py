@@ -6,6 +6,7 @@ from task_mcp import compact
 from task_mcp.session import Session
 from task_mcp.tool import ADDS, CHANGES, Object, Result, Tool, Words, described, one_of
 from taskdb import Invalid
+from taskdb.client.claims import CLAIMANT_LEFT
 from taskdb.wording.prompt import context_of, task_prompt
 
 
@@ -22,15 +23,20 @@ class Claim(Tool):
     all_repos: bool = False
     wait: int | None = described("Seconds to wait for one", ge=0, le=50)
     lease: int | None = described("Seconds; a local server renews it")
+    _taken: tuple[str, int | None] | None = None
 
     def run_until(self, abandoned: Event, client: Session) -> Result:
+        if abandoned.is_set():
+            return {"claimed": False}
         repo = None if self.task_id or self.all_repos else client.repo
         filters = self.given("task_id", "all_repos") | {"repo": repo, "give_up": abandoned}
         task = client.claim(self.task_id or None, start=True, another=not client.is_named, **filters)
         if task is None:
             return {"claimed": False}
-        if not abandoned.is_set():
-            client.keep(task)
+        # A claim that the session already held is not this call's to give back.
+        if task["changed"]:
+            self._taken = (task["id"], task["attempt"])
+        client.keep(task)
         prompt = task_prompt(task, task["definition"], context_of(task))
         inputs = [{"cid": item["cid"], "title": item["title"]} for item in task["artifacts"][:20]]
         return (
@@ -39,6 +45,14 @@ class Claim(Tool):
             | compact.part("prompt", prompt, size=compact.PROMPT_BYTES)
             | ({"artifacts": inputs} if inputs else {})
         )
+
+    def take_back(self, client: Session, result: Result) -> Result:
+        if self._taken is None:
+            return result
+        task_id, attempt = self._taken
+        client.let_go(task_id, attempt)
+        client.release(task_id, CLAIMANT_LEFT, attempt=attempt, counts=False)
+        return {"claimed": False}
 
 
 class Submit(Tool):

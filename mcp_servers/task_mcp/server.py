@@ -1,11 +1,13 @@
 """The server. It is built on the SDK's low-level class, whose high-level one drops unknown arguments."""
 
+import asyncio
 import json
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from threading import Event
-from typing import Any
+from typing import Any, TypeVar
 
+import anyio.lowlevel
 import anyio.to_thread
 from mcp import types
 from mcp.server import Server
@@ -15,6 +17,8 @@ from task_mcp import artifacts, claims, core, orders, owner, planning, queue
 from task_mcp.session import Session
 from task_mcp.tool import Result, Tool
 from taskdb import Invalid, TaskDBError, __version__
+
+Outcome = TypeVar("Outcome")
 
 SETS = {
     "core": core.TOOLS + claims.TOOLS + owner.TOOLS,
@@ -38,25 +42,28 @@ def build_server(tools: Sequence[type[Tool]], connect: Callable[[Any], Session])
     by_name = {tool.name: tool for tool in tools}
     definitions = [tool.definition() for tool in tools]
 
-    def run(name: str, arguments: dict[str, Any], request: object, abandoned: Event) -> Result:
+    def run(name: str, arguments: dict[str, Any], request: object, abandoned: Event) -> tuple[Tool, Session, Result]:
         if name not in by_name:
             raise Invalid(f"there is no tool {name[:60]}", f"The tools are: {', '.join(by_name)}.")
         tool, session = by_name[name].parse(arguments), connect(request)
-        result = tool.run_until(abandoned, session)
-        return result | {"claims_ended": ended} if (ended := session.take_ended()) else result
+        return tool, session, tool.run_until(abandoned, session)
 
     async def list_tools(_context: object, _params: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=definitions)
 
     async def call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
-        abandoned = Event()
+        # Over HTTP, the web server sets it too.
+        abandoned = getattr(getattr(context.request, "state", None), "abandoned", None) or Event()
         try:
-            call = (params.name, params.arguments or {}, context.request, abandoned)
-            return _answer(await anyio.to_thread.run_sync(run, *call, abandon_on_cancel=True))
+            call = partial(run, params.name, params.arguments or {}, context.request, abandoned)
+            tool, session, result = await _run_to_its_end(call, abandoned)
+            if abandoned.is_set():
+                with anyio.CancelScope(shield=True):
+                    result = await anyio.to_thread.run_sync(tool.take_back, session, result)
+                await anyio.lowlevel.checkpoint_if_cancelled()
         except TaskDBError as error:
             return _answer(error.as_json(), is_error=True)
-        finally:
-            abandoned.set()
+        return _answer(result | {"claims_ended": ended} if (ended := session.take_ended()) else result)
 
     return Server(
         "todos", version=__version__, instructions=INSTRUCTIONS, on_list_tools=list_tools, on_call_tool=call_tool
@@ -67,6 +74,18 @@ async def serve_stdio(tools: Sequence[type[Tool]]) -> None:
     server = build_server(tools, cache(lambda _request: Session()))
     async with stdio_server() as (incoming, outgoing):
         await server.run(incoming, outgoing, server.create_initialization_options())
+
+
+async def _run_to_its_end(call: Callable[[], Outcome], abandoned: Event) -> Outcome:
+    """In a thread. A cancellation only sets `abandoned`, since the caller must learn what the call has done."""
+    work = asyncio.ensure_future(anyio.to_thread.run_sync(call))
+    try:
+        return await asyncio.shield(work)
+    except asyncio.CancelledError:
+        abandoned.set()
+        with anyio.CancelScope(shield=True):
+            await asyncio.wait([work])
+        return work.result()
 
 
 def _answer(result: Result, is_error: bool = False) -> types.CallToolResult:

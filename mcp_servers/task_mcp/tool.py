@@ -71,6 +71,10 @@ class Tool(BaseModel):
         """For a tool that waits. `abandoned` is set when its caller cancels or leaves."""
         return self.run(client)
 
+    def take_back(self, client: Session, result: Result) -> Result:
+        """For a tool whose effect is of no use to a caller that has cancelled or left. Returns what is then true."""
+        return result
+
     def given(self, *leave_out: str) -> Any:
         """The arguments that were sent, under the client's names."""
         return self.model_dump(exclude_none=True, exclude=set(leave_out), by_alias=True)

@@ -4,13 +4,16 @@ import json
 import os
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import anyio
 import mcp
+import psycopg
 import pytest
 
 from tests.support.commands import TASK_DB, program
+from tests.support.queue import assert_never_tried
 from tests.support.server import not_behind_a_pooler
 from tests.support.store import wait_until
 
@@ -133,6 +136,29 @@ def test_a_claim_that_is_cancelled_or_left_while_it_waits_takes_nothing(cli, ada
         wait_until(lambda: connections() == 2)
         server.communicate(timeout=20)
     assert ada.add("task")["id"] == ada.claim()["id"]
+
+
+@pytest.mark.parametrize("leaves", [False, True])
+def test_a_task_taken_as_its_claim_was_cancelled_or_left_is_given_back(cli, ada, store, leaves):
+    def send(**message):
+        server.stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
+        server.stdin.flush()
+
+    task = ada.add("task", type="freeform", input={"brief": "b"})["id"]
+    with subprocess.Popen([TASK_MCP], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
+        send(id=0, method="initialize", params=HANDSHAKE)
+        server.stdout.readline()
+        send(method="notifications/initialized")
+        with psycopg.connect(store.admin_dsn) as blocker:
+            blocker.execute("LOCK tasks.task_attempts IN EXCLUSIVE MODE")
+            send(id=1, method="tools/call", params={"name": "task_claim", "arguments": {}})
+            wait_until(store.lock_waits)
+            if leaves:
+                server.stdin.close()
+            else:
+                send(method="notifications/cancelled", params={"requestId": 1})
+            time.sleep(0.5)
+        assert_never_tried(ada, task)
 
 
 def test_an_unknown_set_of_tools_is_wrong_usage():

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 # Nothing announces a lease that runs out, and a pooler passes on no notification.
 POLL_SECONDS = 1.0
+# Why a server gives back a task that it took for a client.
+CLAIMANT_LEFT = "the caller left before it got the task"
 _MOST_REMEMBERED = 100_000
 
 

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,6 +11,8 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, Field
 
 from taskdb.client import Client
+from taskdb.client.claims import CLAIMANT_LEFT
+from taskdb.errors import Conflict, LeaseLost
 from taskdb.web.api import arguments_of, documented
 from taskdb.web.errors import json_response
 from taskdb.web.shapes import body_model
@@ -36,17 +39,30 @@ async def _repeated(request: Request, seconds: float, call: Callable[[], Any], i
     deadline = time.monotonic() + seconds
     while not is_done(result := await anyio.to_thread.run_sync(call)) and time.monotonic() < deadline:
         await anyio.sleep(_POLL_SECONDS)
-        # A claim for a caller that has left would spend an attempt.
+        await anyio.to_thread.run_sync(confirm_token, request)
         if await request.is_disconnected():
             break
-        await anyio.to_thread.run_sync(confirm_token, request)
     return result
 
 
 async def _claimed(request: Request, given: BaseModel | None, claim: Callable[..., Any]) -> Any:
     arguments = arguments_of(given)
     seconds = arguments.pop("wait", 0)
-    return await _repeated(request, seconds, partial(claim, wait=0 if seconds else False, **arguments), bool)
+    result = await _repeated(request, seconds, partial(claim, wait=0 if seconds else False, **arguments), bool)
+    if result and await request.is_disconnected():
+        tasks = result if isinstance(result, list) else [result]
+        await anyio.to_thread.run_sync(_give_back, client_of(request), tasks, arguments)
+    return result
+
+
+def _give_back(client: Client, tasks: list[dict[str, Any]], arguments: dict[str, Any]) -> None:
+    client.session = arguments.get("session") or client.session
+    quietly = bool(arguments.get("no_notify"))
+    for task in tasks:
+        # A claim that the session already held is not this request's to give back.
+        if task.get("changed", True):
+            with suppress(LeaseLost, Conflict):
+                client.release(task["id"], CLAIMANT_LEFT, attempt=task["attempt"], counts=False, no_notify=quietly)
 
 
 @router.post("/claim", responses=_NOTHING, **documented(Client.claim, "Queue"))

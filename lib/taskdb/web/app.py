@@ -22,6 +22,7 @@ from taskdb.web.console import actions, pages, sign_in
 from taskdb.web.console.overview import Overview
 from taskdb.web.errors import error_response, json_response
 from taskdb.web.gate import MAX_JSON_BYTES, Gate
+from taskdb.web.mcp_departures import Departures
 from taskdb.web.site import Site, caller_of
 
 _ABOUT = (
@@ -66,6 +67,7 @@ def create_app(site: Site) -> FastAPI:
     )
     app.state.site, app.state.overview = site, Overview()
     app.add_middleware(Gate, site=site)
+    app.add_middleware(Departures)
     for kind in (TaskDBError, RequestValidationError, HTTPException, Exception):
         app.add_exception_handler(kind, error_response)
 
