@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from taskdb.worker import command, process
+from taskdb.agents import process
+from taskdb.worker import command
 from tests.support.commands import TASK_DB
 from tests.support.queue import history, typed
 from tests.support.store import wait_until

@@ -10,6 +10,8 @@ from pathlib import Path
 from threading import Event, Thread
 from typing import Literal
 
+from taskdb.agents.final_json import report_in
+from taskdb.agents.process import AgentProcess
 from taskdb.base.terminal_text import one_line
 from taskdb.client import Client
 from taskdb.client.task_types import checked_output
@@ -17,12 +19,10 @@ from taskdb.client.validation import validate
 from taskdb.errors import Invalid, TaskDBError, TooLarge
 from taskdb.queue_types import ContextEntry
 from taskdb.wording.prompt import context_of, task_prompt
-from taskdb.worker.final_json import result_in
 from taskdb.worker.job import Job, Result
 from taskdb.worker.launch import environment_for, runnable
 from taskdb.worker.leases import notice_seconds
 from taskdb.worker.materials import CheckpointFile, write_context, write_input_artifacts
-from taskdb.worker.process import AgentProcess
 from taskdb.worker.transcript import Transcript, secrets_in
 from taskdb.worker.workspaces import Workspaces
 
@@ -122,7 +122,8 @@ class CommandHandler:
 
 
 def _printed_result(job: Job, transcript: Transcript, status: int) -> Result:
-    result, reports_error = result_in(transcript.tail("stdout"))
+    report = report_in(transcript.tail("stdout"))
+    result, reports_error = Result(report.output, report.answer, report.usage), report.ending != "finished"
     last_words = transcript.masked(result.summary or "")
     if status or reports_error:
         how = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"

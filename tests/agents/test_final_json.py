@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from taskdb.worker.final_json import result_in
+from taskdb.agents.final_json import report_in
 
 RESULT = {"summary": "use {} here", "commits": [{"sha": "a"}, {"sha": "b"}]}
 
@@ -19,15 +19,15 @@ RESULT = {"summary": "use {} here", "commits": [{"sha": "a"}, {"sha": "b"}]}
     ],
 )
 def test_the_last_object_is_the_output(stdout):
-    result, is_error = result_in(stdout)
-    assert (result.output, is_error) == (RESULT, False)
+    report = report_in(stdout)
+    assert (report.output, report.ending) == (RESULT, "finished")
 
 
 @pytest.mark.parametrize("stdout", ["done", json.dumps(RESULT, indent=2)[:-2], "{\n" * 5000, '{"a":' * 5000, "[{}]"])
 def test_a_part_of_a_value_is_no_output(stdout):
-    assert result_in(stdout)[0].output is None
+    assert report_in(stdout).output is None
 
 
 def test_a_run_record_gives_its_usage_and_its_error():
-    result, is_error = result_in('{"type": "result", "is_error": true, "result": "No credit", "usage": {"tokens": 1}}')
-    assert (result.summary, result.usage, is_error) == ("No credit", {"tokens": 1}, True)
+    report = report_in('{"type": "result", "is_error": true, "result": "No credit", "usage": {"tokens": 1}}')
+    assert (report.answer, report.usage, report.ending) == ("No credit", {"tokens": 1}, "failed")

@@ -1,0 +1,1 @@
+-- Acceptance lists, deferral and links.

@@ -1,0 +1,1 @@
+-- Checked work, its evidence and its landing.

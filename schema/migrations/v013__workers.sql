@@ -1,0 +1,1 @@
+-- The workers that run, and the digest.
