@@ -18,6 +18,11 @@ def local_time(moment: str) -> str:
     return moment if len(moment) == 10 else datetime.fromisoformat(moment).astimezone().strftime("%Y-%m-%d %H:%M")
 
 
+def short_session(session: str) -> str:
+    """Both ends are kept, because some hosts begin every session's name with the date."""
+    return session if len(session) <= 23 else f"{session[:8]}…{session[-6:]}"
+
+
 def brief_text(brief: Brief) -> str:
     place = f" in {brief['repo']}" if brief["repo"] else ""
     lines = [f"Tasks of {brief['profile']}{place}, from task-db."]
@@ -67,11 +72,19 @@ def _describe(item: BriefItem) -> str:
         "stale" if item["stale"] else None,
         "suspended" if item["suspended"] else None,
         "order" if item["order"] else "typed" if item["typed"] else None,
-        f"claimed, attempt {item['attempt']}" if "attempt" in item else None,
+        f"claimed{_by_whom(item)}, attempt {item['attempt']}" if "attempt" in item else None,
         item["due"] and f"due {local_time(item['due'])[:10]}",
         item.get("story") and f"story: {item['story']}",
     )
     return f"{item['content']} ({', '.join(filter(None, facts))})" if any(facts) else item["content"]
+
+
+def _by_whom(item: BriefItem) -> str:
+    if not (session := item.get("session")):
+        return ""
+    if item["yours"]:
+        return " by this session"
+    return f" by {'session' if item['yours'] is None else 'another session,'} {short_session(session)}"
 
 
 def _count(section: BriefSection | BriefAnswers, shown: int = 0) -> str:

@@ -190,6 +190,7 @@ class Task(TypedDict):
     review: NotRequired[Review | None]
     created_by: str
     holder: str | None
+    holder_session: str | None
     type: str | None
     type_version: int | None
     input_cid: str | None
@@ -364,6 +365,9 @@ class BriefItem(TypedDict):
     order: NotRequired[bool]
     suspended: NotRequired[bool]
     attempt: NotRequired[int]
+    # Of a claim: its session, and whether that is the reader's. None if the store can't tell.
+    session: NotRequired[str | None]
+    yours: NotRequired[bool | None]
     story: NotRequired[str | None]
     notes: NotRequired[list[str]]
 

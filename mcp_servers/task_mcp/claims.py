@@ -21,6 +21,7 @@ class Claim(Tool):
     project: str | None = None
     team: str | None = None
     all_repos: bool = False
+    take_over: bool | None = described("From a dead session of yours")
     wait: int | None = described("Seconds to wait for one", ge=0, le=50)
     lease: int | None = described("Seconds; a local server renews it")
     _taken: tuple[str, int | None] | None = None

@@ -14,7 +14,14 @@ MOST_ITEMS = 50
 TITLE_BYTES, NOTE_BYTES, TEXT_BYTES, PROMPT_BYTES = 160, 1200, 6000, 16_000
 _IN_A_ROW = ("id", "status", "priority", "type", "kind", "parent_id", "slices", "project", "repo", "assignee", "due")
 _FLAGS = ("blocked", "suspended", "stale", "untrusted")
-_IN_DETAIL = (*(field.key for field in FIELDS if field.label), "holder", "created_by", "created_at", "archived_at")
+_IN_DETAIL = (
+    *(field.key for field in FIELDS if field.label),
+    "holder",
+    "holder_session",
+    "created_by",
+    "created_at",
+    "archived_at",
+)
 
 
 def clipped(text: str, size: int) -> str:
@@ -40,7 +47,7 @@ def _review(task: Task) -> str | None:
 
 
 def page(tasks: Page[Task]) -> Result:
-    return {"items": [row(task) for task in tasks["items"]], **paging(tasks)}
+    return {"items": [row(task) | present(task, "holder_session") for task in tasks["items"]], **paging(tasks)}
 
 
 def paging(result: Page[Any]) -> Result:

@@ -17,6 +17,7 @@ from task_mcp import artifacts, claims, core, orders, owner, planning, queue
 from task_mcp.session import Session
 from task_mcp.tool import Result, Tool
 from taskdb import Invalid, TaskDBError, __version__
+from taskdb.base.inherited import follow_the_worker
 
 Outcome = TypeVar("Outcome")
 
@@ -46,6 +47,7 @@ def build_server(tools: Sequence[type[Tool]], connect: Callable[[Any], Session])
         if name not in by_name:
             raise Invalid(f"there is no tool {name[:60]}", f"The tools are: {', '.join(by_name)}.")
         tool, session = by_name[name].parse(arguments), connect(request)
+        session.follow_the_shell()
         return tool, session, tool.run_until(abandoned, session)
 
     async def list_tools(_context: object, _params: object) -> types.ListToolsResult:
@@ -71,6 +73,7 @@ def build_server(tools: Sequence[type[Tool]], connect: Callable[[Any], Session])
 
 
 async def serve_stdio(tools: Sequence[type[Tool]]) -> None:
+    follow_the_worker()
     server = build_server(tools, cache(lambda _request: Session()))
     async with stdio_server() as (incoming, outgoing):
         await server.run(incoming, outgoing, server.create_initialization_options())

@@ -5,7 +5,9 @@ from collections import deque
 from functools import cached_property
 
 from taskdb import Client
+from taskdb.base.inherited import has_parent_agents_session
 from taskdb.git_repo import current_repo
+from taskdb.hosts.session_link import announced
 from taskdb.queue_types import Claim
 from taskdb.worker.leases import LeaseKeeper
 
@@ -22,8 +24,15 @@ class Session(Client):
         super().__init__(profile, dsn=dsn)
         self.is_local = True
         # Otherwise the process stands for the session, though several subagents may share it.
-        self.is_named = self.session is not None
-        self.session = self.session or f"mcp-{os.urandom(6).hex()}"
+        self.is_named = self.session is not None and not has_parent_agents_session()
+        # The store knows a made-up session by this form, and lets the agent's shell pass for it.
+        self._made_up = f"mcp-{os.urandom(6).hex()}"
+        self.follow_the_shell()
+
+    def follow_the_shell(self) -> None:
+        """Called before each tool, because the host may run its start hook after it has started this server."""
+        if self.is_local and not self.is_named:
+            self.session = announced(self.settings.home) or self._made_up
 
     @property
     def repo(self) -> str | None:

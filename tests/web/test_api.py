@@ -180,3 +180,14 @@ def test_serve_prints_a_link_that_signs_in_and_stops_cleanly(home):
         finally:
             server.send_signal(signal.SIGTERM)
         assert (server.communicate(timeout=20), server.returncode) == ((b"", b""), 0)
+
+
+def test_a_session_takes_over_what_it_may_not_submit(http):
+    ada = http("ada")
+    task = f"/v1/tasks/{ada.post('/v1/tasks', json={'content': 'task'}).json()['id']}"
+    one, two = ({"X-Tasks-Session": name} for name in ("one", "two"))
+    ada.post(f"{task}/claim", headers=one)
+    assert code_of(ada.post(f"{task}/submit", json={}, headers=two)) == (409, "conflict")
+    assert ada.post(f"{task}/claim", json={"take_over": True}, headers=two).json()["holder_session"] == "two"
+    assert code_of(ada.post(f"{task}/submit", json={}, headers=one))[1] == "lease_lost"
+    assert ada.post(f"{task}/submit", json={}, headers=two).json()["status"] == "completed"

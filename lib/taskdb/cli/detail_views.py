@@ -129,6 +129,7 @@ def _facts(task: TaskDetail) -> list[tuple[str, str | None]]:
         ("Expires", when(task["expires_at"]) if task["status"] == "pending" else None),
         ("Created", f"{when(task['created_at'])} by {task['created_by']}"),
         ("Started", task["holder"] and f"{when(task['started_at'])} by {task['holder']}"),
+        ("Session", task["holder_session"]),
         ("Finished", when(task["finished_at"])),
         ("Archived", when(task["archived_at"])),
         ("Link", task["url"]),

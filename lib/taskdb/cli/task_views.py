@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from taskdb.base.terminal_text import clip, one_line
-from taskdb.brief import PRIORITY_NAMES, local_time
+from taskdb.brief import PRIORITY_NAMES, local_time, short_session
 from taskdb.cli.output import count, paint
 from taskdb.cli.table import Cell, screen_width, table
 from taskdb.wording.terms_text import conditions, criteria_lines, review_line
@@ -65,7 +65,7 @@ def ready_page(page: Page[Task], nothing: str) -> Iterator[str]:
 
 
 def task_table(tasks: Sequence[Task], headings: Sequence[str] = _HEADINGS) -> Iterator[str]:
-    return table(headings, [_row(task, branch) for task, branch in _as_tree(tasks)])
+    return table(headings, [_row(task, branch + _session_mark(task)) for task, branch in _as_tree(tasks)])
 
 
 def task_page(page: Page[Task], nothing: str) -> Iterator[str]:
@@ -84,8 +84,9 @@ def page_footer(page: Page[Any], noun: str) -> Iterator[str]:
 def board(result: Board) -> Iterator[str]:
     columns = [column for column in result["columns"] if column["total"] or column["name"] in ("todo", "doing", "done")]
     tasks = [task for column in columns for task in column["items"]]
+    full_rows = [_row(task, _session_mark(task)) for task in tasks]
     # One table for all, so that the columns line up down the page.
-    rows = table((), [[_row(task, "")[0], *_row(task, "")[2:]] for task in tasks]) if tasks else iter(())
+    rows = table((), [[cells[0], *cells[2:]] for cells in full_rows]) if tasks else iter(())
     for column in columns:
         total = f"{column['total']:,}{'+' if column['total_capped'] else ''}"
         yield paint(f"{column['name'].upper()} ({total})", "bold")
@@ -122,7 +123,11 @@ def _status_lines(tasks: Sequence[Task]) -> Iterator[str]:
     return table((), [_row(task, "") for task in tasks])
 
 
-def _row(task: Task, branch: str) -> list[Cell]:
+def _session_mark(task: Task) -> str:
+    return f"[session {short_session(task['holder_session'])}] " if task["holder_session"] else ""
+
+
+def _row(task: Task, prefix: str) -> list[Cell]:
     return [
         (task["id"][:8], "dim"),
         (task["status"], STATUS_STYLES.get(task["status"])),
@@ -130,7 +135,7 @@ def _row(task: Task, branch: str) -> list[Cell]:
         clip(task["project"] or task["repo"] or "", 20),
         clip(task["assignee"] or (task["holder"] if task["holder"] != task["created_by"] else None) or "", 16),
         local_time(task["due"])[:10] if task["due"] else "",
-        (branch + title(task), "bold" if task["kind"] == "story" else None),
+        (prefix + title(task), "bold" if task["kind"] == "story" else None),
     ]
 
 

@@ -33,6 +33,7 @@ class ClaimCalls(TypeCalls):
         *,
         wait: bool | float = False,
         another: bool = False,
+        take_over: bool = False,
         give_up: Event | None = None,
         **options: Unpack[ClaimOptions],
     ) -> Claim | None:
@@ -40,9 +41,10 @@ class ClaimCalls(TypeCalls):
 
         `wait` is True, or the most seconds to wait for one; setting `give_up` ends that. A session that
         already holds a claim gets it again, unless it asks for `another`.
+        `take_over` takes the named task from another session of this agent.
         `start` counts as the first heartbeat.
         """
-        args = {**options, "id": task_id, "another": another}
+        args = {**options, "id": task_id, "another": another, "take_over": take_over}
         return cast("Claim | None", self._keep_trying("task_claim", args, wait, give_up))
 
     def claim_many(

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 class SessionCalls(AgentCaller):
     def brief(self, repo: str | None = None) -> Brief:
         """Say what is in progress, paused and ready. `taskdb.brief.brief_text` renders the result."""
-        return cast("Brief", self.call("session_brief", {"repo": repo}))
+        return cast("Brief", self.call("session_brief", {"repo": repo, "session": self.session}))
 
     def pending(self) -> list[PendingTask]:
         """List every open task that this agent sees."""

@@ -11,6 +11,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from taskdb.base.inherited import has_parent_agents_session, runs_under_a_worker
+from taskdb.base.settings import Settings
 from taskdb.base.terminal_text import one_line
 from taskdb.brief import brief_text
 from taskdb.client import Client
@@ -49,6 +51,8 @@ def session_start(host: str | None, payload: dict[str, Any]) -> str:
 
 def session_end() -> str | None:
     """A problem to report, if there was one."""
+    if runs_under_a_worker():
+        return None
 
     def save(client: Client) -> str:
         client.save_end()
@@ -59,11 +63,20 @@ def session_end() -> str | None:
 
 def _name_the_session(payload: dict[str, Any]) -> None:
     """Claude Code applies this file to the agent's shell commands, so the CLI acts as the same agent and session."""
+    if not (path := os.environ.get("CLAUDE_ENV_FILE")):
+        return
+    settings = Settings()
+    # A session that the host was given stands, because its MCP server has that one too.
+    session = None if has_parent_agents_session() else settings.session
+    if not session and (session := str(payload.get("session_id") or "")[:200]):
+        from taskdb.hosts.session_link import announce
+
+        announce(settings.home, session)
     values = {name: os.environ.get(name) for name in ("AGENT_NAME", "TASKS_HOME")}
-    values["TASKS_SESSION"] = str(payload.get("session_id") or "")[:200]
-    if path := os.environ.get("CLAUDE_ENV_FILE"):
-        with suppress(OSError, ValueError), open(path, "a", encoding="utf-8") as file:
-            file.writelines(f"export {name}={shlex.quote(value)}\n" for name, value in values.items() if value)
+    values |= {"TASKS_SESSION": session, "TASKS_PARENT_SESSION": session}
+    with suppress(OSError, ValueError), open(path, "a", encoding="utf-8") as file:
+        file.writelines(f"export {name}={shlex.quote(value)}\n" for name, value in values.items() if value)
+        os.environ["TASKS_SESSION"] = session or ""
 
 
 def _detached(work: Callable[[Client], str], seconds: float) -> str | None:

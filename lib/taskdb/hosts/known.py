@@ -19,6 +19,10 @@ class Host:
     # Whether an event lists groups of hooks, as in Claude Code, or the hooks themselves.
     groups_hooks: bool = False
     hooks_file_defaults: dict[str, int] = field(default_factory=dict)
+    # How a server gets one of the host's own variables: its entry lists the name under this key, or refers to it in
+    # this form. With neither, it inherits them all.
+    forwarding_key: str | None = None
+    variable_reference: str | None = None
 
 
 def locate(name: str, project: Path | None) -> Host:
@@ -51,6 +55,7 @@ def locate(name: str, project: Path | None) -> Host:
             "SessionEnd",
             "Start Codex and trust the new hooks with /hooks; it skips them until then.",
             groups_hooks=True,
+            forwarding_key="env_vars",
         )
     if name == "cursor":
         home = folder(".cursor")
@@ -63,6 +68,7 @@ def locate(name: str, project: Path | None) -> Host:
             "sessionEnd",
             "Restart Cursor.",
             hooks_file_defaults={"version": 1},
+            variable_reference="${env:%s}",
         )
     if project:
         raise Invalid("Hermes has no settings for a single project", "Leave out --project.")
@@ -76,4 +82,5 @@ def locate(name: str, project: Path | None) -> Host:
         "pre_llm_call",
         "on_session_finalize",
         "Start Hermes at a terminal once, and approve the two hooks.",
+        variable_reference="${%s}",
     )

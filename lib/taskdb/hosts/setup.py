@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from taskdb.base.inherited import FORWARDED
 from taskdb.errors import Conflict, Unavailable
 from taskdb.hosts.known import Host
 from taskdb.hosts.settings_file import SettingsFile
@@ -34,10 +35,15 @@ def install(name: str, host: Host, profile: str, home: str) -> list[Path]:
     if os.path.basename(str(server.get("command"))) == "task-mcp" and not arguments:
         arguments = list(server.get("args") or [])
     _update(server, {"command": command, "args": arguments})
+    if host.forwarding_key:
+        listed = list(server.get(host.forwarding_key) or [])
+        _update(server, {host.forwarding_key: listed + [name for name in FORWARDED if name not in listed]})
     environment = servers_file.section(host.servers_key, SERVER_NAME, "env")
     _update(environment, {"AGENT_NAME": profile, "TASKS_HOME": home})
     if name == "hermes" or "HERMES_PROFILE" in os.environ or "HERMES_PROFILE" in environment:
         _update(environment, {"HERMES_PROFILE": profile})
+    if reference := host.variable_reference:
+        _update(environment, {name: reference % name for name in FORWARDED if name not in environment})
 
     hooks_file = files[host.hooks_file]
     _update(hooks_file.data, host.hooks_file_defaults | dict(hooks_file.data))

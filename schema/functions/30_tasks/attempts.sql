@@ -125,7 +125,8 @@ BEGIN
     IF task.holder = request.profile AND task.type IS NULL THEN
         UPDATE tasks.task_attempts
         SET lease_ends_at = least(running_ends_at, tasks_internal.renewed_lease(moment, waiting_since, lease_seconds))
-        WHERE task_id = task.id AND number = task.attempt AND (lease_ends_at > moment) IS TRUE;
+        WHERE task_id = task.id AND number = task.attempt AND (lease_ends_at > moment) IS TRUE
+            AND NOT tasks_internal.is_another_sessions(request.session, task_attempts, request.attempt IS NOT NULL);
     END IF;
 END $$;
 

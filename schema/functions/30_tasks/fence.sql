@@ -2,7 +2,7 @@
 -- lease and then woke up could overwrite the work of the agent that took over. attempts.sql explains attempts.
 
 -- Which attempt a write comes from. That is the one that the call names; else the latest that its session claimed;
--- else its profile's latest. All NULL if the caller never had one.
+-- else its profile's latest. All NULL if the caller never had one. Another session's claim is refused.
 CREATE OR REPLACE FUNCTION tasks_internal.own_attempt(request tasks_internal.request, task tasks.tasks)
 RETURNS tasks.task_attempts LANGUAGE plpgsql AS $$
 DECLARE
@@ -16,12 +16,17 @@ BEGIN
                 format('you have no attempt %s of task %s', request.attempt, short),
                 hint => 'Pass the attempt number that your claim gave you.');
         END IF;
+        PERFORM tasks_internal.require_own_session(request, task, attempt);
         RETURN attempt;
     END IF;
 
     SELECT * INTO attempt FROM tasks.task_attempts WHERE task_id = task.id AND profile = request.profile
-    ORDER BY (session = request.session AND (lease_seconds IS NOT NULL OR number = task.attempt)) IS TRUE DESC,
+    ORDER BY (session = request.session AND (lease_seconds IS NOT NULL OR number = task.attempt)
+        -- An agent may give a task back in its shell and claim it again through its MCP server, or the reverse.
+        AND (number = task.attempt OR status = 'timed_out' OR error_code = 'taken_over' OR task.session IS NULL
+            OR tasks_internal.sessions_differ(session, task.session))) IS TRUE DESC,
         number DESC LIMIT 1;
+    PERFORM tasks_internal.require_own_session(request, task, attempt);
     -- If an earlier attempt of this profile timed out, its process may still be running, and this write may be from
     -- it. Unless their sessions tell the two apart, the caller has to say which attempt it means.
     IF attempt.number > 1 AND attempt.status <> 'timed_out' AND EXISTS (
@@ -34,6 +39,17 @@ BEGIN
             hint => 'Pass --attempt N, with the number that your own claim gave you.');
     END IF;
     RETURN attempt;
+END $$;
+
+CREATE OR REPLACE FUNCTION tasks_internal.require_own_session(
+    request tasks_internal.request, task tasks.tasks, attempt tasks.task_attempts
+) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    IF tasks_internal.is_another_sessions(request.session, attempt, by_number => request.attempt IS NOT NULL)
+        AND tasks_internal.is_live(attempt)
+    THEN
+        PERFORM tasks_internal.refuse_claimed(request, task);
+    END IF;
 END $$;
 
 CREATE OR REPLACE FUNCTION tasks_internal.is_live(attempt tasks.task_attempts) RETURNS boolean
@@ -62,7 +78,8 @@ BEGIN
         format('attempt %s of task %s %s', attempt.number, short, CASE attempt.status
             WHEN 'completed' THEN CASE WHEN task.is_order THEN 'is already submitted' ELSE 'is already completed' END
             WHEN 'failed' THEN 'has already failed'
-            WHEN 'released' THEN 'was released'
+            WHEN 'released' THEN CASE attempt.error_code WHEN 'taken_over' THEN 'was ' || attempt.reason
+                ELSE 'was released' END
             WHEN 'cancelled' THEN concat('was cancelled', ': ' || tasks_internal.clip(attempt.reason, 200))
             ELSE format('has timed out (%s)', coalesce(attempt.error_code,
                 CASE WHEN attempt.lease_ends_at >= task.deadline THEN 'deadline_passed' END,
@@ -100,7 +117,8 @@ BEGIN
 END $$;
 
 -- The fence for an update. It is looser than for a result, because whoever lost a lease may also be the task's editor.
--- As such it may still cancel the task, and while nobody holds the task, edit it or start it anew.
+-- As such it may still cancel the task, and while nobody holds the task, edit it or start it anew. Likewise
+-- any session may cancel or edit a task that another has claimed, but not give it any other status.
 CREATE OR REPLACE FUNCTION tasks_internal.fence_update(request tasks_internal.request, task tasks.tasks,
     new_status text)
 RETURNS void LANGUAGE plpgsql AS $$
@@ -111,11 +129,19 @@ BEGIN
         OR (task.holder IS NULL AND coalesce(new_status, 'in_progress') = 'in_progress')) THEN
         RETURN;
     END IF;
+    IF request.attempt IS NULL AND new_status IS NULL AND task.holder = request.profile
+        AND tasks_internal.sessions_differ(request.session, task.session)
+        AND NOT EXISTS (SELECT FROM tasks.task_attempts WHERE task_id = task.id AND session = request.session)
+    THEN
+        RETURN;
+    END IF;
     attempt := tasks_internal.own_attempt(request, task);
     IF attempt.number = task.attempt AND new_status = task.status AND attempt.status = task.status THEN
         -- Saying "done" twice is harmless.
         RETURN;
-    ELSIF request.attempt IS NOT NULL OR attempt.status = 'timed_out' OR task.holder = request.profile THEN
+    ELSIF request.attempt IS NOT NULL OR attempt.status = 'timed_out' OR attempt.error_code = 'taken_over'
+        OR task.holder = request.profile
+    THEN
         PERFORM tasks_internal.require_live(task, attempt);
     END IF;
 END $$;

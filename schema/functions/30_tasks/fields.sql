@@ -119,6 +119,7 @@ BEGIN
         'terms', CASE WHEN task.is_order THEN tasks_internal.hook_terms_json(task) END,
         'created_by', task.created_by,
         'holder', task.holder,
+        'holder_session', task.session,
         'type', task.type,
         'type_version', task.type_version,
         'input_cid', task.input_cid,

@@ -83,17 +83,6 @@ LANGUAGE sql AS $$
             tasks_internal.short_id(task.id)))
 $$;
 
-CREATE OR REPLACE FUNCTION tasks_internal.refuse_claimed(request tasks_internal.request, task tasks.tasks) RETURNS void
-LANGUAGE sql AS $$
-    SELECT tasks_internal.refuse('conflict',
-        format('%s holds task %s', CASE task.holder WHEN request.profile THEN 'a session of yours' ELSE task.holder END,
-            tasks_internal.short_id(task.id)),
-        hint => CASE task.holder WHEN request.profile
-            THEN format('If that session is gone, carry on with the task, or `task-db release %s` first.',
-                tasks_internal.short_id(task.id))
-            ELSE 'Claim another.' END)
-$$;
-
 -- What `start` and `claim` both need.
 CREATE OR REPLACE FUNCTION tasks_internal.require_startable(request tasks_internal.request, task tasks.tasks)
 RETURNS void

@@ -89,7 +89,7 @@ BEGIN
             -- A new session that starts its profile's task takes it over, so `switch` pauses the right one.
             UPDATE tasks.tasks SET session = request.session WHERE id = task.id;
             UPDATE tasks.task_attempts SET session = request.session WHERE task_id = task.id AND number = task.attempt;
-        ELSIF task.session IS NOT NULL THEN
+        ELSIF tasks_internal.sessions_differ(request.session, task.session) THEN
             PERFORM tasks_internal.refuse_claimed(request, task);
         END IF;
         RETURN '{}';
@@ -125,8 +125,8 @@ BEGIN
     PERFORM tasks_internal.lock_named('profile ' || request.profile);
     SELECT id INTO current_id FROM tasks.tasks t
     WHERE holder = request.profile AND tasks_internal.lifecycle_of(t) = 'plain'
-        -- Another session's claim is not this one's to pause.
-        AND (session IS NOT DISTINCT FROM request.session
+        -- Another session's claim is not this one's to pause. Nor is a worker's, whose session nested agents share.
+        AND ((session IS NOT DISTINCT FROM request.session AND NOT tasks_internal.is_worker_session(session))
             OR (tasks_internal.attempt_of(id, attempt)).lease_seconds IS NULL)
     ORDER BY coalesce(session = request.session, false) DESC, started_at DESC LIMIT 1;
     PERFORM tasks_internal.lock_with_stories(ARRAY[wanted.id, current_id]);

@@ -73,12 +73,13 @@ LANGUAGE sql AS $$
                 THEN tasks_internal.type_json(tasks_internal.find_type(task.type, task.type_version)) END)
 $$;
 
--- Claims the best ready task, or the task `id`, under a lease. It returns null if there is nothing to claim.
+-- Claims the best ready task, or the task `id`, under a lease. It returns null if there is nothing to claim. With
+-- `take_over`, it takes `id` from another session of the caller's profile.
 CREATE OR REPLACE FUNCTION tasks.task_claim(args jsonb DEFAULT '{}') RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     request constant tasks_internal.request :=
-        tasks_internal.begin_request(args, tasks_internal.claim_keys() || '{id,another}');
+        tasks_internal.begin_request(args, tasks_internal.claim_keys() || '{id,another,take_over}');
     earlier constant jsonb := tasks_internal.earlier_outcome(request.profile, 'claim', args);
     task tasks.tasks;
 BEGIN
@@ -92,7 +93,13 @@ BEGIN
         RETURN tasks_internal.claim_json(task, changed => false) || '{"warnings": []}';
     ELSIF args ->> 'id' IS NOT NULL THEN
         task := tasks_internal.after_timeout(tasks_internal.lock_named_task(args));
-    ELSIF request.session IS NOT NULL AND NOT tasks_internal.flag_arg(args, 'another') THEN
+    ELSIF tasks_internal.flag_arg(args, 'take_over') THEN
+        PERFORM tasks_internal.refuse('invalid', 'taking over needs the id of a task',
+            hint => '`task-db list --status in_progress` shows what your sessions hold.');
+    -- What a worker's session holds is its agent's task, and this call may be from an agent nested in that one.
+    ELSIF request.session IS NOT NULL AND NOT tasks_internal.flag_arg(args, 'another')
+        AND NOT tasks_internal.is_worker_session(request.session)
+    THEN
         task := tasks_internal.claim_of_session(request, args);
     END IF;
 
@@ -100,6 +107,10 @@ BEGIN
         PERFORM tasks_internal.renew_by_writing(request, task);
         PERFORM tasks_internal.keep_outcome(request.profile, args, tasks_internal.claim_outcome(ARRAY[task]));
         RETURN tasks_internal.claim_json(task, changed => false);
+    ELSIF task.holder = request.profile AND tasks_internal.flag_arg(args, 'take_over') THEN
+        task := tasks_internal.take_over(request, task, tasks_internal.seconds_arg(args, 'lease', 3600));
+        PERFORM tasks_internal.keep_outcome(request.profile, args, tasks_internal.claim_outcome(ARRAY[task]));
+        RETURN tasks_internal.claim_json(task, changed => true);
     ELSIF task.id IS NOT NULL THEN
         PERFORM tasks_internal.check_claim(request, task, args);
     ELSE

@@ -96,7 +96,9 @@ BEGIN
             PERFORM FROM tasks.task_archive WHERE id = (items[place] ->> 'id')::uuid;
             attempt := CASE WHEN FOUND THEN attempt END;
         END IF;
-        IF attempt.profile IS DISTINCT FROM request.profile THEN
+        IF attempt.profile IS DISTINCT FROM request.profile
+            OR tasks_internal.is_another_sessions(request.session, attempt, by_number => true)
+        THEN
             attempt := NULL;
         ELSIF tasks_internal.is_live(attempt) AND task.suspended_at IS NULL THEN
             attempt := CASE WHEN starts OR attempt.status = 'running'

@@ -17,6 +17,7 @@ BEGIN
         UPDATE tasks.task_attempts SET status = 'completed', ended_at = moment, lease_ends_at = NULL
         WHERE task_id = ANY (plain) AND number = numbers[array_position(ids, task_id)]
             AND profile = request.profile AND status = 'running' AND NOT awaits_answer
+            AND NOT tasks_internal.is_another_sessions(request.session, task_attempts, by_number => true)
             -- IS TRUE keeps the planner from using the index of all leases, which is far larger than this batch.
             AND (lease_ends_at > moment) IS TRUE
         RETURNING task_id)
@@ -69,7 +70,9 @@ BEGIN
                 END IF;
                 task := locked[place];
                 attempt := attempts[place];
-                IF task.id IS NULL OR attempt.profile IS DISTINCT FROM request.profile THEN
+                IF task.id IS NULL OR attempt.profile IS DISTINCT FROM request.profile
+                    OR tasks_internal.is_another_sessions(request.session, attempt, by_number => true)
+                THEN
                     task := tasks_internal.find_task(ids[place]::text);
                     request.attempt := numbers[place];
                     attempt := tasks_internal.own_attempt(request, task);

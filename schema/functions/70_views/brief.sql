@@ -13,8 +13,9 @@ BEGIN
         'typed', task.type IS NOT NULL, 'order', task.is_order, 'suspended', tasks_internal.is_suspended(task));
 END $$;
 
-CREATE OR REPLACE FUNCTION tasks_internal.brief_active_item(task tasks.tasks, note_count integer) RETURNS jsonb
-LANGUAGE plpgsql STABLE AS $$
+-- `reader` is the session that asks.
+CREATE OR REPLACE FUNCTION tasks_internal.brief_active_item(task tasks.tasks, note_count integer, reader text)
+RETURNS jsonb LANGUAGE plpgsql STABLE AS $$
 DECLARE
     item jsonb := tasks_internal.brief_item(task, 160);
     story constant jsonb := tasks_internal.task_reference(task.parent_id);
@@ -25,7 +26,9 @@ BEGIN
     IF (tasks_internal.attempt_of(task.id, task.attempt)).lease_seconds IS NOT NULL
         AND NOT tasks_internal.is_untrusted(task.source)
     THEN
-        item := item || jsonb_build_object('attempt', task.attempt);
+        item := item || jsonb_build_object('attempt', task.attempt, 'session', task.session,
+            'yours', CASE WHEN task.session = reader THEN true
+                WHEN tasks_internal.sessions_differ(task.session, reader) THEN false END);
     END IF;
     IF note_count > 0 AND NOT tasks_internal.is_untrusted(task.source) THEN
         item := item || jsonb_build_object('notes', ARRAY(
@@ -93,7 +96,7 @@ END $$;
 CREATE OR REPLACE FUNCTION tasks.session_brief(args jsonb DEFAULT '{}') RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER SET enable_bitmapscan = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
-    request constant tasks_internal.request := tasks_internal.begin_request(args, '{repo}');
+    request constant tasks_internal.request := tasks_internal.begin_request(args, '{repo,session}');
     here constant text := tasks_internal.name_arg(args, 'repo');
     lanes text[];
     active jsonb;
@@ -102,11 +105,22 @@ DECLARE
 BEGIN
     PERFORM tasks_internal.apply_timeouts(100);
     lanes := tasks_internal.own_lanes(here);
-    -- The latest task gets its last four notes, the next two, and each of the others one.
-    SELECT jsonb_agg(tasks_internal.brief_active_item(task, CASE place WHEN 1 THEN 4 WHEN 2 THEN 2 ELSE 1 END))
+    -- This session's tasks come first, then the latest. The first gets its last four notes, the next two, the rest one.
+    SELECT jsonb_agg(tasks_internal.brief_active_item(
+        task, CASE place WHEN 1 THEN 4 WHEN 2 THEN 2 ELSE 1 END, request.session) ORDER BY place)
     INTO active
-    FROM (SELECT t AS task, row_number() OVER (ORDER BY started_at DESC) AS place FROM tasks.tasks t
-          WHERE holder = request.profile AND coalesce(repo = here, true) ORDER BY started_at DESC LIMIT 5) latest;
+    FROM (
+        SELECT task, row_number() OVER (ORDER BY is_own DESC, (task).started_at DESC) AS place
+        FROM (
+            (SELECT t AS task, true AS is_own FROM tasks.tasks t
+             WHERE request.session IS NOT NULL AND holder = request.profile AND session = request.session
+                 AND coalesce(repo = here, true)
+             ORDER BY started_at DESC LIMIT 5)
+            UNION ALL
+            (SELECT t, false FROM tasks.tasks t
+             WHERE holder = request.profile AND (session = request.session) IS NOT TRUE AND coalesce(repo = here, true)
+             ORDER BY started_at DESC LIMIT 5)) candidates) ranked
+    WHERE place <= 5;
     SELECT count(*) FILTER (WHERE coalesce(repo = here, true)), count(*) FILTER (WHERE repo <> here)
     INTO active_here, active_elsewhere
     FROM (SELECT repo FROM tasks.tasks WHERE holder = request.profile ORDER BY started_at DESC

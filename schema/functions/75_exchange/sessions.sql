@@ -15,12 +15,14 @@ BEGIN
         FROM tasks.tasks t WHERE viewers = ANY (groups) AND status = ANY (tasks_internal.open_statuses()));
 END $$;
 
--- Archives the caller's finished tasks, and counts the open ones that remain.
+-- Archives the caller's finished tasks, and counts the open ones that remain. A worker's agent archives nothing,
+-- because the tasks that its worker has finished are not its own to put away.
 CREATE OR REPLACE FUNCTION tasks.session_save_end(args jsonb DEFAULT '{}') RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     request constant tasks_internal.request := tasks_internal.begin_request(args, '{session}');
-    archived constant bigint := tasks_internal.archive_finished(request, 'infinity');
+    archived constant bigint := CASE WHEN tasks_internal.is_worker_session(request.session) THEN 0
+        ELSE tasks_internal.archive_finished(request, 'infinity') END;
     groups constant text[] := tasks_internal.visible_viewers(archived => false);
 BEGIN
     RETURN (

@@ -34,6 +34,7 @@ NOTHING_TO_CLAIM = 3
 @click.option("--timeout", type=click.FloatRange(0), metavar="SECONDS", help="Wait, but no longer than this.")
 @click.option("--start", is_flag=True, help="Count this as a typed task's first heartbeat.")
 @click.option("--another", is_flag=True, help="Take one more, although this session holds a claim.")
+@click.option("--take-over", is_flag=True, help="Take ID from another session of yours, at no cost in tries.")
 @no_notify_option
 @json_option
 def claim(task_id: str | None, wait: bool, timeout: float | None, as_json: bool, **options: Any) -> int:

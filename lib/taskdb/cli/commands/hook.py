@@ -4,6 +4,7 @@ import os
 
 import click
 
+from taskdb.base.inherited import follow_the_worker, runs_under_a_worker
 from taskdb.cli.options import json_option
 from taskdb.cli.output import json_text, warn
 from taskdb.hosts import hook as hooks
@@ -19,15 +20,19 @@ def hook(event: str, host: str | None, agent: str | None, home: str | None, as_j
     """Answer an agent host's hook. `setup` registers this.
 
     EVENT is session-start, which prints the brief, or session-end, which runs save-end. It returns
-    within seconds and exits 0 whatever happens, so it never blocks the host.
+    within seconds and exits 0 whatever happens, so it never blocks the host. Under a worker,
+    the worker's agent name and store win over --agent and --home, and session-end does nothing.
 
     \b
     Example:
       echo '{"cwd": "."}' | task-db hook session-start
     """
-    if agent:
-        os.environ.pop("HERMES_PROFILE", None)
-    os.environ.update({name: value for name, value in (("AGENT_NAME", agent), ("TASKS_HOME", home)) if value})
+    if runs_under_a_worker():
+        follow_the_worker()
+    else:
+        if agent:
+            os.environ.pop("HERMES_PROFILE", None)
+        os.environ.update({name: value for name, value in (("AGENT_NAME", agent), ("TASKS_HOME", home)) if value})
     try:
         kind = event.lower().replace("-", "").replace("_", "")
         if kind == "sessionstart":
