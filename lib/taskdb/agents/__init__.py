@@ -1,4 +1,4 @@
-"""The coding agents that a worker can run. Each has one small file, since their command lines and records change often."""
+"""The coding agents that a worker can run: one small file each, since their commands and records change often."""
 
 from taskdb.agents.agent import Agent, Report, Run, Usage, Watch
 

@@ -37,7 +37,7 @@ class Run:
     prompt: str
     folder: Path
     environment: Mapping[str, str]
-    # Outside `folder`, and deleted after the run. It holds the task's input files, which the agent must be able to read.
+    # Outside `folder`, and deleted after the run. The agent must be able to read the task's input files there.
     scratch: Path
     watch: Watch
     # The `session` of an earlier report by the same agent in the same folder, to go on from.

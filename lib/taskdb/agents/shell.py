@@ -1,4 +1,4 @@
-"""Any command as an agent: `--exec CMD`, or `exec:CMD`. It reads the prompt on standard input, and prints its answer."""
+"""Any command as an agent: `--exec CMD`, or `exec:CMD`. It reads the prompt on standard input."""
 
 import os
 import re
