@@ -11,6 +11,7 @@ import import_speed
 import mcp_latency
 import steady_load
 import wakeup
+from soak import harness
 
 PARTS = {
     "drain": drain.measure,
@@ -21,6 +22,7 @@ PARTS = {
     "mcp": mcp_latency.measure,
     "import": import_speed.measure,
     "release": against_release.measure,
+    "soak": harness.measure,
 }
 
 

@@ -9,35 +9,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.commands import ROOT
+from tests.support.invariants import broken_rules
 from tests.support.market import AGENTS, act
 from tests.support.orders import books
 
-BROKEN_RULES = """
-SELECT 'a hold was not opened once and settled once' FROM tasks.ledger_holds h
-WHERE (SELECT array_agg(t.amount * CASE debit WHEN '@held' THEN -1 ELSE 1 END ORDER BY t.id)
-    FROM tasks.ledger_transfers t WHERE hold_id = h.id)
-    IS DISTINCT FROM CASE WHEN settled_at IS NULL THEN ARRAY[amount] ELSE ARRAY[amount, -amount] END
-UNION ALL
-SELECT 'the holds of an order don''t fit its status' FROM tasks_internal.all_tasks() t
-WHERE (SELECT coalesce(sum(amount), 0) FROM tasks.ledger_holds WHERE task_id = t.id AND settled_at IS NULL)
-    <> CASE WHEN status = 'pending' THEN price WHEN finished_at IS NULL THEN price + bond ELSE 0 END
-UNION ALL
-SELECT 'pay and receipts don''t go with acceptance' FROM tasks_internal.all_tasks() t
-WHERE (status = 'completed') <> EXISTS (SELECT FROM tasks.receipts WHERE task_id = t.id)
-    OR (SELECT coalesce(sum(amount), 0) FROM tasks.ledger_transfers WHERE task_id = t.id AND kind = 'paid')
-        <> CASE status WHEN 'completed' THEN price ELSE 0 END
-UNION ALL
-SELECT 'a balance was negative at some time' FROM (
-    SELECT name, sum(change) OVER (PARTITION BY name ORDER BY id) AS balance FROM tasks.ledger_transfers,
-        LATERAL (VALUES (credit, amount), (debit, -amount)) side (name, change)) running
-WHERE balance < 0 AND name <> '@mint'
-"""
 EVERY_KIND = {"grant", "price_held", "paid", "refunded", "bond_held", "bond_returned", "bond_slashed"}
 
 
 def check(store, admin):
     assert sum(books(admin).values()) == 300
-    assert store.sql(BROKEN_RULES) == []
+    assert broken_rules(store.sql) == {}
 
 
 def kinds(store):
