@@ -1,14 +1,16 @@
-"""Random histories against a model of the queue."""
+"""Random histories against a model of the queue, and one of orders with their parts and stories."""
 
+from collections import Counter
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import pytest
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 
 from taskdb import Conflict, LeaseLost
+from tests.support.invariants import broken_rules
 from tests.support.queue import typed
 
 LEASE, DISPATCH, RUNNING, EXPIRY = 100, 150, 250, 600
@@ -226,3 +228,130 @@ def test_random_histories_match_the_model_and_replay_from_their_events(store, ad
         settings=settings(max_examples=25, stateful_step_count=50),
     )
     assert seen >= {"completed", "failed", "cancelled", "expired", "released", "lease_expired", "dispatch_expired"}
+
+
+CREW = ("ada", "bob", "cy")
+OPEN = ("pending", "in_progress", "review")
+
+
+@dataclass(eq=False)
+class Order:
+    id: str
+    poster: str
+    priority: int
+    story: str | None
+    part_of: "Order | None"
+    status: str = "pending"
+    holder: str | None = None
+    parts: list = field(default_factory=list)
+
+    def move(self, status, holder=None):
+        self.status, self.holder = status, holder
+        if status in ("in_progress", "cancelled", "failed"):
+            for part in self.parts:
+                if part.status in ("pending", "in_progress") and part.poster != holder:
+                    part.move("cancelled")
+
+
+class Market(RuleBasedStateMachine):
+    def __init__(self, store, clients, seen):
+        super().__init__()
+        self.store, self.clients, self.seen = store, clients, seen
+        self.orders, self.story = [], None
+
+    def teardown(self):
+        while waiting := self.having("review"):
+            self.judge(waiting[0], "failed")
+        while unfinished := self.having(*OPEN):
+            self.clients[unfinished[0].poster].cancel(unfinished[0].id)
+            unfinished[0].move("cancelled")
+
+    def having(self, *statuses):
+        return [order for order in self.orders if order.status in statuses]
+
+    def pick(self, index, status):
+        orders = self.having(status)
+        return orders[index % len(orders)]
+
+    def post(self, poster, priority, story, part_of=None):
+        terms = {"price": 10, "bond": 5, "delegated_from": part_of and part_of.id}
+        added = self.clients[poster].add("order", team="crew", priority=priority, parent_id=story, **terms)
+        self.orders.append(Order(added["id"], poster, priority, story, part_of))
+        return self.orders[-1]
+
+    def judge(self, order, status):
+        self.clients[order.poster].verdict(order.id, status == "completed", retry=status == "pending")
+        is_orphan = order.part_of and order.part_of.status in ("cancelled", "failed")
+        order.move("cancelled" if status == "pending" and is_orphan else status)
+
+    @precondition(lambda self: len(self.having(*OPEN)) < 3)
+    @rule(poster=st.sampled_from(CREW), in_story=st.booleans())
+    def add(self, poster, in_story):
+        if in_story and not self.story:
+            self.story = self.clients[poster].add("story", kind="story", team="crew")["id"]
+        self.post(poster, 1, self.story if in_story else None)
+
+    @precondition(lambda self: self.having("in_progress"))
+    @rule(index=INDEX, priority=st.integers(0, 2), releases=st.booleans())
+    def delegate(self, index, priority, releases):
+        order = self.pick(index, "in_progress")
+        if not (order.part_of and order.part_of.part_of):
+            order.parts.append(self.post(order.holder, priority, order.story, order))
+        if releases:
+            self.clients[order.holder].release(order.id)
+            order.move("pending")
+
+    @precondition(lambda self: self.having("pending"))
+    @rule(agent=st.sampled_from(CREW), limit=st.sampled_from([10, 1]))
+    def claim_many(self, agent, limit):
+        offered = [order for order in self.having("pending") if order.poster != agent]
+        chosen = sorted(offered, key=lambda order: -order.priority)[:limit]
+        for order in offered:
+            if order in chosen and order.status == "pending":
+                order.move("in_progress", agent)
+        taken = [order.id for order in chosen if order.holder == agent]
+        assert [claim["id"] for claim in self.clients[agent].claim_many(limit)] == taken
+        self.seen["a batch cancelled its own"] += len(taken) < len(chosen)
+
+    @precondition(lambda self: self.having("in_progress"))
+    @rule(index=INDEX)
+    def submit(self, index):
+        order = self.pick(index, "in_progress")
+        self.clients[order.holder].submit(order.id, summary="done")
+        order.move("review")
+
+    @precondition(lambda self: self.having("review"))
+    @rule(index=INDEX, status=st.sampled_from(["completed", "failed", "pending"]))
+    def verdict(self, index, status):
+        self.judge(self.pick(index, "review"), status)
+
+    @precondition(lambda self: any(order.story for order in self.having(*OPEN)) and not self.having("review"))
+    @rule()
+    def cancel_story(self):
+        slices = [order for order in self.having(*OPEN) if order.story]
+        self.clients["owner"].cancel(self.story)
+        self.story = None
+        for order in slices:
+            order.move("cancelled")
+        self.seen["a story held an order and its part"] += any(order.part_of in slices for order in slices)
+
+    @invariant()
+    def the_store_agrees(self):
+        rows = self.store.sql(
+            "SELECT id::text, status, holder FROM tasks.tasks WHERE id = ANY (%s::uuid[]) ORDER BY arrival",
+            [[order.id for order in self.orders]],
+        )
+        assert rows == [(order.id, order.status, order.holder) for order in self.orders]
+
+
+def test_random_batches_stories_and_delegation_match_the_model_and_keep_the_books(store, admin):
+    admin.add_team("crew", CREW)
+    for name in CREW:
+        admin.grant(name, 100_000)
+    clients, seen = {name: store.client(name) for name in (*CREW, "owner")}, Counter()
+    run_state_machine_as_test(
+        lambda: Market(store, clients, seen),
+        settings=settings(max_examples=20, stateful_step_count=30, phases=[Phase.generate]),
+    )
+    assert broken_rules(store.sql) == {}
+    assert len(+seen) == 2
