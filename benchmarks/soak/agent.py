@@ -41,10 +41,10 @@ class Agent:
         self.story: str | None = None
 
     def run(self) -> None:
-        anytime: _Weights = {self.add: 10, self.post_order: 2, self.turn_story: 0.5, self.judge: 1.5, self.grant: 0.1}
-        idle: _Weights = {self.claim: 8, self.claim_many: 8}
+        anytime: _Weights = {self.add: 10, self.post_order: 3, self.turn_story: 0.5, self.judge: 2, self.grant: 0.1}
+        idle: _Weights = {self.claim: 5, self.claim_many: 11}
         busy: _Weights = {self.note: 24, self.message: 30, self.heartbeat: 6, self.submit: 8, self.submit_many: 2}
-        busy |= {self.release: 2, self.delegate: 3, self.ask: 1}
+        busy |= {self.release: 2, self.delegate: 7, self.ask: 1}
         while True:
             weights = anytime | (busy if self.held else idle)
             with suppress(*_REFUSALS):
@@ -87,17 +87,20 @@ class Agent:
     def add(self, name: str = "add", **fields: Any) -> str:
         if self.story and self.chance.random() < 0.3:
             fields["parent_id"] = self.story
-        fields["priority"] = self.chance.randrange(4)
+        fields.setdefault("priority", self.chance.randrange(4))
         return self.call(name, lambda mark: self.client.add(mark, team=TEAM, idempotency_key=mark, **fields))["id"]
 
     def post_order(self, name: str = "order", **fields: Any) -> None:
-        check = [{"text": "It is odd", "check": {"type": "contains", "value": "1"}}]
-        self.add(name, price=self.chance.randint(10, 30), bond=self.chance.randint(1, 5), criteria=check, **fields)
+        # Many summaries fail this, so some bonds are lost.
+        fields["criteria"] = [{"text": "It has a 7", "check": {"type": "contains", "value": "7"}}]
+        # At the head of the queue, an order and its part often meet in one batch.
+        fields["priority"] = 3
+        self.add(name, price=self.chance.randint(10, 30), bond=self.chance.randint(1, 5), **fields)
 
     def delegate(self) -> None:
         for order in [task for task in self.held if task.is_order][:1]:
             self.post_order("delegate", delegated_from=order.id, attempt=order.attempt)
-            if self.chance.random() < 0.5:
+            if self.chance.random() < 0.8:
                 self.release(order)
 
     def turn_story(self) -> None:

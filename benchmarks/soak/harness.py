@@ -9,7 +9,7 @@ import sys
 import threading
 import time
 from collections import Counter
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 from sample_store import empty_store
@@ -85,6 +85,7 @@ class Soak:
         self.calls: Counter[str] = Counter()
         self.faults: Counter[str] = Counter()
         self.acknowledged: set[str] = set()
+        self.losses: list[threading.Event] = []
         self.refused = self.repeated = 0
 
     def run(self) -> None:
@@ -94,25 +95,26 @@ class Soak:
             for fault, every in OPERATIONS_PER_FAULT.items()
             for _ in range(max(1, self.operations // every))
         )
-        losses = []
         with ExitStack() as stack:
             seats = [
                 stack.enter_context(closing(Seat(self.store, profile, f"s{self.seed}-{place}")))
                 for place, profile in enumerate(PROFILES)
             ]
+            stack.callback(self._stop, seats)
             for due, fault, place in plan:
                 self._read_until(due, seats)
                 if fault == "lost replies":
                     # Mostly the connection closes, and sometimes it stays silent until the call's deadline.
-                    losses.append(seats[place].relay.drop_reply(to=b'"session"', hang=chance.random() < 0.1))
+                    self.losses.append(seats[place].relay.drop_reply(to=b'"session"', hang=chance.random() < 0.1))
                     continue
                 {"hangs": seats[place].hang, "client kills": seats[place].replace}.get(fault, self._kill_server)()
                 self.faults[fault] += 1
             self._read_until(self.operations, seats)
-            for seat in seats:
-                seat.kill()
-            self._read(seats)
-        self.faults["lost replies"] = sum(loss.is_set() for loss in losses)
+
+    def _stop(self, seats: list[Seat]) -> None:
+        for seat in seats:
+            seat.kill()
+        self._read(seats)
 
     def _read_until(self, operations: int, seats: list[Seat]) -> None:
         while self.calls.total() < operations:
@@ -146,7 +148,10 @@ def measure(operations: int = OPERATIONS, seed: int = 1, patch: str | None = Non
             if patch:
                 connection.execute(Path(patch).read_bytes())
         soak = Soak(store, operations, seed)
-        soak.run()
+        # Ctrl-C ends the run, and what was done until then is checked.
+        with suppress(KeyboardInterrupt):
+            soak.run()
+        soak.faults["lost replies"] = sum(loss.is_set() for loss in soak.losses)
         with Admin(home=store.layout.home) as admin:
             # It signs the receipts.
             admin.sweep()
@@ -165,7 +170,7 @@ def measure(operations: int = OPERATIONS, seed: int = 1, patch: str | None = Non
         print(f"VIOLATION: {rule}: {len(examples):,}, such as {examples[0]}")
     if not found:
         print("No violation.")
-    return not found
+    return not found and soak.calls.total() >= operations
 
 
 def _listed(counts: Counter[str]) -> str:
