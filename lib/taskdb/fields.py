@@ -7,8 +7,8 @@ accepts is decided in SQL, by fields.sql. docs/guides/development.md has the ste
 from typing import Literal, NamedTuple
 
 # text: one line. prose: many lines, or `-` for standard input. name: letters, digits and ._- alone.
-# names: a list of names. time: a day or a moment. task: another task's id.
-Shape = Literal["text", "prose", "name", "names", "time", "task", "priority"]
+# names: a list of names. sentences: a list of free text. time: a day or a moment. task: another task's id.
+Shape = Literal["text", "prose", "name", "names", "sentences", "time", "task", "priority"]
 
 
 class Field(NamedTuple):
@@ -50,6 +50,9 @@ FIELDS = (
     Field("assignee", "--assignee AGENT", "Assignee", "The agent who is to do it.", everyday=True, filters=True),
     Field("allowed_profiles", "--allow-profile AGENT", "Allowed", "Only these agents may take it. Repeatable.",
           "names"),
+    Field("acceptance", "--acceptance TEXT", None, "Something that must be true when it is done. Repeatable.",
+          "sentences", everyday=True),
+    Field("not_before", "--not-before WHEN", "Not before", "Not ready until then: a time as for --due, or 2h.", "time"),
 )
 # fmt: on
 

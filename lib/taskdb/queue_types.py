@@ -107,6 +107,7 @@ class BatchClaim(TypedDict):
     lease_seconds: int
     content: str
     description: str | None
+    acceptance: list[str]
     priority: int
     tags: list[str]
     project: str | None

@@ -63,6 +63,8 @@ class Fields(Labels, total=False):
 
     description: str | None
     due: str | date | None
+    not_before: Seconds | date | None
+    acceptance: Sequence[str] | None
     allowed_profiles: Sequence[str] | None
     add_tags: Sequence[str]
     remove_tags: Sequence[str]
@@ -182,6 +184,10 @@ class Task(TypedDict):
     allowed_profiles: list[str]
     tags: list[str]
     due: str | None
+    acceptance: list[str]
+    not_before: str | None
+    # The time that it still waits for: its own `not_before`, or its story's.
+    deferred_until: str | None
     blocked: bool
     stale: bool
     suspended: bool

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from task_mcp import compact
 from task_mcp.session import Session
-from task_mcp.tool import ADDS, CHANGES, DELETES, READS, Priority, Result, Tool, Words, described, one_of
+from task_mcp.tool import ADDS, CHANGES, DELETES, READS, Priority, Result, Sentences, Tool, Words, described, one_of
 from taskdb import Invalid, NotFound
 from taskdb.brief import brief_text
 from taskdb.wording.prompt import context_of, task_prompt
@@ -32,6 +32,8 @@ class TaskFields(Tool):
     parent: str | None = described("Id of its story", serialization_alias="parent_id")
     assignee: str | None = None
     due: str | None = described("ISO date, or tomorrow")
+    not_before: str | None = described("Date, or 2h")
+    acceptance: Sentences | None = None
     tags: Words | None = None
     depends_on: Words | None = described("Ids to wait for; only adds")
     no_notify: bool | None = None

@@ -23,16 +23,24 @@ DELETES = SETTLES = types.ToolAnnotations(destructive_hint=True, idempotent_hint
 
 def _as_list(value: object) -> object:
     """Models send a list as JSON inside a string, or as words with commas."""
+    items = _as_sentences(value)
+    if isinstance(value, str) and items == [value]:
+        return [part.strip() for part in value.split(",") if part.strip()]
+    return items
+
+
+def _as_sentences(value: object) -> object:
+    """A list of free text, whose commas separate nothing."""
     if not isinstance(value, str):
         return value
     with suppress(ValueError, RecursionError):
         if isinstance(items := json.loads(value), list):
             return items
-    return [part.strip() for part in value.split(",") if part.strip()]
+    return [value]
 
 
 def parsed(value: object) -> object:
-    """The same for an object."""
+    """Models send an object as JSON inside a string too."""
     try:
         return json.loads(value) if isinstance(value, str) else value
     except RecursionError:
@@ -45,6 +53,7 @@ Object = Annotated[dict[str, Any], BeforeValidator(parsed), WithJsonSchema({"typ
 Objects = Annotated[list[Object], BeforeValidator(parsed)]
 Choices = Annotated[list[str], BeforeValidator(parsed)]
 Words = Annotated[list[str], BeforeValidator(_as_list)]
+Sentences = Annotated[list[str], BeforeValidator(_as_sentences)]
 # What is valid is up to the database, which also takes "high".
 Priority = Annotated[int | str, WithJsonSchema({"type": "integer", "minimum": 0, "maximum": 3})]
 

@@ -8,6 +8,7 @@ from taskdb.fields import FIELDS
 from tests.support.store import Store
 
 BY_SHAPE = {"text": "sample-7", "prose": "sample-7", "name": "sample-7", "names": ["ada"], "time": "2097-01-31"}
+BY_SHAPE["sentences"] = ['=One, with "a comma"']
 # For the fields that take only certain values. Those that need a story or a team have tests of their own.
 SAMPLES = {"priority": 3, "kind": "story", "scope": "personal", "assignee": "ada", "parent_id": None, "team": None}
 PLAIN = {field.key: sample for field in FIELDS if (sample := SAMPLES.get(field.key, BY_SHAPE.get(field.shape)))}

@@ -11,7 +11,7 @@ from taskdb.brief import local_time
 from taskdb.cli.output import paint
 from taskdb.cli.table import table
 from taskdb.cli.task_views import STATUS_STYLES, page_footer, progress, task_table
-from taskdb.wording.facts import field_facts
+from taskdb.wording.facts import bullets, field_facts
 from taskdb.wording.terms_text import conditions, criteria_lines, review_line
 
 if TYPE_CHECKING:
@@ -64,6 +64,9 @@ def task_text(task: TaskDetail | Claim | Order) -> Iterator[str]:
     yield from quoted(task["content"])
     if task["description"]:
         yield from quoted("\n" + task["description"])
+    if acceptance := task.get("acceptance"):
+        yield from heading("Acceptance")
+        yield from quoted(bullets(acceptance))
     if task["type"]:
         yield from heading(f"Input of {task['type']}, version {task['type_version']}")
         yield from quoted(json.dumps(task["input"], ensure_ascii=False, indent=2))

@@ -29,6 +29,8 @@ def _option_for(field: Field) -> Decorator[Any]:
     settings: dict[str, Any] = {"metavar": metavar, "help": field.help}
     if field.shape == "names":
         settings |= {"multiple": True, "callback": _names}
+    if field.shape == "sentences":
+        settings |= {"multiple": True, "callback": lambda _context, _parameter, values: values or None}
     if field.shape == "task" or field.choices:
         settings["shell_complete"] = words(*field.choices) if field.choices else task_ids
     return option(EVERYDAY if field.everyday else "More fields", *flags, field.key, **settings)

@@ -9,6 +9,7 @@ from taskdb.base.terminal_text import clip, one_line
 from taskdb.brief import PRIORITY_NAMES, local_time, short_session
 from taskdb.cli.output import count, paint
 from taskdb.cli.table import Cell, screen_width, table
+from taskdb.wording.facts import wait_mark
 from taskdb.wording.terms_text import conditions, criteria_lines, review_line
 
 if TYPE_CHECKING:
@@ -37,7 +38,7 @@ def title(task: Task) -> str:
     """Marks come first, where a long title can't push them out of sight."""
     marks = (
         "[untrusted]" if task["untrusted"] else None,
-        "[blocked]" if task["blocked"] else None,
+        f"[{waits}]" if (waits := wait_mark(task)) else None,
         "[suspended]" if task["suspended"] else None,
         _order_mark(task["terms"]) if task["terms"] else None,
         "[stale]" if task["stale"] else None,

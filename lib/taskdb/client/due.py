@@ -1,4 +1,4 @@
-"""Due dates and deadlines. The client resolves them, because the database doesn't know the caller's time zone."""
+"""The times in a task's fields. The client resolves them, because the database doesn't know the caller's time zone."""
 
 import re
 from collections.abc import Mapping
@@ -16,9 +16,9 @@ _SPELLINGS = 'Write 2027-01-31, "31 Jan 2027 17:00", today, "friday 5pm", "next 
 
 
 def with_resolved_dates(fields: Mapping[str, Any]) -> dict[str, Any]:
-    """A task's fields, with `due` and `deadline` as the store takes them."""
+    """A task's fields, with `due`, `deadline` and `not_before` as the store takes them."""
     args, now = dict(fields), datetime.now().astimezone()
-    for key, resolve in (("due", resolve_due), ("deadline", resolve_deadline)):
+    for key, resolve in (("due", resolve_due), ("deadline", resolve_deadline), ("not_before", resolve_not_before)):
         if typed := fields.get(key):
             args[key] = resolved = resolve(typed, now)
             # A repeat of "in 2 hours" is another time but the same request, so the store compares the words.
@@ -40,7 +40,17 @@ def resolve_due(value: str | date, now: datetime | None = None) -> str | None:
 
 
 def resolve_deadline(value: Any, now: datetime | None = None) -> object:
-    """A day lasts until its local end. A duration is left to the store, which counts it on its own clock."""
+    """A day lasts until its local end."""
+    return _moment_or_duration(value, now, time(23, 59, 59))
+
+
+def resolve_not_before(value: Any, now: datetime | None = None) -> object:
+    """A day begins at its local start."""
+    return _moment_or_duration(value, now, time())
+
+
+def _moment_or_duration(value: Any, now: datetime | None, time_of_day: time) -> object:
+    """A duration is left to the store, which counts it on its own clock."""
     if not isinstance(value, str | date):
         return value
     words = value.strip().lower() if isinstance(value, str) else ""
@@ -48,5 +58,5 @@ def resolve_deadline(value: Any, now: datetime | None = None) -> object:
         return duration[1]
     moment = resolve_due(value, now)
     if moment and len(moment) == len("2027-01-31"):
-        return datetime.combine(date.fromisoformat(moment), time(23, 59, 59)).astimezone().isoformat()
+        return datetime.combine(date.fromisoformat(moment), time_of_day).astimezone().isoformat()
     return moment

@@ -158,7 +158,7 @@ class TaskCalls(TypeCalls):
 
 
 def _resolved(fields: Mapping[str, Any]) -> dict[str, Any]:
-    if not (fields.get("due") or fields.get("deadline")):
+    if not (fields.get("due") or fields.get("deadline") or fields.get("not_before")):
         return dict(fields)
     from taskdb.client.due import with_resolved_dates
 

@@ -13,6 +13,7 @@ from taskdb.fields import keys_of
 
 ENDED = ("completed", "cancelled", "failed", "expired")
 MAX_TITLE, MAX_TEXT, MAX_TAGS, MAX_NAME = 4000, 100_000, 50, 64
+MAX_ACCEPTANCE_ITEMS, MAX_ACCEPTANCE_LENGTH = 50, 1000
 
 _STATUSES = names(
     pending="pending open todo new backlog ready notstarted false no n 0",
@@ -35,6 +36,7 @@ _PRIORITIES |= {"3": 3, "urgent": 3, "critical": 3, "highest": 3, "blocker": 3, 
 _NEAR_PRIORITIES = {"low": 1, "l": 1, "lowest": 0, "p4": 0}
 _TIMES = (*keys_of("time"), "created_at", "updated_at", "started_at", "finished_at", "archived_at")
 _NAME = re.compile(r"[A-Za-z0-9._-]{1,64}")
+_BULLET = re.compile(r"^\s*(?:[-*•]|\d+[.)])\s+(?:\[[ xX]\]\s+)?")
 _BLANK = " \t\r\n\f\v\u00a0\u200b\u3000\ufeff"
 
 
@@ -71,6 +73,8 @@ def fit(entry: Entry, conventions: Conventions) -> dict[str, Any]:
             task[field] = _name(entry, field, as_text(task[field]))
     if "tags" in task:
         task["tags"] = _tags(entry, task["tags"])
+    if "acceptance" in task:
+        task["acceptance"] = _acceptance(entry, task["acceptance"])
     for field in _TIMES:
         if field in task:
             task[field] = _time(entry, field, task[field], conventions)
@@ -143,6 +147,23 @@ def _tags(entry: Entry, value: object) -> list[str]:
     if tags[:MAX_TAGS] != given:
         entry.keep("tags", given)
     return tags[:MAX_TAGS]
+
+
+def _acceptance(entry: Entry, value: object) -> list[str]:
+    """Text has an item on each line, with or without a bullet."""
+    if isinstance(value, list):
+        given = [as_text(item) for item in value]
+    else:
+        given = [_BULLET.sub("", line).strip() for line in as_text(value).splitlines()]
+    given = [item for item in given if item.strip(_BLANK)]
+    items = [item[:MAX_ACCEPTANCE_LENGTH] for item in given[:MAX_ACCEPTANCE_ITEMS]]
+    if items != given:
+        entry.keep("acceptance", given)
+        entry.repairs.append(
+            f"Cut its acceptance list to {MAX_ACCEPTANCE_ITEMS} items of {MAX_ACCEPTANCE_LENGTH:,} characters; "
+            "the metadata has all of it."
+        )
+    return items
 
 
 def _time(entry: Entry, field: str, value: object, conventions: Conventions) -> str | None:

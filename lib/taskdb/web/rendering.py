@@ -9,7 +9,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
 from taskdb.brief import PRIORITY_NAMES, local_time
-from taskdb.wording.facts import field_facts
+from taskdb.wording.facts import field_facts, wait_mark
 from taskdb.wording.terms_text import check_text, conditions, review_line
 
 _UNITS = (("d", 86400), ("h", 3600), ("min", 60))
@@ -34,6 +34,7 @@ _templates = Environment(
 )
 _templates.filters |= {
     "ago": ago,
+    "wait_mark": wait_mark,
     "facts": lambda task: list(field_facts(task)),
     "local_time": local_time,
     "priority": PRIORITY_NAMES.__getitem__,

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from taskdb.wording.facts import bullets
 from taskdb.wording.terms_text import conditions, criteria_lines, review_line
 
 if TYPE_CHECKING:
@@ -35,6 +36,7 @@ def task_prompt(task: Claim | TaskDetail, definition: TaskType | None, context: 
         _UNTRUSTED if task["untrusted"] else None,
         f"# Task {task['id'][:8]}: {task['content']}",
         task["description"],
+        _acceptance(task),
         *(_typed_work(task, definition) if definition else ()),
         *(f"## Context: {entry['slug']}\n\n{entry['content']}" for entry in bound("context_inline")),
         *_terms(task),
@@ -74,6 +76,11 @@ def _typed_work(task: Claim | TaskDetail, definition: TaskType) -> Iterator[str]
     shown = {"title", *_PLACEHOLDER.findall(definition["prompt"]), *(["context"] if context_of(task) else [])}
     if rest := {key: value for key, value in task["input"].items() if key not in shown}:
         yield f"## Input\n\nThe rest of the input is {_compact(rest)}."
+
+
+def _acceptance(task: Claim | TaskDetail) -> str | None:
+    items = task.get("acceptance")
+    return f"## Acceptance\n\nThe task is done when all of these are true:\n\n{bullets(items)}" if items else None
 
 
 def _terms(task: Claim | TaskDetail) -> Iterator[str]:

@@ -33,12 +33,15 @@ BEGIN
     RETURN nullif(value, '');
 END $$;
 
+CREATE OR REPLACE FUNCTION tasks_internal.is_blank(value text) RETURNS boolean
+LANGUAGE sql IMMUTABLE AS $$ SELECT btrim(value, E' \t\r\n\f\u000b\u00a0\u200b\u3000\ufeff') = '' $$;
+
 CREATE OR REPLACE FUNCTION tasks_internal.required_text_arg(args jsonb, key text, max_length integer) RETURNS text
 LANGUAGE plpgsql AS $$
 DECLARE
     value constant text := tasks_internal.text_arg(args, key, max_length);
 BEGIN
-    IF value IS NULL OR btrim(value, E' \t\r\n\f\u000b\u00a0\u200b\u3000\ufeff') = '' THEN
+    IF value IS NULL OR tasks_internal.is_blank(value) THEN
         PERFORM tasks_internal.refuse('invalid', format('%s is empty', key),
             hint => format('Give %s at least one visible character.', key));
     END IF;
@@ -119,6 +122,16 @@ BEGIN
     RETURN ARRAY(SELECT tasks_internal.checked_name(name, 'tag')
         FROM unnest(tasks_internal.list_arg(args, key, 50)) name);
 END $$;
+
+-- A list of free text, as it was written but without its blank items, or NULL for none.
+CREATE OR REPLACE FUNCTION tasks_internal.sentences_arg(args jsonb, key text, max_items integer, max_length integer)
+RETURNS text[] LANGUAGE sql AS $$
+    SELECT nullif(ARRAY(
+        SELECT tasks_internal.text_arg(jsonb_build_object(label, item), label, max_length)
+        FROM unnest(tasks_internal.list_arg(args, key, max_items)) WITH ORDINALITY given (item, place),
+            format('item %s of %s', place, key) label
+        WHERE NOT tasks_internal.is_blank(item) ORDER BY place), '{}')
+$$;
 
 -- Sorted and without repeats, or NULL for none.
 CREATE OR REPLACE FUNCTION tasks_internal.profiles_arg(args jsonb, key text) RETURNS text[]

@@ -111,6 +111,10 @@ BEGIN
         RETURN '{}';
     END IF;
     RETURN coalesce(nullif(ARRAY(
+        SELECT concat(CASE WHEN until = task.deferred_until THEN 'it' ELSE 'its story' END, ' is deferred until ',
+            tasks_internal.utc_text(until))
+        FROM tasks_internal.waits_until(task) until WHERE until IS NOT NULL
+        UNION ALL
         SELECT concat('task ', tasks_internal.short_id(depends_on), ' must be completed',
             tasks_internal.status_remark(depends_on))
         FROM tasks.task_dependencies

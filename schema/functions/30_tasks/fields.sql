@@ -10,7 +10,7 @@
 CREATE OR REPLACE FUNCTION tasks_internal.field_keys() RETURNS text[]
 LANGUAGE sql IMMUTABLE AS $$
     SELECT '{content,description,priority,project,repo,target,scope,source,kind,parent_id,correlation_id,
-        assignee,tags,due,team,allowed_profiles}'::text[]
+        assignee,tags,due,team,allowed_profiles,acceptance,not_before}'::text[]
 $$;
 
 -- 2. How a caller's value is checked and read. An absent key keeps the value; null or "" clears it, or restores its
@@ -45,6 +45,11 @@ BEGIN
         task.due := tasks_internal.parse_time(tasks_internal.text_arg(args, 'due', 64), 'due');
         task.due_is_day := coalesce(length(args ->> 'due') = length('2027-01-31'), false);
     END IF;
+    IF args ? 'not_before' THEN
+        task.not_before := tasks_internal.not_before_arg(args);
+        task.deferred_until := tasks_internal.if_to_come(task.not_before);
+    END IF;
+    IF args ? 'acceptance' THEN task.acceptance := tasks_internal.sentences_arg(args, 'acceptance', 50, 1000); END IF;
 
     IF args ? 'parent_id' THEN
         task.parent_id := CASE WHEN args ->> 'parent_id' <> ''
@@ -81,7 +86,8 @@ BEGIN
         repo = task.repo, target = task.target, scope = task.scope, source = task.source, kind = task.kind,
         parent_id = task.parent_id, correlation_id = task.correlation_id, assignee = task.assignee,
         tags = task.tags, due = task.due, due_is_day = task.due_is_day, team = task.team,
-        allowed_profiles = task.allowed_profiles,
+        allowed_profiles = task.allowed_profiles, acceptance = task.acceptance,
+        not_before = task.not_before, deferred_until = task.deferred_until,
         updated_at = tasks_internal.now()
     WHERE id = task.id;
 END $$;
@@ -113,6 +119,9 @@ BEGIN
         'allowed_profiles', coalesce(task.allowed_profiles, '{}'),
         'tags', task.tags,
         'due', tasks_internal.due_json(task),
+        'acceptance', coalesce(task.acceptance, '{}'),
+        'not_before', task.not_before,
+        'deferred_until', CASE WHEN task.blocked THEN tasks_internal.waits_until(task) END,
         'blocked', task.blocked,
         'stale', task.stale,
         'suspended', tasks_internal.is_suspended(task),
@@ -162,7 +171,9 @@ $$;
 
 -- What a continuation takes from the task that it continues.
 CREATE OR REPLACE FUNCTION tasks_internal.inherited_fields() RETURNS text[]
-LANGUAGE sql IMMUTABLE AS $$ SELECT tasks_internal.fields_except('{content,description,source,kind,parent_id,due}') $$;
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT tasks_internal.fields_except('{content,description,source,kind,parent_id,due,acceptance,not_before}')
+$$;
 
 -- What an import may set. Its tasks are all personal, and it names a story by the key "parent".
 CREATE OR REPLACE FUNCTION tasks_internal.imported_fields() RETURNS text[]
@@ -174,8 +185,8 @@ CREATE OR REPLACE FUNCTION tasks_internal.label_text(task tasks.tasks) RETURNS t
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     columns constant jsonb := to_jsonb(task);
-    labels constant text[] :=
-        tasks_internal.fields_except('{content,description,priority,scope,kind,parent_id,due,team,allowed_profiles}');
+    labels constant text[] := tasks_internal.fields_except(
+        '{content,description,priority,scope,kind,parent_id,due,not_before,team,allowed_profiles}');
 BEGIN
     RETURN (SELECT string_agg(text #>> '{}', ' ')
         FROM unnest(labels) key, jsonb_path_query(columns -> key, 'strict $.** ? (@.type() == "string")') text);

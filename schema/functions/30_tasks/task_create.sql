@@ -52,6 +52,11 @@ BEGIN
         task.blocked := story.blocked;
     END IF;
     task := tasks_internal.with_team(tasks_internal.with_fields(task, '{"content": null}' || args));
+    IF task.deferred_until IS NOT NULL THEN
+        task.blocked := true;
+        -- The time in which it must be claimed begins when it can be.
+        task.expires_at := task.expires_at + (task.deferred_until - task.created_at);
+    END IF;
     IF args ?| tasks_internal.term_keys() THEN
         task := tasks_internal.hook_before_add(request, task, args);
     END IF;
@@ -69,7 +74,7 @@ BEGIN
     END IF;
 
     INSERT INTO tasks.tasks VALUES (task.*) RETURNING viewers INTO task.viewers;
-    PERFORM tasks_internal.index_text(task.id, 0, task.content, task.description, task.tags);
+    PERFORM tasks_internal.index_text(task.id, 0, task.content, task.description, task.tags || task.acceptance);
     PERFORM tasks.task_log_event(request, task.id, 'created', to_status => 'pending',
         detail => CASE WHEN task.is_order THEN jsonb_build_object('assignee', task.assignee) END);
 

@@ -21,6 +21,10 @@ BEGIN
         PERFORM tasks_internal.refuse('invalid',
             format('the assignee %s is not among the allowed profiles', task.assignee),
             hint => 'Leave out --assignee or --allow-profile.');
+    ELSIF task.deferred_until >= task.expires_at AND task.not_before IS DISTINCT FROM stored.not_before THEN
+        PERFORM tasks_internal.refuse('invalid',
+            format('the task would expire at %s, before it is ready', tasks_internal.utc_text(task.expires_at)),
+            hint => 'Give an earlier --not-before.');
     END IF;
 END $$;
 

@@ -70,8 +70,11 @@ BEGIN
     WHERE before -> key <> after -> key;
     PERFORM tasks.task_log_event(request, task.id, 'edited', changes => changes), tasks_internal.wake_waiters();
 
-    IF changes ?| '{content,description,tags}' THEN
-        PERFORM tasks_internal.index_text(task.id, 0, task.content, task.description, task.tags);
+    IF changes ?| '{content,description,tags,acceptance}' THEN
+        PERFORM tasks_internal.index_text(task.id, 0, task.content, task.description, task.tags || task.acceptance);
+    END IF;
+    IF task.deferred_until IS DISTINCT FROM stored.deferred_until THEN
+        PERFORM tasks_internal.recheck_blocked(ARRAY[task.id]);
     END IF;
     IF changes ? 'parent_id' THEN
         PERFORM tasks_internal.check_no_cycle(task.id);

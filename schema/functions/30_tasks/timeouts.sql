@@ -38,6 +38,11 @@ END $$;
 CREATE OR REPLACE FUNCTION tasks_internal.after_timeout(task tasks.tasks) RETURNS tasks.tasks
 LANGUAGE plpgsql AS $$
 BEGIN
+    IF task.blocked THEN
+        IF tasks_internal.end_deferrals(ARRAY[task.id, task.parent_id]) THEN
+            task := tasks_internal.lock_task(task.id);
+        END IF;
+    END IF;
     IF task.holder IS NOT NULL OR task.expires_at IS NOT NULL THEN
         IF tasks_internal.apply_timeout(task) IS NOT NULL THEN
             RETURN tasks_internal.lock_task(task.id);
@@ -59,17 +64,18 @@ $$;
 CREATE OR REPLACE FUNCTION tasks_internal.up_to_date(task tasks.tasks) RETURNS tasks.tasks
 LANGUAGE plpgsql AS $$
 BEGIN
-    IF tasks_internal.may_apply_timeouts()
-        AND tasks_internal.now() >= (CASE task.status WHEN 'pending' THEN task.expires_at
-        WHEN 'in_progress' THEN (tasks_internal.attempt_of(task.id, task.attempt)).lease_ends_at END)
+    IF tasks_internal.may_apply_timeouts() AND tasks_internal.now() >= least(
+        CASE WHEN task.blocked THEN tasks_internal.waits_until(task) END,
+        CASE task.status WHEN 'pending' THEN task.expires_at
+            WHEN 'in_progress' THEN (tasks_internal.attempt_of(task.id, task.attempt)).lease_ends_at END)
     THEN
         RETURN tasks_internal.after_timeout(tasks_internal.lock_task(task.id));
     END IF;
     RETURN task;
 END $$;
 
--- Applies up to `most` lease timeouts and as many expiries, longest overdue first. A task that another transaction has
--- locked is left for the next caller.
+-- Applies up to `most` lease timeouts and as many expiries, longest overdue first, and ends the deferrals that are due.
+-- A task that another transaction has locked is left for the next caller.
 CREATE OR REPLACE FUNCTION tasks_internal.apply_timeouts(most integer, OUT timed_out uuid[], OUT expired uuid[])
 LANGUAGE plpgsql SECURITY DEFINER SET plan_cache_mode = force_generic_plan SET enable_bitmapscan = off
 SET enable_sort = off AS $$
@@ -81,6 +87,7 @@ DECLARE
 BEGIN
     timed_out := '{}';
     expired := '{}';
+    PERFORM tasks_internal.end_due_deferrals();
     FOR overdue IN
         (SELECT task_id FROM tasks.task_attempts WHERE lease_ends_at <= moment ORDER BY lease_ends_at LIMIT most)
         UNION ALL

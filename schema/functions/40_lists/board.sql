@@ -24,6 +24,7 @@ DECLARE
         tasks_internal.begin_request(args, tasks_internal.filter_keys() || '{limit,all,recent}');
     size constant integer := tasks_internal.page_size(args, usual => 10);
 BEGIN
+    PERFORM tasks_internal.end_due_deferrals();
     RETURN jsonb_build_object('columns', ARRAY(
         SELECT jsonb_build_object('name', name) || CASE
             WHEN statuses <@ tasks_internal.end_statuses() AND tasks_internal.flag_arg(args, 'recent')

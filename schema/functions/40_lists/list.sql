@@ -105,5 +105,6 @@ BEGIN
                 FROM unnest(tasks_internal.list_arg(args, 'status', 20)) word)
             ORDER BY array_position(statuses, status));
     END IF;
+    PERFORM tasks_internal.end_due_deferrals();
     RETURN tasks_internal.list_tasks(args, statuses, tasks_internal.page_size(args));
 END $$;

@@ -1,4 +1,4 @@
--- Full-text search over titles, descriptions, tags and notes, the archive included. Under row
+-- Full-text search over titles, descriptions, acceptance lists, tags and notes, the archive included. Under row
 -- security `@@` can't use an index, so the look-up sees past it and applies visibility itself.
 
 CREATE OR REPLACE FUNCTION tasks_internal.search_matches(words text)
@@ -18,11 +18,12 @@ BEGIN
         RETURN QUERY
             SELECT t.id, 0::real, t.created_at FROM tasks_internal.all_tasks() t
             WHERE tasks_internal.is_visible(t.viewers, names)
-                AND strpos(lower(concat_ws(' ', t.content, t.description)), lower(btrim(words))) > 0;
+                AND strpos(lower(concat_ws(' ', t.content, t.description, array_to_string(t.acceptance, ' '))),
+                    lower(btrim(words))) > 0;
     END IF;
 END $$;
 
--- Finds tasks by the words in their title, description, tags and notes, best match first.
+-- Finds tasks by the words in their title, description, acceptance list, tags and notes, best match first.
 CREATE OR REPLACE FUNCTION tasks.task_search(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
@@ -33,6 +34,7 @@ DECLARE
     ids constant uuid[] :=
         ARRAY(SELECT id FROM tasks_internal.search_matches(words) ORDER BY rank DESC, created_at DESC, id);
 BEGIN
+    PERFORM tasks_internal.end_due_deferrals();
     RETURN tasks_internal.page(
         (SELECT jsonb_agg((SELECT tasks_internal.task_json(t) FROM tasks_internal.all_tasks() t WHERE t.id = hit.id))
          FROM (SELECT id FROM unnest(ids) id OFFSET skipped LIMIT size) hit),

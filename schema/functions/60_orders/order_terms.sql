@@ -190,9 +190,12 @@ BEGIN
 END $$;
 
 CREATE OR REPLACE TRIGGER frozen_terms
-BEFORE UPDATE OF content, description, input_cid, reviewer, is_order, takes_bids ON tasks.tasks FOR EACH ROW
-WHEN (OLD.is_order AND (OLD.content, OLD.description, OLD.input_cid, OLD.reviewer, OLD.is_order, OLD.takes_bids)
-    IS DISTINCT FROM (NEW.content, NEW.description, NEW.input_cid, NEW.reviewer, NEW.is_order, NEW.takes_bids))
+BEFORE UPDATE OF content, description, acceptance, input_cid, reviewer, is_order, takes_bids
+ON tasks.tasks FOR EACH ROW
+WHEN (OLD.is_order
+    AND (OLD.content, OLD.description, OLD.acceptance, OLD.input_cid, OLD.reviewer, OLD.is_order, OLD.takes_bids)
+    IS DISTINCT FROM
+        (NEW.content, NEW.description, NEW.acceptance, NEW.input_cid, NEW.reviewer, NEW.is_order, NEW.takes_bids))
 EXECUTE FUNCTION tasks_internal.refuse_new_terms();
 
 CREATE OR REPLACE TRIGGER frozen_terms

@@ -35,7 +35,7 @@ BEGIN
         SELECT task_id, author, text, created_at FROM unnest(notes) RETURNING n)
     SELECT array_agg(n) INTO notes FROM written;
     INSERT INTO tasks_internal.search_documents
-    SELECT id, 0, tasks_internal.search_document(content, description, tags) FROM unnest(added)
+    SELECT id, 0, tasks_internal.search_document(content, description, tags || acceptance) FROM unnest(added)
     UNION ALL
     SELECT task_id, id, tasks_internal.search_document(NULL, text, '{}') FROM unnest(notes);
 

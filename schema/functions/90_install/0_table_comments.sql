@@ -14,7 +14,7 @@ COMMENT ON COLUMN tasks.tasks.allowed_profiles IS 'If set, only these may take i
 COMMENT ON COLUMN tasks.tasks.due_is_day IS 'The due date is a whole day, stored as its midnight in UTC.';
 COMMENT ON COLUMN tasks.tasks.holder IS 'The profile that is working on it.';
 COMMENT ON COLUMN tasks.tasks.session IS 'The holder''s session.';
-COMMENT ON COLUMN tasks.tasks.blocked IS 'It waits for a dependency, a claim condition, an answer or its branch.';
+COMMENT ON COLUMN tasks.tasks.blocked IS 'It waits for a dependency, a claim condition, an answer, a time or its branch.';
 COMMENT ON COLUMN tasks.tasks.stale IS 'The sweep found it in progress for over a day.';
 COMMENT ON COLUMN tasks.tasks.input_cid IS 'The content id of a typed task''s input.';
 COMMENT ON COLUMN tasks.tasks.attempt IS 'The number of its latest attempt.';
@@ -32,6 +32,9 @@ COMMENT ON COLUMN tasks.tasks.viewers IS 'Who sees it, as names with spaces betw
 COMMENT ON COLUMN tasks.tasks.lane IS 'Who may take it, with its repository, type and trust. An index key.';
 COMMENT ON COLUMN tasks.tasks.urgency IS '3 minus the priority. An index key.';
 COMMENT ON COLUMN tasks.tasks.arrival IS 'A counter that orders tasks of the same age. An index key.';
+COMMENT ON COLUMN tasks.tasks.acceptance IS 'What must be true when it is done, or null.';
+COMMENT ON COLUMN tasks.tasks.not_before IS 'Nobody may start it before then.';
+COMMENT ON COLUMN tasks.tasks.deferred_until IS 'A copy of not_before, which is cleared once that time has come.';
 
 COMMENT ON TABLE tasks.task_archive IS 'Archived tasks. A row moves here whole, and back if the task is reopened.';
 

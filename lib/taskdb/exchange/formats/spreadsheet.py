@@ -26,6 +26,8 @@ _SEPARATOR = re.compile(r"([,;|\n])")
 # The most separated parts that are tried as one title.
 _TITLE_PARTS = 10
 _REPEAT = re.compile(r" \(\d+\)$")
+# The columns of our own export that hold JSON.
+_JSON_CELLS = ("notes", "metadata", "acceptance")
 _FIELDS = names(
     id="id key issue_key task_id card_id uuid",
     content=_TITLES,
@@ -64,7 +66,7 @@ def write(tasks: Iterable[dict[str, Any]]) -> Iterator[str]:
 def _cell(key: str, value: Any) -> str:
     if value in EMPTY:
         return ""
-    text = ", ".join(value) if isinstance(value, list) and key != "notes" else as_text(value)
+    text = ", ".join(value) if isinstance(value, list) and key not in _JSON_CELLS else as_text(value)
     return f"'{text}" if _FORMULA.match(text) else text
 
 
@@ -167,7 +169,7 @@ def _is_well_quoted(lines: list[str], delimiter: str) -> bool:
 
 def _our_entry(where: str, record: dict[str, Any]) -> Entry:
     for label, cell in record.items():
-        if squeezed(label) in ("notes", "metadata"):
+        if squeezed(label) in _JSON_CELLS:
             try:
                 record[label] = json.loads(cell)
             except RecursionError:
