@@ -37,8 +37,7 @@ def wait_for(what: str, find: Callable[[], Found | None]) -> Found:
     deadline = time.monotonic() + 60
     while not (found := find()):
         if time.monotonic() > deadline:
-            logs = (f"{path.name}:\n{path.read_text()[-1500:]}" for path in sorted(FOLDER.glob("*.log")))
-            sys.exit("\n".join([f"Waited in vain for {what}.", *logs]))
+            network.give_up(f"Waited in vain for {what}.")
         time.sleep(0.2)
     return found
 

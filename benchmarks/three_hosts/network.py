@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from typing import NoReturn
 
 # The script itself plays "old", the machine that has the private cluster.
 HOSTS = ("old", "db1", "db2", "ada", "bob", "cy")
@@ -15,10 +16,16 @@ _UNSHARE = ("unshare", "--net", "--mount", "--ipc", "--pid", "--fork", "--mount-
 _SHELL = ("sh", "-c", '"$@"; exit $?', "sh")
 
 
+def give_up(why: str) -> NoReturn:
+    """With the logs' last lines, since the logs end with the run."""
+    logs = (f"{path.name}:\n{path.read_text()[-1500:]}" for path in sorted(FOLDER.glob("*.log")))
+    sys.exit("\n".join([why, *logs]))
+
+
 def run(*command: object) -> str:
     done = subprocess.run(list(map(str, command)), stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=60)
     if done.returncode:
-        sys.exit(f"{' '.join(map(str, command))} failed:\n{done.stdout}{done.stderr}")
+        give_up(f"{' '.join(map(str, command))} failed:\n{done.stdout}{done.stderr}")
     return done.stdout
 
 

@@ -10,6 +10,7 @@ from taskdb.db.private.account import Account
 from taskdb.db.programs import find_all
 
 CERTIFICATE = FOLDER / "ca.crt"
+_SOCKETS = FOLDER / "db1-sockets"
 _RULES = """
 local all postgres trust
 hostssl replication replicator 10.0.0.0/24 scram-sha-256
@@ -20,7 +21,7 @@ listen_addresses = '*'
 ssl = on
 ssl_cert_file = '{CERTIFICATE}'
 shared_buffers = 32MB
-unix_socket_directories = '{FOLDER}/db1'
+unix_socket_directories = '{_SOCKETS}'
 """
 _TLS = f"sslmode=verify-full sslrootcert={CERTIFICATE}"
 
@@ -33,7 +34,7 @@ class Servers:
     def start(self) -> str:
         """Returns the administrator's connection string."""
         primary, standby, password = FOLDER / "db1", FOLDER / "db2", secrets.token_hex(8)
-        for folder in (primary, standby):
+        for folder in (primary, standby, _SOCKETS, FOLDER / "db2-sockets"):
             self._account.make_folder(str(folder))
         self._run("db1", "initdb", "-D", primary, "-U", "postgres", "-E", "UTF8", "--locale=C")
         self._make_certificate()
@@ -59,7 +60,7 @@ class Servers:
         self.sql("db2", "SELECT pg_promote()")
 
     def sql(self, host: str, query: str) -> str:
-        return self._run(host, "psql", "-XAt", "-h", FOLDER / host, "-U", "postgres", "-c", query).strip()
+        return self._run(host, "psql", "-XAt", "-h", FOLDER / f"{host}-sockets", "-U", "postgres", "-c", query).strip()
 
     def _make_certificate(self) -> None:
         key = FOLDER / "db1/server.key"
@@ -69,7 +70,10 @@ class Servers:
         os.chown(key, self._account.uid, self._account.gid)
 
     def _start(self, host: str) -> None:
-        self._run(host, "pg_ctl", "start", "-D", FOLDER / host, "-l", FOLDER / host / "server.log")
+        log = FOLDER / f"{host}.log"
+        log.touch()
+        os.chown(log, self._account.uid, self._account.gid)
+        self._run(host, "pg_ctl", "start", "-D", FOLDER / host, "-l", log)
 
     def _run(self, host: str, program: str, *arguments: object) -> str:
         as_account = ("setpriv", f"--reuid={self._account.uid}", f"--regid={self._account.gid}", "--clear-groups")

@@ -14,7 +14,7 @@ from taskdb.db.dsn import Params, format_dsn
 from taskdb.errors import Unavailable
 
 _WAITS_FOR_CLIENT = "coalesce(wait_event IN ('ClientRead', 'ClientWrite'), false)"
-_IS_AT_WORK = f"SELECT FROM pg_stat_activity WHERE application_name = %s AND NOT {_WAITS_FOR_CLIENT}"
+_IS_AT_WORK = f"SELECT NOT {_WAITS_FOR_CLIENT} FROM pg_stat_activity WHERE application_name = %s"
 # Outside a transaction, a pooler's server connection is no longer ours, though it still has our name.
 _END = (
     "SELECT pg_terminate_backend(pid) FROM pg_stat_activity"
@@ -30,27 +30,27 @@ class Inquiry:
         self._name = params["application_name"]
         self._seconds = seconds / 3
         self._params = params | {"application_name": "task-db inquiry", "connect_timeout": str(math.ceil(seconds / 3))}
-        self._was_answered = False
+        self._was_found = False
 
     def is_at_work(self) -> bool:
-        self._was_answered = False
+        self._was_found = False
         try:
-            found = self._count(_IS_AT_WORK, self._name)
+            backends = self._ask(_IS_AT_WORK, self._name)
         except (psycopg.Error, Unavailable) as error:
             # A server with no room for the question is alive, and likely slow.
             return any(words in str(error) for words in _SERVER_IS_FULL)
-        self._was_answered = True
-        return found > 0
+        self._was_found = bool(backends)
+        return (True,) in backends
 
     def end_backend(self, pid: int = 0) -> None:
         """The server may never hear that we hung up. It would keep our locks, or run our request much later."""
-        if self._was_answered:
+        if self._was_found:
             with suppress(psycopg.Error, Unavailable):
-                self._count(_END, self._name, pid)
+                self._ask(_END, self._name, pid)
 
-    def _count(self, query: str, *values: object) -> int:
+    def _ask(self, query: str, *values: object) -> list[Any]:
         with closing(WatchedConnection.open(self._params, self._seconds, None)) as connection:
-            return connection.execute(query, values).rowcount
+            return connection.execute(query, values).fetchall()
 
 
 class WatchedConnection(psycopg.Connection[Any]):
