@@ -40,7 +40,8 @@ FIRST_LOOKS = {
 def test_the_first_look_after_its_time_finds_it_free(store, ada, look, deferred):
     story = ada.add("story", kind="story", not_before="2h" if deferred == "its story" else None)["id"]
     task = ada.add("later", parent_id=story, not_before="2h" if deferred == "itself" else None)
-    assert task["blocked"] and task["deferred_until"]
+    assert task["blocked"]
+    assert task["deferred_until"]
     store.move_clock("3 hours")
     found = FIRST_LOOKS[look](ada, task["id"])
     assert (found["id"], found["blocked"], found["deferred_until"]) == (task["id"], False, None)
@@ -67,7 +68,8 @@ def test_the_time_coming_does_not_lift_a_dependency_nor_the_reverse(store, ada):
 
 def test_a_time_in_the_past_defers_nothing(ada):
     task = ada.add("task", not_before="yesterday")
-    assert task["not_before"] and not task["blocked"]
+    assert task["not_before"]
+    assert not task["blocked"]
 
 
 def test_a_waiting_claim_wakes_by_itself(ada):
@@ -123,7 +125,8 @@ def test_a_back_off_logs_no_edit_and_shortens_no_deferral(store, ada):
         return ada.show(task)
 
     long = defer("2 hours")
-    assert long["blocked"] and [event["kind"] for event in long["events"]] == ["created"]
+    assert long["blocked"]
+    assert [event["kind"] for event in long["events"]] == ["created"]
     assert defer("1 minute")["not_before"] == long["not_before"]
     assert not defer(None)["blocked"]
 
@@ -135,7 +138,8 @@ def test_a_read_only_transaction_can_still_look(store, ada):
     with connection.transaction():
         connection.execute("SET TRANSACTION READ ONLY")
         reader = Client(connection=connection)
-        assert reader.list()["total"] == 1 and reader.show(task)["id"] == task
+        assert reader.list()["total"] == 1
+        assert reader.show(task)["id"] == task
 
 
 def test_a_claim_does_not_read_past_deferred_tasks(store, ada):
