@@ -93,6 +93,17 @@ class ClaimOptions(ClaimFilters, total=False):
     idempotency_key: str | None
 
 
+class Checking(TypedDict, total=False):
+    """Marks the claimed tasks as checked. Only calls that have the `token` complete them."""
+
+    token: Required[str]
+    branch: str | None
+    command: str | None
+    tries: int
+    follow_ups: bool
+    only: Sequence[Literal["urgent", "proposed"]]
+
+
 class Lease(TypedDict):
     attempt_status: AttemptStatus | None
     lease_seconds: int | None
@@ -169,6 +180,8 @@ class BatchOutcome(Held):
     error: NotRequired[Refusal]
     # With `unless_asked`: it went back to wait for an answer instead.
     waits: NotRequired[bool]
+    # The task is checked, so its result was only proposed.
+    proposed: NotRequired[bool]
 
 
 class BatchResult(Page[BatchOutcome]):
@@ -207,6 +220,42 @@ class Continuation(TypedDict, total=False):
     references: Sequence[Mapping[str, Any]] | None
     idempotency_key: str | None
     no_notify: bool
+
+
+class Diff(TypedDict):
+    id: str
+    diff: str
+    is_cut: bool
+
+
+class StoryText(TypedDict):
+    content: str
+    description: str | None
+    untrusted: bool
+
+
+class Prerequisite(TypedDict):
+    id: str
+    content: str
+    repo: str | None
+    untrusted: bool
+    summary: str | None
+    landed: bool
+    branches: list[str]
+
+
+class LastFailure(TypedDict):
+    attempt: int
+    code: str
+    reason: str | None
+
+
+class Background(TypedDict):
+    story: StoryText | None
+    prerequisites: list[Prerequisite]
+    last_failure: LastFailure | None
+    # The `runtime` of the latest attempt in which an agent ran, if that was cut short.
+    unfinished_run: dict[str, Any] | None
 
 
 class Team(TypedDict, total=False):

@@ -191,6 +191,8 @@ class Task(TypedDict):
     blocked: bool
     stale: bool
     suspended: bool
+    # Only proof completes it. On a completed task: it was proven, and not taken on somebody's word.
+    checked: bool
     terms: Terms | None
     # The latest, where an order is shown, claimed, submitted or judged.
     review: NotRequired[Review | None]
@@ -220,6 +222,8 @@ class Written(Task):
     existed: NotRequired[bool]
     # From `fail` with `unless_asked`: it went back to wait for an answer instead.
     waits: NotRequired[bool]
+    # The task is checked, so its result was only proposed.
+    proposed: NotRequired[bool]
     # From `add` and `continue_task`: the keys of `Spec`.
     input: NotRequired[Any]
     references: NotRequired[list[dict[str, Any]]]
@@ -327,12 +331,53 @@ class Question(TypedDict):
     asked_at: str
     answer: str | None
     answered_at: str | None
+    # Set if a landing asked it.
+    kind: Literal["approval", "no_change", "missing_code"] | None
     # Unanswered, on a task that has not ended.
     open: bool
     task: NotRequired[Reference]
 
 
+class Evidence(TypedDict):
+    attempt: int
+    commit: str
+    command: str
+    exit_code: int
+    output: str
+
+
+class Landed(TypedDict):
+    branch: str
+    commit: str
+
+
+class ChangeVerdict(TypedDict):
+    """What a worker's --judge said. `change` is a hash of the change that it read."""
+
+    change: str
+    verdict: Literal["yes", "no"] | None
+    words: str | None
+
+
+class Landing(TypedDict):
+    """How far a checked task has come."""
+
+    branch: str | None
+    tries: int
+    runs: int
+    summary: str | None
+    output: Any
+    base_commit: str | None
+    work_commit: str | None
+    approved: bool
+    judgment: ChangeVerdict | None
+    has_diff: bool
+
+
 class TaskDetail(Task, Spec):
+    evidence: list[Evidence]
+    landed: Landed | None
+    landing: Landing | None
     url: str
     # What an imported task held that has no field here.
     metadata: dict[str, Any]

@@ -15,6 +15,7 @@ from taskdb.db.dsn import parse_dsn
 from tests.contracts.conformance import differences
 from tests.releases import surface
 from tests.support import showcase
+from tests.support.landing import land
 from tests.support.orders import deliver, post
 from tests.support.store import Store
 
@@ -73,6 +74,8 @@ def call_everything(admin, ada, bob, cy, owner):
     ada.heartbeat_many(held), ada.submit_many([*held, held[0] | {"attempt": 99}])
 
     bob.decline(post(ada))
+    checked = land(ada, ada.add("checked", depends_on=[second], parent_id=ada.add("story", kind="story")["id"])["id"])
+    ada.show(checked), ada.diff(checked), ada.background(checked)
     deliver(bob, waiting := post(ada))
     ada.suspend(waiting), ada.resume(waiting), ada.brief(), ada.prune()
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from threading import Event
 
     from taskdb.db.listener import Listener
-    from taskdb.queue_types import BatchClaim, Claim, ClaimOptions, Heartbeat, Held, Renewal
+    from taskdb.queue_types import BatchClaim, Checking, Claim, ClaimOptions, Heartbeat, Held, Renewal
     from taskdb.types import Seconds
 
 # Nothing announces a lease that runs out, and a pooler passes on no notification.
@@ -48,13 +48,19 @@ class ClaimCalls(TypeCalls):
         return cast("Claim | None", self._keep_trying("task_claim", args, wait, give_up))
 
     def claim_many(
-        self, limit: int = 10, *, wait: bool | float = False, again: bool = False, **options: Unpack[ClaimOptions]
+        self,
+        limit: int = 10,
+        *,
+        wait: bool | float = False,
+        again: bool = False,
+        check: Checking | None = None,
+        **options: Unpack[ClaimOptions],
     ) -> Sequence[BatchClaim]:
         """Take up to `limit` ready tasks, best first, each with its input and attempt.
 
         With `again`, if the session already holds tasks, it gets those instead.
         """
-        page = self._keep_trying("task_claim_many", {**options, "limit": limit, "again": again}, wait)
+        page = self._keep_trying("task_claim_many", {**options, "limit": limit, "again": again, "check": check}, wait)
         claims: Sequence[BatchClaim] = page["items"] if page else []
         if len(self._type_of_claim) > _MOST_REMEMBERED:
             self._type_of_claim.clear()

@@ -11,7 +11,16 @@ from taskdb.db.arguments import encode
 from taskdb.errors import Invalid, NotFound, TooLarge
 
 if TYPE_CHECKING:
-    from taskdb.queue_types import BatchOutcome, BatchResult, Continuation, Submission, Submitted, TaskType
+    from taskdb.queue_types import (
+        Background,
+        BatchOutcome,
+        BatchResult,
+        Continuation,
+        Diff,
+        Submission,
+        Submitted,
+        TaskType,
+    )
     from taskdb.types import Attempt, Page, Paging, Written
 
 
@@ -82,17 +91,26 @@ class ResultCalls(ClaimCalls):
         *,
         usage: Mapping[str, Any] | None = None,
         counts: bool = True,
+        code: str | None = None,
         attempt: int | None = None,
         no_notify: bool = False,
     ) -> Written:
         """Give a task back. That uses up a try unless `counts` is false, and a task with none left fails."""
-        args = {"id": task_id, "attempt": attempt, "reason": reason, "usage": usage, "counts": counts}
+        args = {"id": task_id, "attempt": attempt, "reason": reason, "usage": usage, "counts": counts, "code": code}
         return cast("Written", self._write("task_release", {**args, "no_notify": no_notify}, announce=True))
 
     def attempts(self, task_id: str, *, accepted_only: bool = False, **paging: Unpack[Paging]) -> Page[Attempt]:
         """List a task's attempts, oldest first. With `accepted_only`, the accepted one or else NotFound."""
         args = {"id": task_id, "accepted_only": accepted_only, **paging}
         return cast("Page[Attempt]", self.call("attempt_list", args))
+
+    def diff(self, task_id: str) -> Diff:
+        """Fetch the stored diff of a checked task's latest change."""
+        return cast("Diff", self.call("task_diff", {"id": task_id}))
+
+    def background(self, task_id: str) -> Background:
+        """Fetch what a prompt needs beyond the task: its story, its prerequisites, and why its last try failed."""
+        return cast("Background", self.call("task_background", {"id": task_id}))
 
     def continue_task(
         self,

@@ -8,7 +8,7 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from typing import TYPE_CHECKING, Unpack, cast
 
@@ -24,7 +24,7 @@ from taskdb.worker.starting import Starter
 
 if TYPE_CHECKING:
     from taskdb.db.listener import Listener
-    from taskdb.queue_types import ClaimFilters, ClaimOptions
+    from taskdb.queue_types import Checking, ClaimFilters, ClaimOptions
     from taskdb.types import Seconds
 
 log = logging.getLogger("taskdb.worker")
@@ -102,9 +102,13 @@ class Worker:
             while allowance and not self._stop_requests:
                 if not (size := int(min(crew.room(self._batch), allowance))):
                     continue
-                was_idle, claimed_at = not crew.unreported, time.monotonic()
+                was_idle, jobs = not crew.unreported, list[Job]()
                 try:
-                    jobs = self._claim(client, crew, size, wait=False if until_empty else 0)
+                    claim, claimed_at = self._next_claim(size), time.monotonic()
+                    if claim and not self._stop_requests:
+                        jobs = self._claim(client, crew, *claim, wait=False if until_empty and was_idle else 0)
+                    if not jobs and was_idle and not self._stop_requests and self._is_over(until_empty):
+                        return
                 except Unavailable as error:
                     # A store that never answered is more likely a wrong setting than an outage.
                     if not has_answered:
@@ -118,15 +122,21 @@ class Worker:
                 allowance = max(allowance - len(jobs), 0)
                 if jobs:
                     crew.take(jobs, claimed_at)
-                elif not until_empty:
+                elif was_idle or not until_empty:
                     crew.hurry()
-                    self._wait_for_work(listener)
-                elif was_idle:
-                    return
-                else:
-                    crew.wait_until_idle()
+                    self._wait_for_work(listener, lambda: False)
+                elif not crew.wait_until_idle():
+                    self._wait_for_work(listener, lambda: not crew.unreported)
 
-    def _claim(self, client: Client, crew: Crew, size: int, wait: bool | float) -> list[Job]:
+    def _next_claim(self, room: int) -> tuple[int, Checking | None] | None:
+        """How many tasks to claim, and on which terms of checking. None to claim none for now."""
+        return room, None
+
+    def _is_over(self, until_empty: bool) -> bool:
+        """Asked when there is nothing to claim and nothing running."""
+        return until_empty
+
+    def _claim(self, client: Client, crew: Crew, size: int, check: Checking | None, wait: bool | float) -> list[Job]:
         # A session for each claim lets the fence tell this attempt from an earlier one of the same profile.
         session = self._unanswered or f"worker-{os.urandom(8).hex()}"
         # If this fails, it may still have taken tasks. The next claim asks for those first.
@@ -134,15 +144,18 @@ class Worker:
         options: ClaimOptions = {"ahead": True, "lease": self._lease, "session": session, "no_notify": self._no_notify}
         options = cast("ClaimOptions", {**options, **self._filters})
         for passed_over in crew.setbacks.exclusions():
-            if claims := client.claim_many(size, wait=wait, again=again, **options | {"except_ids": passed_over}):
+            if claims := client.claim_many(
+                size, wait=wait, again=again, check=check, **options | {"except_ids": passed_over}
+            ):
                 break
         self._unanswered = None
         return [Job(claim, session, client) for claim in claims]
 
-    def _wait_for_work(self, listener: Listener) -> None:
+    def _wait_for_work(self, listener: Listener, is_needless: Callable[[], bool]) -> None:
         deadline = time.monotonic() + POLL_SECONDS
-        while not self._stop_requests and time.monotonic() < deadline and not listener.wait(GLANCE_SECONDS):
-            pass
+        while not (self._stop_requests or is_needless() or time.monotonic() > deadline):
+            if listener.wait(GLANCE_SECONDS):
+                return
 
     @contextmanager
     def _stopped_by_signals(self) -> Iterator[None]:

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Coroutine, Mapping
 
-from taskdb.worker.job import Failure, Job, Result
+from taskdb.worker.job import Ended, Failure, GiveBack, Job, Result
 from taskdb.worker.reporting import Outcome
 
 log = logging.getLogger("taskdb.worker")
@@ -26,14 +26,14 @@ def outcome_of(handlers: Handlers, job: Job) -> Outcome:
         if not job.stop_reason:
             log.exception("%s attempt %d: the handler raised", job.id[:8], job.attempt)
         outcome = job.mishap("handler_error", f"{type(error).__name__}: {error}")
-    return None if job.stop_reason else outcome
+    return None if job.stop_reason and not isinstance(outcome, Ended) else outcome
 
 
-def _as_result(returned: object) -> Result:
+def _as_result(returned: object) -> Result | GiveBack | Ended:
     if isinstance(returned, Coroutine):
         import asyncio
 
         returned = asyncio.run(returned)
-    if isinstance(returned, Result):
+    if isinstance(returned, Result | GiveBack | Ended):
         return returned
     return Result(summary=returned) if isinstance(returned, str) else Result(output=returned)

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from threading import Event, Lock
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
+
+from taskdb.errors import Unavailable
 
 if TYPE_CHECKING:
     from taskdb.client import Client
     from taskdb.queue_types import BatchClaim, MessageKind
 
+Answer = TypeVar("Answer")
+
 SHUTDOWN = "shutdown"
+_RETRY_SECONDS = 0.25
 _MAKING_AN_EVENT = Lock()
 
 
@@ -20,6 +25,21 @@ class Result:
     output: Any = None
     summary: str | None = None
     usage: Mapping[str, Any] | None = None
+
+
+@dataclass(frozen=True)
+class GiveBack:
+    """The task goes back to the queue at no cost, because the trouble is not its own."""
+
+    code: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Ended:
+    """The handler has told the store itself how the attempt ended."""
+
+    ending: Literal["completed", "failed", "released"]
 
 
 class Failure(Exception):
@@ -78,6 +98,15 @@ class Job:
 
     def say(self, text: str, kind: MessageKind = "info") -> None:
         self.client.add_messages(self.id, [{"kind": kind, "text": text}], attempt=self.attempt)
+
+    def patiently(self, call: Callable[[], Answer]) -> Answer:
+        """Repeat a call that is safe to repeat through an outage, until the job is stopped."""
+        while True:
+            try:
+                return call()
+            except Unavailable:
+                if self.stopped.wait(_RETRY_SECONDS):
+                    raise
 
     def stop(self, reason: str) -> None:
         self._is_shut_down |= reason == SHUTDOWN

@@ -13,14 +13,14 @@ from taskdb.client import Client
 from taskdb.errors import Invalid, TaskDBError, TooLarge, Unavailable
 from taskdb.queue_types import Submission
 from taskdb.types import Written
-from taskdb.worker.job import SHUTDOWN, Failure, Job, Result
+from taskdb.worker.job import SHUTDOWN, Ended, Failure, GiveBack, Job, Result
 
 log = logging.getLogger("taskdb.worker")
 
 Ending = Literal["completed", "failed", "released", "cancelled", "lost"]
 ENDINGS: tuple[Ending, ...] = ("completed", "failed", "released", "cancelled", "lost")
 # None: the job was stopped, so whatever its handler did doesn't count.
-Outcome = Result | Failure | None
+Outcome = Result | Failure | GiveBack | Ended | None
 # None: its order is suspended, so the report has to wait.
 Reported = Ending | None
 Answer = TypeVar("Answer")
@@ -38,8 +38,15 @@ class Reporter:
         if results := [(job, outcome) for job, outcome in finished if isinstance(outcome, Result)]:
             yield from self._submit(results)
         for job, outcome in finished:
-            if not isinstance(outcome, Result):
-                yield job, self._fail(job, outcome) if outcome else self._release(job)
+            match outcome:
+                case Failure():
+                    yield job, self._fail(job, outcome)
+                case GiveBack(code, reason):
+                    yield job, self._release(job, reason, counts=False, code=code)
+                case Ended(ending):
+                    yield job, ending
+                case None:
+                    yield job, self._stopped(job)
 
     def _submit(self, results: Sequence[tuple[Job, Result]]) -> Iterator[tuple[Job, Reported]]:
         jobs = [job for job, _ in results]
@@ -92,12 +99,17 @@ class Reporter:
         log.warning("%s attempt %d: %s", job.id[:8], job.attempt, one_line(reason)[:300])
         return "failed"
 
-    def _release(self, job: Job) -> Reported:
-        if job.stop_reason not in (SHUTDOWN, "unreachable"):
-            return _ended_elsewhere(job, job.stop_reason)
-        was_stopped = job.stop_reason == SHUTDOWN
-        reason = "its worker was stopped" if was_stopped else "its worker lost touch with the store"
-        release = partial(self._client.release, counts=not was_stopped, attempt=job.attempt, no_notify=self._no_notify)
+    def _stopped(self, job: Job) -> Reported:
+        if job.stop_reason == SHUTDOWN:
+            return self._release(job, "its worker was stopped", counts=False)
+        if job.stop_reason == "unreachable":
+            return self._release(job, "its worker lost touch with the store", counts=True)
+        return _ended_elsewhere(job, job.stop_reason)
+
+    def _release(self, job: Job, reason: str, counts: bool, code: str | None = None) -> Reported:
+        release = partial(
+            self._client.release, counts=counts, code=code, attempt=job.attempt, no_notify=self._no_notify
+        )
         try:
             self._patiently([job], lambda: release(job.id, reason))
         except TaskDBError as error:

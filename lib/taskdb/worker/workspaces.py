@@ -20,7 +20,7 @@ from taskdb.worker.job import Job
 log = logging.getLogger("taskdb.worker")
 
 # Another agent reported the name, so it must not pass for an option or a revision expression.
-_BRANCH_NAME = re.compile(r"(?!.*\.\.)\w[\w./+-]{0,199}")
+BRANCH_NAME = re.compile(r"(?!.*\.\.)\w[\w./+-]{0,199}")
 
 
 @dataclass(frozen=True)
@@ -158,7 +158,7 @@ def _branches_of(job: Job, task_id: str) -> list[str]:
     except NotFound:
         return []
     reports = [report.get("branch") for report in (attempt["runtime"], attempt["output"]) if isinstance(report, dict)]
-    return [name for name in reports if isinstance(name, str) and _BRANCH_NAME.fullmatch(name)]
+    return [name for name in reports if isinstance(name, str) and BRANCH_NAME.fullmatch(name)]
 
 
 def _digest(*parts: str | None) -> str:

@@ -11,7 +11,7 @@
 --   takers      "ada"; "+ada bob" for either of several; "#web" for a team; "#web ada" for some of its members; or "*"
 --   repository  empty for a task that may be done anywhere
 --   type        empty for an untyped task
---   trust       "untrusted" for a task from the inbox, else empty
+--   trust       "untrusted" for a task from the inbox, else empty; then " check" or " land" for a checked task
 --   barred      the profiles that may not work on the order, with spaces between them
 --   need        "bids" until the poster has chosen a bid, or "bond" if the worker must put one up
 --
@@ -34,7 +34,8 @@ LANGUAGE sql STABLE AS $$
             WHEN strpos(tasks_internal.named_takers(task), ' ') > 0 THEN '+' || tasks_internal.named_takers(task)
             ELSE tasks_internal.named_takers(task) END,
         '/', task.repo, '/', task.type,
-        '/', CASE WHEN tasks_internal.is_untrusted(task.source) THEN 'untrusted' END) END
+        '/', CASE WHEN tasks_internal.is_untrusted(task.source) THEN 'untrusted' END,
+        ' ' || task.checked) END
 $$;
 
 -- Who may not work on an order: its poster, its reviewer, the reviewers of the orders that it is a part of, and
@@ -66,7 +67,15 @@ CREATE OR REPLACE FUNCTION tasks_internal.lane_type(lane text) RETURNS text
 LANGUAGE sql IMMUTABLE AS $$ SELECT split_part(lane, '/', 3) $$;
 
 CREATE OR REPLACE FUNCTION tasks_internal.lane_is_untrusted(lane text) RETURNS boolean
-LANGUAGE sql IMMUTABLE AS $$ SELECT split_part(lane, '/', 4) <> '' $$;
+LANGUAGE sql IMMUTABLE AS $$ SELECT starts_with(split_part(lane, '/', 4), 'untrusted') $$;
+
+-- "check", "land", or "" for a task that is not checked.
+CREATE OR REPLACE FUNCTION tasks_internal.lane_mark(lane text) RETURNS text
+LANGUAGE sql IMMUTABLE AS $$ SELECT split_part(split_part(lane, '/', 4), ' ', 2) $$;
+
+-- A quick look at all the lanes at once, which may say yes wrongly but never no.
+CREATE OR REPLACE FUNCTION tasks_internal.lanes_may_be_checked(lanes text[]) RETURNS boolean
+LANGUAGE sql STABLE AS $$ SELECT lanes::text LIKE '% check%' OR lanes::text LIKE '% land%' $$;
 
 CREATE OR REPLACE FUNCTION tasks_internal.lane_barred(lane text) RETURNS text[]
 LANGUAGE sql IMMUTABLE AS $$ SELECT string_to_array(split_part(lane, '/', 5), ' ') $$;

@@ -70,6 +70,8 @@ BEGIN
         DELETE FROM tasks.task_metadata WHERE task_id = ANY (pruned);
         DELETE FROM tasks.task_messages WHERE task_id = ANY (pruned);
         DELETE FROM tasks.task_artifacts WHERE task_id = ANY (pruned);
+        DELETE FROM tasks.task_evidence WHERE task_id = ANY (pruned);
+        DELETE FROM tasks.task_landings WHERE task_id = ANY (pruned);
         DELETE FROM tasks.task_checkpoints WHERE task_id = ANY (pruned);
         DELETE FROM tasks_internal.question_messages WHERE task_id = ANY (pruned);
         DELETE FROM tasks.model_runs WHERE request.profile IN (agent, 'owner') AND finished_at <= cutoff;

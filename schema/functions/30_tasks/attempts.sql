@@ -81,12 +81,17 @@ END $$;
 
 CREATE OR REPLACE FUNCTION tasks_internal.has_tries_left(task tasks.tasks) RETURNS boolean
 LANGUAGE plpgsql AS $$
+DECLARE
+    landing constant tasks.task_landings := CASE WHEN task.checked IS NOT NULL THEN tasks_internal.landing_of(task.id) END;
+    most constant integer := coalesce(landing.tries, task.max_attempts);
 BEGIN
+    IF NOT tasks_internal.has_runs_left(landing) THEN
+        RETURN false;
     -- Counting is needed only once there have been as many attempts as the limit.
-    IF coalesce(task.attempt < task.max_attempts, true) THEN
+    ELSIF coalesce(task.attempt < most, true) THEN
         RETURN true;
     END IF;
-    RETURN (SELECT count(*) FROM tasks.task_attempts WHERE task_id = task.id AND counts) < task.max_attempts;
+    RETURN (SELECT count(*) FROM tasks.task_attempts WHERE task_id = task.id AND counts) < most;
 END $$;
 
 -- Ends the live attempt unfinished. The task goes back to the queue if it may be retried and has
@@ -96,12 +101,18 @@ CREATE OR REPLACE FUNCTION tasks_internal.give_up(
     is_a_try boolean DEFAULT true
 ) RETURNS uuid[] LANGUAGE plpgsql AS $$
 DECLARE
-    detail constant jsonb := tasks_internal.end_attempt(request, task, outcome, code, may_retry, is_a_try);
+    -- A checking worker renews the lease for as long as it lives, so a lapse is the worker's death and not the task's.
+    detail constant jsonb := tasks_internal.end_attempt(request, task, outcome, code, may_retry,
+        is_a_try AND NOT (task.checked IS NOT NULL AND code = 'lease_expired'));
     requeues constant boolean := may_retry AND tasks_internal.has_tries_left(task);
 BEGIN
     IF task.is_order AND outcome = 'failed' THEN
         PERFORM tasks_internal.hook_after_result(request, task, detail);
         RETURN '{}';
+    ELSIF task.checked IS NOT NULL AND requeues AND code IN ('released', 'running_total_exceeded')
+        AND (tasks_internal.attempt_of(task.id, task.attempt)).counts
+    THEN
+        PERFORM tasks_internal.back_off(task.id);
     END IF;
     RETURN (tasks_internal.set_statuses(request, task, ARRAY[task.id], CASE
         WHEN (outcome, code) = ('timed_out', 'deadline_passed') THEN 'expired'

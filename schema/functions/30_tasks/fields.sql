@@ -124,6 +124,7 @@ BEGIN
         'deferred_until', CASE WHEN task.blocked THEN tasks_internal.waits_until(task) END,
         'blocked', task.blocked,
         'stale', task.stale,
+        'checked', task.checked IS NOT NULL,
         'suspended', tasks_internal.is_suspended(task),
         'terms', CASE WHEN task.is_order THEN tasks_internal.hook_terms_json(task) END,
         'created_by', task.created_by,

@@ -66,7 +66,7 @@ LANGUAGE plpgsql AS $$
 DECLARE
     short constant text := tasks_internal.short_id(task.id);
 BEGIN
-    IF request.profile = 'owner' THEN
+    IF request.profile = 'owner' AND (task.checked IS NULL OR tasks_internal.is_owner_in_person(request, task)) THEN
         PERFORM tasks_internal.refuse('forbidden', 'questions go to the owner, so the owner asks none',
             hint => 'Add a note instead.');
     ELSIF task.holder IS NOT NULL OR request.attempt IS NOT NULL THEN
@@ -165,6 +165,9 @@ BEGIN
     PERFORM tasks_internal.add_note(request, task,
         format('%s (in answer to: %s)', asked.answer, tasks_internal.clip(asked.question, 200)));
     PERFORM tasks_internal.recheck_blocked(ARRAY[task.id]);
+    IF asked.kind IS NOT NULL THEN
+        PERFORM tasks_internal.apply_answer(request, tasks_internal.lock_task(task.id), asked);
+    END IF;
     RETURN tasks_internal.question_json(asked, task);
 END $$;
 

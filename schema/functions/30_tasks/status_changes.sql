@@ -16,6 +16,7 @@ DECLARE
     is_held constant boolean := new_status = 'in_progress' AND first.kind IS DISTINCT FROM 'story';
     is_finished constant boolean := new_status = ANY (tasks_internal.end_statuses());
     has_orders boolean;
+    has_checked boolean;
 BEGIN
     WITH moved AS (
         UPDATE tasks.tasks t SET
@@ -32,7 +33,7 @@ BEGIN
             updated_at = moment
         -- IS TRUE keeps the planner on the primary key, and off the indexes of all tasks with that status.
         WHERE id = ANY (ids) AND (status = first.status) IS TRUE
-        RETURNING t AS task, id, attempt, is_order),
+        RETURNING t AS task, id, attempt, is_order, checked),
     logged AS (
         INSERT INTO tasks.task_events
             (task_id, kind, actor, session, from_status, to_status, reason, no_notify, created_at, attempt, detail)
@@ -40,8 +41,12 @@ BEGIN
             request.no_notify, moment,
             CASE WHEN is_held OR first.holder IS NOT NULL OR first.status = 'review' THEN attempt END, detail
         FROM moved)
-    SELECT array_agg(task ORDER BY array_position(ids, id)), bool_or(is_order) INTO changed, has_orders FROM moved;
+    SELECT array_agg(task ORDER BY array_position(ids, id)), bool_or(is_order), bool_or(checked IS NOT NULL)
+    INTO changed, has_orders, has_checked FROM moved;
 
+    IF has_checked AND new_status IN ('completed', 'review') THEN
+        changed := ARRAY(SELECT tasks_internal.require_proof(request, first, task) FROM unnest(changed) task);
+    END IF;
     IF has_orders THEN
         PERFORM tasks_internal.hook_after_move(first.status, task) FROM unnest(changed) task WHERE is_order;
     END IF;

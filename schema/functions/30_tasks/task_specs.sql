@@ -49,6 +49,7 @@ BEGIN
             hint => 'Give them to its slices.');
     END IF;
     spec.task_id := task.id;
+    spec.chose_max_attempts := args ->> 'max_attempts' IS NOT NULL;
     spec.task_references := tasks_internal.bind_references(request, task, args -> 'references');
     to_read := tasks_internal.tasks_named_in(spec.task_references);
     IF args ->> 'claim_condition' IS NOT NULL THEN

@@ -17,7 +17,13 @@ BEGIN
     IF stored.is_order THEN
         PERFORM tasks_internal.hook_before_edit(stored, task);
     END IF;
-    IF stored.archived_at IS NOT NULL THEN
+    IF stored.checked IS NOT NULL AND task.acceptance IS DISTINCT FROM stored.acceptance
+        AND (request.profile <> 'owner' OR tasks_internal.is_worker_session(request.session))
+    THEN
+        PERFORM tasks_internal.refuse('forbidden',
+            format('task %s is checked, so only the owner changes what it must meet', short),
+            hint => format('Ask them to: `task-db ask %s`. The owner runs this with AGENT_NAME=owner.', short));
+    ELSIF stored.archived_at IS NOT NULL THEN
         PERFORM tasks_internal.refuse('conflict', format('task %s is archived', short),
             hint => format('Reopen it first: `task-db update %s --status in_progress --reason reopen`.', short));
     ELSIF tasks_internal.is_untrusted(stored.source) AND NOT tasks_internal.is_untrusted(task.source) THEN
@@ -109,7 +115,12 @@ BEGIN
         PERFORM tasks_internal.renew_by_writing(request, stored);
     END IF;
 
-    IF moves_first THEN
+    IF new_status = 'completed' AND tasks_internal.only_proposes(request, stored) THEN
+        PERFORM tasks_internal.check_move(request, stored, new_status);
+        changed := tasks_internal.edit_task(request, stored, args);
+        RETURN '{"proposed": true}' || tasks_internal.write_result(tasks_internal.lock_task(task_id), changed,
+            ARRAY[tasks_internal.propose(stored, request.reason, NULL)]);
+    ELSIF moves_first THEN
         unblocked := tasks_internal.move_task(request, stored, new_status);
     END IF;
     changed := tasks_internal.edit_task(request, tasks_internal.lock_task(task_id), args) OR changed;

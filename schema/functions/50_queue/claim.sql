@@ -12,8 +12,15 @@ $$;
 CREATE OR REPLACE FUNCTION tasks_internal.lanes_to_claim(args jsonb) RETURNS text[]
 LANGUAGE plpgsql AS $$
 DECLARE
-    lanes constant text[] := tasks_internal.own_lanes(tasks_internal.name_arg(args, 'repo'));
+    lanes text[] := tasks_internal.own_lanes(tasks_internal.name_arg(args, 'repo'));
 BEGIN
+    -- A checked task is only for a worker that asks for as much proof as its last one did.
+    IF tasks_internal.lanes_may_be_checked(lanes) THEN
+        lanes := ARRAY(SELECT lane FROM unnest(lanes) lane WHERE CASE tasks_internal.lane_mark(lane)
+            WHEN 'check' THEN args ->> 'check' IS NOT NULL
+            WHEN 'land' THEN args #>> '{check,branch}' IS NOT NULL
+            ELSE true END);
+    END IF;
     RETURN CASE WHEN args ?| '{types,except_types,only_mine,trusted_only}' OR tasks_internal.lanes_may_need_bids(lanes)
         THEN tasks_internal.narrow_lanes(lanes, args) ELSE lanes END;
 END $$;
@@ -63,7 +70,7 @@ END $$;
 -- and then locks them one by one, best first. Locking the head of every lane instead would make other claimers skip
 -- tasks that this one doesn't take after all. An order whose bond the caller can't put up is passed over.
 CREATE OR REPLACE FUNCTION tasks_internal.lock_best(
-    lanes text[], example tasks.tasks, worktrees text, size integer, except_ids text[]
+    lanes text[], example tasks.tasks, worktrees text, size integer, except_ids text[], checking jsonb
 ) RETURNS tasks.tasks[] LANGUAGE plpgsql AS $$
 DECLARE
     moment constant timestamptz := tasks_internal.now();
@@ -77,7 +84,7 @@ DECLARE
 BEGIN
     IF lanes = '{}' THEN
         RETURN locked;
-    ELSIF cardinality(lanes) = 1 AND example IS NULL AND worktrees IS NULL AND except_ids = '{}'
+    ELSIF cardinality(lanes) = 1 AND example IS NULL AND worktrees IS NULL AND except_ids = '{}' AND checking IS NULL
         AND tasks_internal.lane_need(lanes[1]) = '' THEN
         RETURN tasks_internal.lock_best_in_lane(lanes[1], size);
     END IF;
@@ -89,6 +96,7 @@ BEGIN
                 page) END;
         FOREACH candidate IN ARRAY candidates LOOP
             CONTINUE WHEN candidate.bond > credits OR candidate.id::text = ANY (except_ids)
+                OR (checking IS NOT NULL AND NOT tasks_internal.suits_checker(checking, candidate))
                 OR (worktrees IS NOT NULL AND tasks_internal.lacks_worktree(worktrees, candidate, locked));
             SELECT * INTO task FROM tasks.tasks WHERE id = candidate.id FOR UPDATE SKIP LOCKED;
             IF task.status = 'pending' AND NOT task.blocked AND task.lane = candidate.lane
@@ -108,6 +116,16 @@ BEGIN
     END LOOP;
     RETURN locked;
 END $$;
+
+-- An order never lands, because accepting it is final and pays. A worker takes `only` urgent tasks while its tip is red,
+-- and only work that is ready for the checks while it may run no agent.
+CREATE OR REPLACE FUNCTION tasks_internal.suits_checker(checking jsonb, task tasks.tasks) RETURNS boolean
+LANGUAGE sql STABLE AS $$
+    SELECT NOT (task.is_order AND checking ->> 'branch' IS NOT NULL)
+        AND (task.priority = 3 OR NOT coalesce(checking -> 'only' ? 'urgent', false))
+        AND (NOT coalesce(checking -> 'only' ? 'proposed', false)
+            OR (task.checked IS NOT NULL AND (tasks_internal.landing_of(task.id)).work_commit IS NOT NULL))
+$$;
 
 -- Starts an attempt on each of these locked tasks, in one statement. They are plain tasks, or one order.
 CREATE OR REPLACE FUNCTION tasks_internal.take_tasks(request tasks_internal.request, chosen tasks.tasks[], args jsonb)
@@ -130,6 +148,9 @@ BEGIN
     PERFORM tasks_internal.open_attempts(request, held, leased => true,
         lease => tasks_internal.seconds_arg(args, 'lease', 3600), start => tasks_internal.flag_arg(args, 'start'),
         ahead => args ? 'ahead' AND tasks_internal.flag_arg(args, 'ahead'));
+    IF args ->> 'check' IS NOT NULL THEN
+        PERFORM tasks_internal.mark_checked(t, tasks_internal.object_arg(args, 'check')) FROM unnest(held) t;
+    END IF;
     RETURN held;
 END $$;
 
@@ -161,7 +182,8 @@ BEGIN
         tasks_internal.apply_timeouts(100);
     chosen := tasks_internal.lock_best(tasks_internal.lanes_to_claim(args), tasks_internal.claim_filter(args),
         tasks_internal.choice_arg(args, 'worktrees', '{none,free}'), size,
-        CASE WHEN args ? 'except_ids' THEN tasks_internal.list_arg(args, 'except_ids', 1000) ELSE '{}' END);
+        CASE WHEN args ? 'except_ids' THEN tasks_internal.list_arg(args, 'except_ids', 1000) ELSE '{}' END,
+        nullif(args -> 'check', 'null'));
     IF chosen = '{}' AND tasks_internal.flag_arg(args, 'wait') THEN
         PERFORM tasks_internal.expect_waiter(request.profile);
     END IF;
@@ -224,7 +246,7 @@ CREATE OR REPLACE FUNCTION tasks.task_claim_many(args jsonb DEFAULT '{}') RETURN
 LANGUAGE plpgsql SECURITY DEFINER SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     request constant tasks_internal.request :=
-        tasks_internal.begin_request(args, tasks_internal.claim_keys() || '{limit,again}');
+        tasks_internal.begin_request(args, tasks_internal.claim_keys() || '{limit,again,check}');
     earlier constant jsonb := CASE WHEN args ? 'again' AND tasks_internal.flag_arg(args, 'again')
         THEN tasks_internal.claims_of_session(request)
         ELSE tasks_internal.earlier_outcome(request.profile, 'claim_many', args) END;

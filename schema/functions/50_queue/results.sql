@@ -45,7 +45,7 @@ BEGIN
         PERFORM tasks_internal.check_fleet_text('summary', result.summary),
             tasks_internal.check_fleet_json('output', result.output);
     END IF;
-    IF args ? 'usage' THEN
+    IF args ->> 'usage' IS NOT NULL THEN
         result.usage := tasks_internal.usage_arg(task, args);
     END IF;
     RETURN result;
@@ -102,7 +102,7 @@ BEGIN
         RETURN false;
     END IF;
     PERFORM tasks_internal.require_live(task, attempt);
-    UPDATE tasks.task_attempts SET usage = tasks_internal.usage_arg(task, args)
+    UPDATE tasks.task_attempts SET usage = coalesce(tasks_internal.usage_arg(task, args), usage)
     WHERE task_id = task.id AND number = attempt.number;
     request.reason := 'its agent asked a question';
     PERFORM tasks_internal.give_up(request, task, 'released', 'asked', may_retry => true);
@@ -129,6 +129,10 @@ DECLARE
 BEGIN
     IF result.ended_at IS NOT NULL THEN
         RETURN tasks_internal.repeat_result(task, result) || jsonb_build_object('output_cid', result.output_cid);
+    ELSIF tasks_internal.only_proposes(request, task) THEN
+        RETURN tasks_internal.write_result(task, changed => false,
+                warnings => ARRAY[tasks_internal.propose(task, result.summary, result.output)])
+            || jsonb_build_object('output_cid', result.output_cid, 'proposed', true);
     END IF;
     stored := tasks_internal.store_results(request, ARRAY[task], ARRAY[result]);
     RETURN tasks_internal.write_result((stored.changed)[1], changed => true, unblocked => stored.unblocked)
@@ -158,7 +162,7 @@ BEGIN
     ELSE
         PERFORM tasks_internal.require_live(task, attempt);
     END IF;
-    IF args ? 'usage' THEN
+    IF args ->> 'usage' IS NOT NULL THEN
         UPDATE tasks.task_attempts SET usage = tasks_internal.usage_arg(task, args)
         WHERE task_id = task.id AND number = attempt.number;
     END IF;
@@ -186,5 +190,6 @@ $$;
 CREATE OR REPLACE FUNCTION tasks.task_release(args jsonb) RETURNS jsonb
 LANGUAGE sql SECURITY DEFINER AS $$
     SELECT tasks_internal.end_unfinished(args,
-        tasks_internal.begin_request(args, '{id,attempt,reason,usage,counts,session,no_notify}'), 'released')
+        tasks_internal.begin_request(args, '{id,attempt,code,reason,usage,counts,session,no_notify}'),
+        'released')
 $$;

@@ -9,8 +9,9 @@ CREATE OR REPLACE FUNCTION tasks_internal.complete_empty_handed(
 DECLARE
     plain constant uuid[] := ARRAY(
         SELECT id FROM (
-            SELECT id, type, is_order FROM tasks.tasks WHERE id = ANY (ids) ORDER BY id FOR UPDATE OFFSET 0) locked
-        WHERE type IS NULL AND NOT is_order AND items[array_position(ids, id)] - '{id,attempt}'::text[] = '{}');
+            SELECT id, type, is_order, checked FROM tasks.tasks WHERE id = ANY (ids) ORDER BY id FOR UPDATE OFFSET 0) t
+        WHERE type IS NULL AND NOT is_order AND checked IS NULL
+            AND items[array_position(ids, id)] - '{id,attempt}'::text[] = '{}');
     moment constant timestamptz := tasks_internal.now();
 BEGIN
     WITH ended AS (
@@ -48,6 +49,7 @@ DECLARE
     hint text;
     asked integer[] := '{}';
     waiting integer;
+    proposals tasks.task_attempts[] := '{}';
 BEGIN
     IF cardinality(done) < cardinality(ids) THEN
         SELECT array_agg((SELECT t FROM tasks.tasks t WHERE t.id = own.id)),
@@ -89,7 +91,12 @@ BEGIN
                     CONTINUE;
                 END IF;
                 attempt := tasks_internal.with_result(task, attempt, items[place]);
-                IF attempt.ended_at IS NULL THEN
+                IF attempt.ended_at IS NULL AND task.checked IS NOT NULL THEN
+                    proposals := proposals || attempt;
+                    outcomes[place] := jsonb_build_object('id', task.id, 'attempt', attempt.number, 'changed', false,
+                        'output_cid', attempt.output_cid, 'proposed', true);
+                    CONTINUE;
+                ELSIF attempt.ended_at IS NULL THEN
                     held := held || task;
                     results := results || attempt;
                 END IF;
@@ -103,7 +110,10 @@ BEGIN
                     'hint', hint));
         END;
     END LOOP;
-    -- Not in the loop, where a later item's refusal would undo it.
+    -- Not in the loop, where a later item's refusal would undo them.
+    FOREACH attempt IN ARRAY proposals LOOP
+        PERFORM tasks_internal.propose(tasks_internal.lock_task(attempt.task_id), attempt.summary, attempt.output);
+    END LOOP;
     FOREACH waiting IN ARRAY asked LOOP
         PERFORM tasks_internal.put_back_if_asked(request, tasks_internal.lock_task(ids[waiting]),
             tasks_internal.attempt_of(ids[waiting], numbers[waiting]), items[waiting]);

@@ -12,6 +12,14 @@ LANGUAGE sql STABLE AS $$
         AND (sha256 IS NOT NULL OR (SELECT finished_at IS NULL FROM tasks.tasks WHERE id = o.task_id))
 $$;
 
+-- For an order whose work a worker checked: the commit, and each check's exit code and the hash of its output.
+CREATE OR REPLACE FUNCTION tasks_internal.receipt_evidence(task tasks.tasks) RETURNS jsonb
+LANGUAGE sql STABLE AS $$
+    SELECT CASE WHEN count(*) = 0 THEN '{}' ELSE jsonb_build_object('evidence', jsonb_agg(jsonb_build_object(
+        'commit', commit, 'command', command, 'exit_code', exit_code, 'output_sha256', output_sha256) ORDER BY number)) END
+    FROM tasks.task_evidence WHERE task_id = task.id AND attempt = task.attempt
+$$;
+
 CREATE OR REPLACE FUNCTION tasks_internal.freeze_receipt(task tasks.tasks, review tasks.task_reviews) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
@@ -29,7 +37,8 @@ DECLARE
         'work_order', jsonb_build_object(
             'criteria_sha256', posted.criteria_sha256, 'checks', review.checks, 'chose', posted.chose,
             'bond_nano', task.bond, 'bond', review.bond, 'parent_task_id', posted.delegated_from,
-            'depth', posted.depth, 'children', tasks_internal.receipt_children(task.id, review.worker))));
+            'depth', posted.depth, 'children', tasks_internal.receipt_children(task.id, review.worker)))
+        || tasks_internal.receipt_evidence(task));
 BEGIN
     INSERT INTO tasks.receipts (task_id, viewers, body, sha256, created_at)
     VALUES (task.id, task.viewers, body, encode(sha256(convert_to(body, 'UTF8')), 'hex'), review.decided_at);

@@ -35,7 +35,7 @@ BEGIN
         'latest_attempt', CASE WHEN task.attempt IS NOT NULL
             THEN tasks_internal.attempt_json(tasks_internal.attempt_of(task.id, task.attempt),
                 task.accepted_attempt) - 'output' END
-    ) || tasks_internal.latest_notes(task.id, size) || (
+    ) || tasks_internal.proof_json(task.id, size) || tasks_internal.latest_notes(task.id, size) || (
         SELECT jsonb_build_object('events', coalesce(jsonb_agg(tasks_internal.event_json(event) ORDER BY id), '[]'),
             'events_total', coalesce(max(total), 0))
         FROM (SELECT e AS event, id, count(*) OVER () AS total FROM tasks.task_events e

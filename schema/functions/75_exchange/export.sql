@@ -32,7 +32,8 @@ BEGIN
     RETURN jsonb_build_object('items', ARRAY(
         SELECT tasks_internal.task_json(t)
             -- These follow from the rest, or change by themselves and would clutter a diff.
-            - '{column,slices,blocked,deferred_until,stale,suspended,attempt,accepted_attempt,holder_session}'::text[]
+            - '{column,slices,blocked,deferred_until,stale,suspended,checked,attempt,accepted_attempt}'::text[]
+            - 'holder_session'
             || jsonb_build_object(
                 'lifecycle', tasks_internal.lifecycle_of(t),
                 'depends_on', ARRAY(SELECT depends_on FROM tasks.task_dependencies WHERE task_id = t.id ORDER BY 1),

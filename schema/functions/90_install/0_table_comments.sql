@@ -60,6 +60,29 @@ COMMENT ON COLUMN tasks.task_specs.task_references IS 'The outputs and artifacts
 COMMENT ON COLUMN tasks.task_specs.workspace IS 'Where a worker runs it: none, shared_mount or dedicated_worktree.';
 COMMENT ON COLUMN tasks.task_specs.branch_root IS 'For a continuation, the task that began its branch.';
 
+COMMENT ON COLUMN tasks.tasks.checked IS 'Only proof completes it: "check" on its own branch, or "land" on another.';
+COMMENT ON COLUMN tasks.task_specs.chose_max_attempts IS 'Its max_attempts was given, and is no default.';
+COMMENT ON COLUMN tasks.task_questions.kind IS 'Set if a landing asked it, and the store acts on the answer.';
+
+COMMENT ON TABLE tasks.task_landings IS 'How far a checked task has come on its way to completion.';
+COMMENT ON COLUMN tasks.task_landings.attempt IS 'The latest attempt of a checking worker, which the token is for.';
+COMMENT ON COLUMN tasks.task_landings.branch IS 'Where it is to land. Null if it is only checked.';
+COMMENT ON COLUMN tasks.task_landings.command IS 'A worker''s command line that would land it. Only ever printed.';
+COMMENT ON COLUMN tasks.task_landings.follow_ups IS 'Tasks that its agent adds may run without being let go.';
+COMMENT ON COLUMN tasks.task_landings.tries IS 'How many attempts may count.';
+COMMENT ON COLUMN tasks.task_landings.runs IS 'The attempts in which an agent ran.';
+COMMENT ON COLUMN tasks.task_landings.summary IS 'With output, the result that is proposed.';
+COMMENT ON COLUMN tasks.task_landings.base_commit IS 'The tip, with the branches of its prerequisites merged in.';
+COMMENT ON COLUMN tasks.task_landings.work_commit IS 'The work that awaits checks or approval. Null if an agent must run.';
+COMMENT ON COLUMN tasks.task_landings.approved_commit IS 'The work that the owner said yes to.';
+COMMENT ON COLUMN tasks.task_landings.judgment IS 'The judge''s verdict and words, and a hash of the change that it read.';
+COMMENT ON COLUMN tasks.task_landings.candidates IS 'Each checked commit that was about to land, with its branch.';
+COMMENT ON COLUMN tasks.task_landings.proven_attempt IS 'The attempt that proof completed.';
+
+COMMENT ON TABLE tasks.task_evidence IS 'Each run of a check on a task''s change.';
+COMMENT ON COLUMN tasks.task_evidence.output IS 'The end of what it printed, with secrets masked.';
+COMMENT ON COLUMN tasks.task_evidence.output_sha256 IS 'The hash of that.';
+
 COMMENT ON TABLE tasks.task_attempts IS 'Each try at a task, with its lease and its result.';
 COMMENT ON COLUMN tasks.task_attempts.lease_seconds IS
     'Null for an attempt that was started and not claimed, which never times out.';

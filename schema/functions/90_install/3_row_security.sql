@@ -64,7 +64,7 @@ DECLARE
     name text;
 BEGIN
     FOREACH name IN ARRAY '{task_specs,task_messages,task_artifacts,task_checkpoints,task_orders,task_reviews,
-        task_questions}'::text[]
+        task_landings,task_evidence,task_questions}'::text[]
     LOOP
         EXECUTE format('CREATE POLICY follows_task ON tasks.%I '
             'USING (tasks_internal.caller_sees(task_id, (SELECT tasks_internal.caller_names())))', name);

@@ -61,6 +61,9 @@ BEGIN
     EXECUTE 'GRANT INSERT, UPDATE ON tasks.task_attempts, tasks.task_checkpoints TO ' || api;
     EXECUTE 'GRANT INSERT, UPDATE ON tasks.task_orders, tasks.task_reviews TO ' || api;
     EXECUTE 'GRANT INSERT, UPDATE ON tasks.task_questions, tasks.model_runs TO ' || api;
+    EXECUTE 'GRANT INSERT, UPDATE ON tasks.task_landings TO ' || api;
+    EXECUTE 'GRANT INSERT ON tasks.task_evidence TO ' || api;
+    EXECUTE 'GRANT SELECT ON tasks_internal.landing_outcomes TO ' || api;
     EXECUTE 'GRANT INSERT, DELETE ON tasks.task_bids TO ' || api;
     EXECUTE 'GRANT SELECT, INSERT ON tasks_internal.restored_entries TO ' || api;
     EXECUTE 'GRANT SELECT, INSERT, UPDATE, DELETE ON tasks_internal.idempotency_keys TO ' || api;

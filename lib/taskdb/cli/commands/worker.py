@@ -1,19 +1,80 @@
-"""The command that turns an agent's command line into a claimant."""
+"""The command that runs agents on tasks."""
 
+from functools import partial
 from typing import Any
 
 import click
 
-from taskdb.cli.options import json_option, no_notify_option
-from taskdb.cli.output import log_to_stderr, show
-from taskdb.cli.queue_options import claim_filters, filter_options, json_value, lease_option
-from taskdb.client import Client
-from taskdb.git_repo import current_repo
+from taskdb.cli import times
+from taskdb.cli.options import json_option, no_notify_option, together
+from taskdb.cli.queue_options import filter_options, json_value, lease_option
+from taskdb.cli.sections import EVERYDAY, Sectioned, option
+
+everyday = partial(option, EVERYDAY)
+landing = partial(option, "More on checking and landing")
+limit = partial(option, "When to stop")
+
+everyday_options = together(
+    everyday(
+        "--with",
+        "agents",
+        metavar="AGENT",
+        multiple=True,
+        help="claude, codex, acp:COMMAND or exec:COMMAND. Given several, it uses the first that isn't at a limit.",
+    ),
+    everyday("--exec", "command", metavar="CMD", help="Any command as the agent. It gets the prompt on stdin."),
+    everyday("--land", metavar="BRANCH", help="A task is done once its change is on this branch, as one commit."),
+    everyday("--check", "checks", metavar="CMD", multiple=True, help="Must exit 0 on the very commit. Repeatable."),
+    everyday("--concurrency", "-c", type=click.IntRange(1, 1000), default=1, metavar="N", help="Agents at once."),
+    everyday(
+        "--dry-run", is_flag=True, help="List what it would take, try the login and the checks, and change nothing."
+    ),
+)
+landing_options = together(
+    landing("--prepare", metavar="CMD", multiple=True, help="Runs in each new worktree, such as npm ci. Repeatable."),
+    landing("--judge", metavar="AGENT", help="A second agent that reads each change. Its no is binding."),
+    landing(
+        "--approve", metavar="GLOB", multiple=True, help="You must say yes to a change to such a path. Repeatable."
+    ),
+    landing("--push", is_flag=True, help="Land on origin's branch, so that several hosts can."),
+    landing(
+        "--tries", type=click.IntRange(1, 1000), metavar="N", help="For a task with no --max-attempts (default 3)."
+    ),
+    landing("--follow-ups", is_flag=True, help="Let tasks that agents add run, instead of holding them for you."),
+)
+limit_options = together(
+    limit("--until", metavar="WHEN", callback=times.coming_moment, help="Start no agent after this: 07:00, or 8h."),
+    limit("--max-cost", type=click.FloatRange(0, min_open=True), metavar="USD", help="Nor once this much is spent."),
+    limit("--max-tokens", type=click.IntRange(1), metavar="N", help="Nor after this many input and output tokens."),
+    limit("--until-empty", "--drain", is_flag=True, help="Exit when nothing is ready or running."),
+    limit("--max-tasks", type=click.IntRange(1), metavar="N", help="Exit after this many attempts."),
+    limit("--once", is_flag=True, help="Run one ready task and exit; with none, exit 3."),
+    limit(
+        "--timeout",
+        metavar="TIME",
+        callback=times.seconds,
+        help="For each agent run, check, prepare and judge. An hour, but none for --exec alone.",
+    ),
+    limit(
+        "--stall",
+        metavar="TIME",
+        callback=times.seconds,
+        help="Stop an agent that is silent for this long. 15min, but off for a plain command.",
+    ),
+    limit(
+        "--grace",
+        type=click.FloatRange(0),
+        default=0,
+        metavar="SECONDS",
+        help="On SIGTERM, let agents run this long before their tasks are released.",
+    ),
+)
 
 
-@click.command()
-@click.option("--exec", "command", required=True, metavar="CMD", help="The agent. It gets the prompt on stdin.")
-@click.option("--concurrency", "-c", type=click.IntRange(1, 1000), default=1, metavar="N", help="Agents at once.")
+@click.command(cls=Sectioned)
+@everyday_options
+@landing_options
+@limit_options
 @filter_options
 @click.option("--include-untrusted", "--include-inbox", is_flag=True, help="Take inbox tasks too.")
 @click.option(
@@ -24,51 +85,20 @@ from taskdb.git_repo import current_repo
 )
 @click.option("--context", metavar="JSON", callback=json_value, help="Context entries that each task gets by default.")
 @lease_option
-@click.option("--until-empty", "--drain", is_flag=True, help="Exit when nothing is ready or running.")
-@click.option("--max-tasks", type=click.IntRange(1), metavar="N", help="Exit after this many attempts.")
-@click.option("--once", is_flag=True, help="Run one ready task and exit; with none, exit 3.")
-@click.option(
-    "--grace",
-    type=click.FloatRange(0),
-    default=0,
-    metavar="SECONDS",
-    help="On SIGTERM, let agents run this long before their tasks are released.",
-)
 @no_notify_option
 @json_option
-def worker(
-    command: str,
-    workspace: str,
-    context: Any,
-    include_untrusted: bool,
-    until_empty: bool,
-    max_tasks: int | None,
-    once: bool,
-    as_json: bool,
-    **options: Any,
-) -> int:
-    """Claim tasks, and run an agent's command line on each.
+def worker(**options: Any) -> int:
+    """Run agents on tasks, and land their checked work on a branch.
 
-    The result is what the agent submits, or else the last JSON object that it prints. Its output
-    becomes messages, which `task-db tail` follows.
+    With --land or --check, each task gets its own worktree, and only passing checks complete it.
+    Without them, the agent's word does. `task-db tail` follows an agent, and `task-db digest` sums up.
 
     \b
     Examples:
-      task-db worker --exec 'claude -p' --concurrency 2
+      task-db worker --with claude --land night --check 'pytest -q' --dry-run
+      task-db worker --with claude --land night --check 'pytest -q' -c 3 --max-cost 20 --until 07:00
       task-db worker --exec ./triage.py --type triage --until-empty
     """
-    from taskdb.worker import Worker
-    from taskdb.worker.command import CommandHandler
+    from taskdb.cli.worker_setup import run_worker
 
-    log_to_stderr()
-    if not options["all_repos"]:
-        options["repo"] = options["repo"] or current_repo(workspace)
-    settings = claim_filters(options | {"all_repos": True})
-    with Client() as store:
-        handler = CommandHandler(command, store, workspace=workspace, context=context)
-        settings["worktrees"] = handler.worktrees_for(settings.get("types", ()))
-        running = Worker(handler, client=store, trusted_only=not include_untrusted, **settings)
-        tally = running.run(until_empty=until_empty or once, max_tasks=1 if once else max_tasks)
-    counts = ", ".join(f"{number:,} {ending}" for ending, number in tally.items() if number)
-    show(tally, as_json, lambda _: [f"Attempts: {counts or 'none'}."])
-    return 3 if once and not counts else 0
+    return run_worker(options)

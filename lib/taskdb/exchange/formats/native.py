@@ -18,7 +18,7 @@ _FIRST_KEYS = (
 )
 # An import makes personal tasks, so a team is only kept as metadata.
 KEYS = (*_FIRST_KEYS, *(field.key for field in FIELDS if field.key not in (*_FIRST_KEYS, "team")))
-_DERIVED = "column slices blocked deferred_until stale suspended attempt accepted_attempt holder_session"
+_DERIVED = "column slices blocked deferred_until stale suspended checked attempt accepted_attempt holder_session"
 _FIELDS = names(**{key: key for key in KEYS}, derived=_DERIVED)
 _QUEUE_SETTINGS = ("claim_condition", "references", "max_attempts", "expires_at", "input")
 

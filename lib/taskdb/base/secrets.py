@@ -1,0 +1,25 @@
+"""Keeping the values of secret settings out of what is stored and shown."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+_SECRET_NAME = re.compile("TOKEN|SECRET|PASSWORD|API_?KEY|ACCESS_KEY|PRIVATE_KEY", re.IGNORECASE)
+
+
+class Secrets:
+    def __init__(self, environment: Mapping[str, str], more: Iterable[str] = ()) -> None:
+        # A short value or a number, such as that of MAX_TOKENS, is no secret, and masking it would garble the rest.
+        values = [value for name, value in environment.items() if _SECRET_NAME.search(name) and not value.isdecimal()]
+        self._values = sorted({value for value in (*values, *more) if len(value) >= 8}, key=len, reverse=True)
+
+    def masked(self, text: str) -> str:
+        """Also fit to store: without NUL bytes or broken characters."""
+        for secret in self._values:
+            text = text.replace(secret, "[secret]")
+        return text.replace("\0", "\ufffd").encode(errors="replace").decode()
+
+    def unfinished(self, text: str) -> int:
+        """How many characters at the end may be the start of a secret whose rest is still to come."""
+        return max(
+            (n for secret in self._values for n in range(1, len(secret)) if text.endswith(secret[:n])), default=0
+        )
