@@ -149,9 +149,11 @@ class CheckResult(TypedDict):
 class Review(TypedDict):
     attempt: int
     worker: str
-    verdict: Literal["pass", "fail"]
+    verdict: Literal["pass", "fail", "unchecked"]
     reported_failure: bool
     checks: list[CheckResult]
+    # The ids of the criteria that are only prose.
+    unchecked: list[int]
     opinion: dict[str, Any] | None
     opened_at: str
     decides_at: str | None
@@ -249,6 +251,17 @@ class Reference(TypedDict):
     status: Status | None
     untrusted: bool
     through_story: NotRequired[bool]
+
+
+class Link(Reference):
+    type: Literal["relates", "discovered-from", "duplicates"]
+    # It starts from the other task: that one duplicates this one, say.
+    incoming: bool
+
+
+class Judgment(Reference):
+    passed: bool | None
+    verdict: str | None
 
 
 class Note(TypedDict):
@@ -388,6 +401,10 @@ class TaskDetail(Task, Spec):
     children: list[Task]
     depends_on: list[Reference]
     blocks: list[Reference]
+    links: list[Link]
+    judgments: list[Judgment]
+    # What its judgments say together. None until they have.
+    passed: bool | None
     notes: list[Note]
     notes_total: int
     events: list[Event]

@@ -7,6 +7,7 @@ from typing import Any
 from task_mcp.tool import Result
 from taskdb.fields import FIELDS
 from taskdb.types import Attempt, Event, Page, Task, TaskDetail, Written
+from taskdb.wording.facts import judgment_words, link_words
 from taskdb.wording.terms_text import conditions, criteria_lines, review_line
 
 MOST_ITEMS = 50
@@ -86,7 +87,7 @@ def detail(task: TaskDetail) -> Result:
     def named(others: list[Any]) -> list[Result]:
         short = [{**other, "content": clipped(other["content"] or "", 80)} for other in others[:20]]
         more = [{"not_shown": len(others) - 20}] if others[20:] else []
-        return [present(other, "id", "content", "status", "untrusted") for other in short] + more
+        return [present(other, "id", "content", "status", "untrusted", "link", "judgment") for other in short] + more
 
     latest = task["notes"][-5:]
     notes = [
@@ -100,6 +101,10 @@ def detail(task: TaskDetail) -> Result:
         "children": named(task["children"]),
         "depends_on": named(task["depends_on"]),
         "blocks": named(task["blocks"]),
+        "links": named([{**link, "link": link_words(link)} for link in task.get("links", ())]),
+        "judgments": named(
+            [{**one, "judgment": clipped(judgment_words(one), 400)} for one in task.get("judgments", ())]
+        ),
         "criteria": task["terms"] and [clipped(line, 400) for line in criteria_lines(task["terms"]["criteria"])],
         "review": _review(task),
         "blocked_by": [clipped(reason, TITLE_BYTES) for reason in task["blocked_by"][:5]],

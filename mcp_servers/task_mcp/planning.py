@@ -3,7 +3,7 @@
 from task_mcp import compact
 from task_mcp.core import Paged
 from task_mcp.session import Session
-from task_mcp.tool import CHANGES, READS, Result, Tool
+from task_mcp.tool import CHANGES, READS, Result, Tool, one_of
 
 
 class Search(Paged):
@@ -30,17 +30,18 @@ class Events(Paged):
 
 
 class Depend(Tool):
-    """Block a task until the task `on` is completed, or with remove, stop that."""
+    """Block a task until the task `on` is completed, or with remove, stop that. A type only links them."""
 
     name = "task_depend"
     hints = CHANGES
     task_id: str
     on: str
+    type: str | None = one_of("relates", "discovered-from", "duplicates")
     remove: bool = False
 
     def run(self, client: Session) -> Result:
         change = client.remove_dependency if self.remove else client.add_dependency
-        return compact.written(change(self.task_id, self.on))
+        return compact.written(change(self.task_id, self.on, type=self.type))
 
 
 TOOLS: list[type[Tool]] = [Search, Events, Depend]

@@ -28,7 +28,8 @@ def test_an_untyped_task_from_claim_to_submit(cli, ada):
     assert cli("tail", first).out == f"│ [info] halfway\n{first[:8]} completed: ok\n"
 
 
-def test_the_producer_and_judge_loop(cli, tmp_path):
+def test_the_producer_and_judge_loop(cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("TASKS_SESSION", "producer")
     brief = json.dumps({"brief": "Add a flag", "title": "A flag"}).encode()
     task = program("add", "--task-type", "fulfill_brief", "--json", stdin=brief).json
     assert (task["content"], cli("list", "--type", "fulfill_brief", "--json").json["total"]) == ("A flag", 1)
@@ -50,6 +51,7 @@ def test_the_producer_and_judge_loop(cli, tmp_path):
     assert "accepted" in cli("attempts", task).out
     judged = json.dumps({"targetTaskId": task, "successCriteria": {"tests": "pass"}})
     judge = cli("add", "--type", "assess_brief", "--input", judged, "--json").json["id"]
+    monkeypatch.setenv("TASKS_SESSION", "judge")
     cli("claim", judge, "--start")
     cli("submit", judge, "--output", '{"scores": [], "composite": 1, "verdict": "good"}')
     assert cli("attempts", judge, "--accepted-only", "--field", "output.verdict").json == "good"

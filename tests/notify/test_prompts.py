@@ -46,6 +46,12 @@ def test_only_the_owners_first_press_answers_a_question(notify, telegram, ada):
     assert [question["answer"] for question in ada.questions(task)["items"]] == ["No", "Keep it"]
 
 
+def test_an_order_with_only_prose_criteria_is_called_unchecked(notify, telegram, ada, bob):
+    deliver(bob, post(ada, criteria=["It reads well"]))
+    notify()
+    assert "It is unchecked" in telegram.texts[0]
+
+
 def test_a_press_judges_only_the_submission_that_it_was_shown(notify, telegram, ada, bob):
     deliver(bob, order := post(ada, criteria=SAYS_OK), "no")
     notify()

@@ -27,7 +27,7 @@ def test_a_condition_follows_the_tasks_that_it_names(ada):
 def test_a_failure_doesnt_cascade_and_show_says_so(ada, bob):
     first = typed(ada)
     task = typed(ada, assignee="bob", claim_condition={"task": first, "status": "completed"})
-    ada.claim(first), ada.release(first)
+    ada.claim(first, start=True), ada.release(first)
     assert ada.show(task)["blocked_by"] == [f"claim condition: task {first[:8]} must be completed (it is failed)"]
     assert bob.show(task)["blocked_by"] == [f"claim condition: task {first[:8]} must be completed"]
     ada.save_end()
@@ -85,7 +85,7 @@ def test_a_continuation_carries_its_parents_context(ada, bob, crew):
     assert task["input"]["continueFrom"] == {"taskId": parent, "attemptN": 1, "mode": "fork"}
     assert task["claim_condition"] == {"op": "task_status", "taskId": parent, "statuses": ["completed"]}
     with pytest.raises(Invalid, match="can't be continued"):
-        ada.continue_task(ada.add(type="fulfill_brief", input={"brief": "b"})["id"])
+        ada.continue_task(ada.add(type="render_pack", input={"packId": "p"})["id"])
 
 
 def test_extends_of_one_branch_run_one_at_a_time_and_forks_beside_them(store, ada):

@@ -27,11 +27,11 @@ FIRST_LOOKS = {
     "list": lambda client, task: client.list(blocked=False, kind="slice")["items"][0],
     "board": lambda client, task: client.board(kind="slice")["columns"][0]["items"][0],
     "search": lambda client, task: client.search("later")["items"][0],
-    "show": lambda client, task: client.show(task),
-    "show its story": lambda client, task: client.show(client.list(kind="story")["items"][0]["id"])["children"][0],
-    "start": lambda client, task: client.start(task),
+    "show": lambda client, task: client.show(task["id"]),
+    "show its story": lambda client, task: client.show(task["parent_id"])["children"][0],
+    "start": lambda client, task: client.start(task["id"]),
     "claim": lambda client, task: client.claim(),
-    "claim by name": lambda client, task: client.claim(task),
+    "claim by name": lambda client, task: client.claim(task["id"]),
 }
 
 
@@ -43,7 +43,7 @@ def test_the_first_look_after_its_time_finds_it_free(store, ada, look, deferred)
     assert task["blocked"]
     assert task["deferred_until"]
     store.move_clock("3 hours")
-    found = FIRST_LOOKS[look](ada, task["id"])
+    found = FIRST_LOOKS[look](ada, task)
     assert (found["id"], found["blocked"], found["deferred_until"]) == (task["id"], False, None)
     assert found["not_before"] == task["not_before"]
 

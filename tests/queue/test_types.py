@@ -15,7 +15,7 @@ TRIAGE = {
 }
 
 
-def test_each_built_in_type_takes_its_required_fields_and_misses_each_one(ada):
+def test_each_built_in_type_takes_its_required_fields_and_misses_each_one(store, ada):
     made = {}
     judged = {"successCriteria": CRITERIA}
     pack = {"packId": "p", "packCid": "c", "entries": [{"entryId": "e", "rank": 1, "rationale": "r"}], "summary": "s"}
@@ -42,7 +42,7 @@ def test_each_built_in_type_takes_its_required_fields_and_misses_each_one(ada):
             with pytest.raises(Invalid, match=f"input.{key} is required"):
                 ada.add(type=name, input=without(given, key))
         task = made[name] = ada.add(type=name, input=given)["id"]
-        ada.claim(task, start=True)
+        store.client("ada", session=name).claim(task, start=True)
         for key in output:
             with pytest.raises(Invalid, match=f"output.{key} is required"):
                 ada.submit(task, without(output, key))

@@ -147,6 +147,24 @@ def test_a_private_cluster_of_the_old_release_opens_whole_and_serves_both_releas
     assert program("search", "Slice", "--json").json["total"] == 1
 
 
+def test_a_brief_of_the_old_release_continues_and_keeps_its_judgment(release, home):
+    def old_work(task_type, given, output):
+        task = release.cli("add", "--type", task_type, "--input", json.dumps(given), "--json").json["id"]
+        release.cli("claim", task, "--start")
+        assert release.cli("submit", task, "--output", json.dumps(output)).status == 0
+        return task
+
+    assert release.cli("init", "--agent", "ada").status == 0
+    brief = old_work("fulfill_brief", {"brief": "b"}, {"branch": "b", "commits": [], "summary": "s"})
+    target = {"targetTaskId": brief[:8], "successCriteria": {}}
+    judgment = old_work("assess_brief", target, {"scores": [], "composite": 0.1, "verdict": "No."})
+    assert release.cli("save-end").status == 0
+
+    with Client("ada") as ada:
+        assert [(one["id"], one["passed"]) for one in ada.show(brief)["judgments"]] == [(judgment, False)]
+        assert ada.continue_task(brief, "Mend it")["type_version"] == 1
+
+
 def test_every_import_path_in_the_old_docs_still_imports(release):
     text = "".join(
         page.read_text("utf-8") for page in [release.source / "README.md", *release.source.glob("docs/*.md")]

@@ -11,7 +11,7 @@ from taskdb.brief import local_time
 from taskdb.cli.output import paint
 from taskdb.cli.table import table
 from taskdb.cli.task_views import STATUS_STYLES, page_footer, progress, task_table
-from taskdb.wording.facts import bullets, field_facts
+from taskdb.wording.facts import bullets, field_facts, judgment_words, link_words
 from taskdb.wording.terms_text import conditions, criteria_lines, review_line
 
 if TYPE_CHECKING:
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 def detail(task: TaskDetail) -> Iterator[str]:
     status = paint(task["status"], STATUS_STYLES.get(task["status"]))
     flags = ", blocked" * task["blocked"] + ", suspended" * task["suspended"] + ", stale" * task["stale"]
+    flags += {True: ", passed its judgment", False: ", failed its judgment", None: ""}[task.get("passed")]
     yield f"{paint(task['id'], 'bold')}  {status}{flags}"
     yield from task_text(task)
     yield ""
@@ -44,6 +45,12 @@ def detail(task: TaskDetail) -> Iterator[str]:
         if references:
             yield from heading(label)
             yield from table((), [[other["id"][:8], other["status"] or "", _name(other)] for other in references])
+    if links := task.get("links"):
+        yield from heading("Links")
+        yield from table((), [[link_words(link), link["id"][:8], link["status"] or "", _name(link)] for link in links])
+    if judgments := task.get("judgments"):
+        yield from heading("Judgments")
+        yield from table((), [[one["id"][:8], one["status"] or "", judgment_words(one)] for one in judgments])
     if task["questions"]:
         yield from heading("Questions")
         yield from (line for question in task["questions"] for line in question_lines(question))

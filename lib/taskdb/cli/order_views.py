@@ -11,7 +11,7 @@ from taskdb.cli.detail_views import heading, order_terms, task_text
 from taskdb.cli.output import count, paint
 from taskdb.cli.table import table
 from taskdb.cli.task_views import STATUS_STYLES, page_footer
-from taskdb.wording.terms_text import review_line
+from taskdb.wording.terms_text import review_line, unchecked_criteria
 
 if TYPE_CHECKING:
     from taskdb.order_types import Account, History, LedgerReport, Order, Verified
@@ -79,6 +79,7 @@ def chain(node: Verified, branch: str = "", indent: str = "") -> Iterator[str]:
     receipt = node["receipt"]
     checks = receipt["work_order"]["checks"]
     failed = sum(not check["ok"] for check in checks)
+    prose = len(unchecked_criteria(receipt["terms"]["criteria"]))
     facts = (
         f"{receipt['poster']} → {receipt['worker']}",
         f"accepted by {receipt['accepted_by']}",
@@ -86,6 +87,7 @@ def chain(node: Verified, branch: str = "", indent: str = "") -> Iterator[str]:
         f"{failed} of {count(len(checks), 'check')} FAILED"
         if failed
         else checks and f"{count(len(checks), 'check')} passed",
+        (f"{prose} unchecked" if checks else "unchecked") if prose else None,
     )
     title = clip(one_line(receipt["terms"]["content"]), 60)
     yield f"{branch}{paint(node['task_id'][:8], 'bold')}  {one_line(', '.join(filter(None, facts)))}: {title}"

@@ -123,7 +123,11 @@ class ResultCalls(ClaimCalls):
     ) -> Written:
         """Add a task that goes on from a completed one: on its branch, or with "fork" on a new one."""
         definition = self.schema_of(task_id)
-        if definition and definition["policy"]["continuable"] and isinstance(input, Mapping | None):
+        # A type that has become continuable is so for its earlier tasks too.
+        continues = definition and any(
+            one["policy"]["continuable"] for one in (definition, self.schema(definition["name"]))
+        )
+        if definition and continues and isinstance(input, Mapping | None):
             # The store adds a brief if there is none.
             check_input(definition, {"brief": brief or "Continue.", **(input or {})})
         args = {"id": task_id, "brief": brief, "mode": mode, "input": input, **fields}

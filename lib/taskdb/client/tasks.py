@@ -84,13 +84,16 @@ class TaskCalls(TypeCalls):
         args = {"id": task_id, "text": text, "attempt": attempt, "idempotency_key": idempotency_key}
         return cast("Note", self._write("task_note", args))
 
-    def add_dependency(self, task_id: str, on: str) -> Written:
-        """Block a task until the task `on` is completed."""
-        return cast("Written", self._write("dependency_add", {"id": task_id, "on": on}))
+    def add_dependency(self, task_id: str, on: str, *, type: str | None = None) -> Written:
+        """Block a task until the task `on` is completed.
 
-    def remove_dependency(self, task_id: str, on: str) -> Written:
-        """Stop a task from waiting for the task `on`."""
-        return cast("Written", self._write("dependency_remove", {"id": task_id, "on": on}))
+        With the `type` relates, discovered-from or duplicates, add a link that never blocks instead.
+        """
+        return cast("Written", self._write("dependency_add", {"id": task_id, "on": on, "type": type}))
+
+    def remove_dependency(self, task_id: str, on: str, *, type: str | None = None) -> Written:
+        """Stop a task from waiting for the task `on`. With a `type`, or if it doesn't wait, remove their link."""
+        return cast("Written", self._write("dependency_remove", {"id": task_id, "on": on, "type": type}))
 
     def show(self, task_id: str, *, all: bool = False) -> TaskDetail:
         """Show a task with its relations, and its latest notes and events or `all` of them."""
@@ -117,7 +120,7 @@ class TaskCalls(TypeCalls):
         return cast("Board", self.call("task_board", {**filters, "recent": recent}))
 
     def search(self, query: str, **paging: Unpack[Paging]) -> Page[Task]:
-        """Search titles, descriptions, tags and notes, the archive included. The best match comes first."""
+        """Search titles, descriptions, acceptance lists, tags and notes, the archive included, best match first."""
         return cast("Page[Task]", self.call("task_search", {"query": query, **paging}))
 
     def events(

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
+LINK_TYPES = ("relates", "discovered-from", "duplicates")
 EMPTY: tuple[object, ...] = (None, "", [], {})
 
 
@@ -24,6 +25,8 @@ class Entry:
     fields: dict[str, Any] = field(default_factory=dict)
     parent: str = ""
     depends_on: list[str] = field(default_factory=list)
+    # Those that never block: each a type and the other task.
+    links: list[tuple[str, str]] = field(default_factory=list)
     # Each with `text`, and perhaps `author` and `created_at`.
     notes: list[dict[str, Any]] = field(default_factory=list)
     metadata: dict[str, Any] = field(default_factory=dict)

@@ -25,6 +25,7 @@ class Node:
     offset: int
     size: int = 0
     updated_at: str = ""
+    links: list[tuple[str, str]] = field(default_factory=list)
     # What the store made of it.
     outcome: str = ""
     parent: Node | None = None

@@ -12,7 +12,7 @@ from taskdb.db import driver
 from taskdb.db.database import statement_for
 from taskdb.errors import Invalid
 from taskdb.exchange.formats import open_entries
-from taskdb.exchange.staging import Batch, Staging, make_storable
+from taskdb.exchange.staging import BATCH_TASKS, Batch, Staging, make_storable
 from taskdb.exchange.transaction import transaction
 from taskdb.exchange.values import Conventions
 
@@ -73,6 +73,7 @@ def import_tasks(
                 if progress:
                     progress(outcomes.total(), len(staging.nodes))
             staging.check_namesakes()
+            _send_links(connection, staging, client.session)
     found = [(node.where, node.ref, node.repairs) for node in staging.nodes if node.repairs]
     found += [(entry.where, entry.ref, entry.repairs) for entry in staging.left_out]
     return {
@@ -85,6 +86,16 @@ def import_tasks(
             {"where": where, "id": ref or None, "message": text} for where, ref, texts in found for text in texts
         ],
     }
+
+
+def _send_links(connection: driver.Connection, staging: Staging, session: str | None) -> None:
+    links = list(staging.links())
+    for start in range(0, len(links), BATCH_TASKS):
+        batch = links[start : start + BATCH_TASKS]
+        args = {"links": [link for _, link in batch], "session": session}
+        for place in driver.run_on(connection, *statement_for("task_import", args, None))["lost_links"]:
+            node, link = batch[place - 1]
+            node.repairs.append(f"Dropped its link to {link['to'][:80]!r}, which is no other task in this store.")
 
 
 def _send(connection: driver.Connection, batches: Iterator[Batch], session: str | None) -> Iterator[tuple[Batch, Any]]:

@@ -50,6 +50,7 @@ class Staging:
             repairs=entry.repairs,
             offset=self._size,
             updated_at=as_text(entry.fields.get("updated_at")),
+            links=entry.links,
         )
         alike = self._by_key.setdefault(node.key, [])
         if alike and entry.key and not self._replaces(node, alike):
@@ -97,6 +98,15 @@ class Staging:
                 batch, size = [], 0
         if batch:
             yield batch
+
+    def links(self) -> Iterator[tuple[Node, dict[str, str]]]:
+        """Those of the tasks that were created. An id of our own may name a task that only the store has."""
+        for node in self.nodes:
+            for link_type, ref in node.links if node.outcome == "created" else ():
+                if other := self._by_ref.get(ref.casefold()):
+                    yield node, {"from": node.key, "to": other.key, "type": link_type}
+                elif node.is_ours:
+                    yield node, {"from": node.key, "to": ref, "type": link_type}
 
     def _task(self, node: Node) -> dict[str, Any]:
         self._spool.seek(node.offset)

@@ -50,8 +50,11 @@ def compose_prompt(change: Change, prompt: dict[str, Any], is_heard: bool) -> tu
     failed = sum(not check["ok"] for check in prompt["checks"])
     if prompt["reported_failure"]:
         evidence = "The worker reports a failure."
+    elif prompt["checks"]:
+        rest = f", {len(prompt['unchecked'])} unchecked" if prompt.get("unchecked") else ""
+        evidence = f"Checks: {len(prompt['checks']) - failed} passed, {failed} failed{rest}."
     else:
-        evidence = f"Checks: {len(prompt['checks']) - failed} passed, {failed} failed." if prompt["checks"] else ""
+        evidence = "It is unchecked: its criteria are only prose." if prompt.get("unchecked") else ""
     choices = {"accept": "Accept", "retry": "Send back", "reject": "Reject"}
     row = [
         {"text": label, "callback_data": f"v:{task}:{prompt['attempt']}:{choice}"}

@@ -9,8 +9,8 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
 from taskdb.brief import PRIORITY_NAMES, local_time
-from taskdb.wording.facts import field_facts, wait_mark
-from taskdb.wording.terms_text import check_text, conditions, review_line
+from taskdb.wording.facts import field_facts, judgment_words, link_words, wait_mark
+from taskdb.wording.terms_text import check_text, conditions, review_line, unchecked_criteria
 
 _UNITS = (("d", 86400), ("h", 3600), ("min", 60))
 
@@ -34,6 +34,9 @@ _templates = Environment(
 )
 _templates.filters |= {
     "ago": ago,
+    "link_words": link_words,
+    "judgment_words": judgment_words,
+    "unchecked": unchecked_criteria,
     "wait_mark": wait_mark,
     "facts": lambda task: list(field_facts(task)),
     "local_time": local_time,

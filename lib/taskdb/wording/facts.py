@@ -6,6 +6,12 @@ from typing import Any
 from taskdb.brief import PRIORITY_NAMES, local_time
 from taskdb.fields import FIELDS, Shape
 
+_LINK_WORDS = {
+    "relates": ("relates to", "relates to"),
+    "discovered-from": ("discovered from", "led to"),
+    "duplicates": ("duplicates", "duplicated by"),
+}
+
 
 def field_facts(task: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     """Empty fields are left out, and so are those that an older store doesn't have."""
@@ -24,6 +30,16 @@ def wait_mark(task: Mapping[str, Any]) -> str | None:
     if until := task.get("deferred_until"):
         return f"deferred until {local_time(until)}"
     return "blocked" if task["blocked"] else None
+
+
+def link_words(link: Mapping[str, Any]) -> str:
+    """What this task is to the other."""
+    return _LINK_WORDS[link["type"]][1 if link["incoming"] else 0]
+
+
+def judgment_words(judgment: Mapping[str, Any]) -> str:
+    outcome = {True: "passed", False: "did not pass", None: "no verdict"}[judgment["passed"]]
+    return f"{outcome}: {judgment['verdict']}" if judgment["verdict"] else outcome
 
 
 def _as_text(value: Any, shape: Shape) -> str:

@@ -104,6 +104,8 @@ def _history(task: Claim | TaskDetail) -> Iterator[str]:
 
 def _typed_result(task: Claim | TaskDetail, definition: TaskType) -> Iterator[str]:
     yield f"## Output\n\nThe output is a JSON object with the schema {_compact(definition['output_schema'])}."
+    if definition["policy"]["judge"] and definition["policy"]["target_type"]:
+        yield "Also give `passed`, true or false: whether the work meets the criteria. Other tasks may wait for that."
     if task["input"].get("successCriteria") is not None and not definition["policy"]["judge"]:
         yield (
             "Check your work against successCriteria, and report that honestly in `verification`, with `inputCid` "

@@ -39,9 +39,15 @@ def conditions(terms: Terms) -> list[str]:
 
 def criteria_lines(criteria: list[Criterion], review: Review | None = None) -> Iterator[str]:
     results = {check["id"]: "[passed] " if check["ok"] else "[FAILED] " for check in review["checks"]} if review else {}
+    results |= dict.fromkeys(unchecked_criteria(criteria) if review else (), "[unchecked] ")
     for criterion in criteria:
         line = f"{criterion['id']}. {results.get(criterion['id'], '')}{criterion['text']}"
         yield f"{line} (checked: {check_text(criterion['check'])})" if criterion["check"] else line
+
+
+def unchecked_criteria(criteria: list[Criterion]) -> list[int]:
+    """From the terms, because an early receipt doesn't list them."""
+    return [criterion["id"] for criterion in criteria if not criterion["check"]]
 
 
 def check_text(check: Mapping[str, Any]) -> str:
@@ -51,6 +57,7 @@ def check_text(check: Mapping[str, Any]) -> str:
 
 def review_line(review: Review) -> str:
     failed = [str(check["id"]) for check in review["checks"] if not check["ok"]]
+    unchecked = review.get("unchecked")
     evidence = (
         "reported a failure"
         if review["reported_failure"]
@@ -62,6 +69,9 @@ def review_line(review: Review) -> str:
     )
     facts = (
         f"Attempt {review['attempt']} by {review['worker']} {evidence}",
+        unchecked
+        and not review["reported_failure"]
+        and (f"criterion {', '.join(map(str, unchecked))} is unchecked" if review["checks"] else "it is unchecked"),
         review["opinion"] and f"a model says {review['opinion']['verdict']}",
         review["bond"] and f"bond {review['bond']}",
         f"{review['decision']} by {review['decided_by']}" if review["decision"] else "it awaits a verdict",

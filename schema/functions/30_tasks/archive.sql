@@ -32,8 +32,8 @@ BEGIN
     INSERT INTO tasks.tasks VALUES (task.*);
 END $$;
 
--- Deletes archived tasks for good. It keeps any that an open task depends on or refers to, and deletes a story and its
--- slices only all together. Notes, events, inputs and attempts stay, visible to the owner alone.
+-- Deletes archived tasks for good. It keeps any that an open task depends on, refers to or links to, and deletes a
+-- story and its slices only all together. Notes, events, inputs and attempts stay, visible to the owner alone.
 CREATE OR REPLACE FUNCTION tasks_internal.prune_archive(
     request tasks_internal.request, cutoff timestamptz, dry_run boolean
 ) RETURNS jsonb LANGUAGE plpgsql SECURITY DEFINER AS $$
@@ -53,6 +53,9 @@ BEGIN
             SELECT FROM tasks.task_dependencies d JOIN tasks.tasks dependant ON dependant.id = d.task_id
             WHERE d.depends_on = task_archive.id AND dependant.status = ANY (tasks_internal.open_statuses()))
             AND NOT EXISTS (
+                SELECT FROM tasks.task_links l JOIN tasks.tasks linking ON linking.id = l.task_id
+                WHERE l.linked_to = task_archive.id AND linking.status = ANY (tasks_internal.open_statuses()))
+            AND NOT EXISTS (
                 SELECT FROM tasks_internal.watches w JOIN tasks.tasks waiting ON waiting.id = w.watcher
                 WHERE w.watched = task_archive.id AND waiting.status = ANY (tasks_internal.open_statuses()))),
     families AS (SELECT family, array_agg(id) AS members FROM unneeded GROUP BY family)
@@ -64,6 +67,7 @@ BEGIN
     IF NOT dry_run THEN
         DELETE FROM tasks.task_archive WHERE id = ANY (pruned);
         DELETE FROM tasks.task_dependencies WHERE task_id = ANY (pruned) OR depends_on = ANY (pruned);
+        DELETE FROM tasks.task_links WHERE task_id = ANY (pruned) OR linked_to = ANY (pruned);
         DELETE FROM tasks_internal.search_documents WHERE task_id = ANY (pruned);
         DELETE FROM tasks_internal.watches WHERE watcher = ANY (pruned) OR watched = ANY (pruned);
         DELETE FROM tasks_internal.idempotency_keys WHERE task_id = ANY (pruned);

@@ -50,7 +50,7 @@ DECLARE
     moment constant timestamptz := tasks_internal.now();
     successor tasks.task_attempts := tasks_internal.attempt_of(task.id, task.attempt);
 BEGIN
-    PERFORM tasks_internal.require_unsuspended(task);
+    PERFORM tasks_internal.require_unsuspended(task), tasks_internal.require_impartial(request, task);
     request.reason := concat('taken over', ' by session ' || request.session);
     PERFORM tasks_internal.end_attempt(request, task, 'released', 'taken_over', may_retry => true, is_a_try => false);
     UPDATE tasks.task_attempts SET waiting_since = NULL, banked_lease = NULL, banked_running = NULL

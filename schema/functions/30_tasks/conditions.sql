@@ -1,17 +1,19 @@
 -- Claim conditions: a task stays blocked until other tasks are in given states. As with dependencies,
 -- the flag is stored, and each status change rechecks the tasks that watch it.
 
--- The stored form has whole ids, and an "op" of all, any, task_status or task_accepted.
+-- The stored form has whole ids, and an "op" of all, any, task_status, task_accepted or task_judged.
 CREATE OR REPLACE FUNCTION tasks_internal.parse_condition(given jsonb, depth integer DEFAULT 1) RETURNS jsonb
 LANGUAGE plpgsql AS $$
 DECLARE
     example constant text := 'Write {"task": ID, "statuses": ["completed"]}, {"task": ID, "accepted": true}, '
-        'or {"all": […]} or {"any": […]} of those.';
+        '{"task": ID, "passed": true}, or {"all": […]} or {"any": […]} of those.';
     parts constant jsonb := coalesce(given -> 'conditions', given -> 'all', given -> 'any');
     named constant text := coalesce(given ->> 'task', given ->> 'taskId', given ->> 'task_id');
     op constant text := coalesce(given ->> 'op', CASE WHEN given ? 'all' THEN 'all' WHEN given ? 'any' THEN 'any'
-        WHEN given -> 'accepted' = 'true' THEN 'task_accepted' ELSE 'task_status' END);
+        WHEN given -> 'accepted' = 'true' THEN 'task_accepted' WHEN given ? 'passed' THEN 'task_judged'
+        ELSE 'task_status' END);
     statuses text[];
+    judged tasks.tasks;
 BEGIN
     IF depth > 4 THEN
         PERFORM tasks_internal.refuse('too_large', 'a claim condition nests at most 4 deep', hint => 'Flatten it.');
@@ -28,6 +30,17 @@ BEGIN
     ELSIF op = 'task_accepted' AND named IS NOT NULL THEN
         PERFORM tasks_internal.check_keys(given, '{op,task,taskId,task_id,accepted}');
         RETURN jsonb_build_object('op', op, 'taskId', (tasks_internal.find_task(named)).id);
+    ELSIF op = 'task_judged' AND named IS NOT NULL AND jsonb_typeof(given -> 'passed') = 'boolean' THEN
+        PERFORM tasks_internal.check_keys(given, '{op,task,taskId,task_id,passed}');
+        judged := tasks_internal.find_task(named);
+        IF NOT EXISTS (
+            SELECT FROM tasks.task_types WHERE policy ->> 'target_type' = judged.type AND policy -> 'judge' = 'true'
+        ) THEN
+            PERFORM tasks_internal.refuse('invalid',
+                format('no type of task judges a %s task', coalesce(judged.type, 'plain')),
+                hint => 'Name the work that is judged, such as a fulfill_brief, and not its judgment.');
+        END IF;
+        RETURN jsonb_build_object('op', op, 'taskId', judged.id, 'passed', given -> 'passed');
     ELSIF op = 'task_status' AND named IS NOT NULL THEN
         PERFORM tasks_internal.check_keys(given, '{op,task,taskId,task_id,status,statuses}');
         statuses := ARRAY(SELECT DISTINCT tasks_internal.parse_status(word)
@@ -52,6 +65,7 @@ BEGIN
     END IF;
     RETURN coalesce((
         SELECT CASE condition ->> 'op' WHEN 'task_status' THEN condition -> 'statuses' ? status
+            WHEN 'task_judged' THEN (to_jsonb(tasks_internal.passed_judgment(id)) = condition -> 'passed') IS TRUE
             ELSE accepted_attempt IS NOT NULL END
         FROM tasks_internal.all_tasks() WHERE id = (condition ->> 'taskId')::uuid), true);
 END $$;
@@ -60,6 +74,12 @@ CREATE OR REPLACE FUNCTION tasks_internal.tasks_named_in(document jsonb) RETURNS
 LANGUAGE sql IMMUTABLE AS $$
     SELECT ARRAY(SELECT DISTINCT (id #>> '{}')::uuid
         FROM jsonb_path_query(document, 'lax $.**.taskId ? (@ != null)') id)
+$$;
+
+-- The tasks whose verdict a condition waits for; see judgments.sql.
+CREATE OR REPLACE FUNCTION tasks_internal.verdicts_awaited(condition jsonb) RETURNS uuid[]
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT tasks_internal.tasks_named_in(jsonb_path_query_array(condition, 'lax $.** ? (@.op == "task_judged")'))
 $$;
 
 -- Records that `task` must be rechecked whenever one of `others` changes status. With `until_they_end`, it is also
@@ -90,6 +110,11 @@ DECLARE
 BEGIN
     IF tasks_internal.condition_is_met(condition) THEN
         RETURN NULL;
+    ELSIF condition ? 'passed' THEN
+        RETURN format('task %s must %s its judgment (it %s)', tasks_internal.short_id(other),
+            CASE condition ->> 'passed' WHEN 'true' THEN 'pass' ELSE 'fail' END,
+            CASE tasks_internal.passed_judgment(other) WHEN true THEN 'passed' WHEN false THEN 'failed'
+                ELSE 'has no verdict yet' END);
     ELSIF other IS NOT NULL THEN
         RETURN concat('task ', tasks_internal.short_id(other), CASE WHEN condition ? 'statuses'
             THEN ' must be ' || array_to_string(tasks_internal.list_arg(condition, 'statuses', 16), ' or ')

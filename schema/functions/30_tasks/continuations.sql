@@ -4,12 +4,15 @@
 CREATE OR REPLACE FUNCTION tasks_internal.require_continuable(parent tasks.tasks) RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN
-    IF parent.type IS NULL
-        OR (tasks_internal.find_type(parent.type, parent.type_version)).policy -> 'continuable' <> 'true'
-    THEN
+    -- A type that has become continuable is so for its earlier tasks too.
+    IF NOT EXISTS (
+        SELECT FROM tasks.task_types
+        WHERE name = parent.type AND version >= parent.type_version AND policy -> 'continuable' = 'true'
+    ) THEN
         PERFORM tasks_internal.refuse('invalid',
             format('a %s task can''t be continued', coalesce(parent.type, 'plain')),
-            hint => 'Of the built-in types only freeform can. Add a task with the same --correlation-id instead.');
+            hint => 'Of the built-in types, freeform and fulfill_brief can. '
+                'Add a task with the same --correlation-id instead.');
     ELSIF parent.accepted_attempt IS NULL THEN
         PERFORM tasks_internal.refuse('conflict',
             format('task %s is %s; only a completed one continues', tasks_internal.short_id(parent.id), parent.status),

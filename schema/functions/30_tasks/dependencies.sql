@@ -129,22 +129,28 @@ BEGIN
     RETURN added;
 END $$;
 
--- Makes the task `id` wait until the task `on` is completed.
+-- Makes the task `id` wait until the task `on` is completed. With a `type`, it adds a link that never blocks instead.
 CREATE OR REPLACE FUNCTION tasks.dependency_add(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
-    request constant tasks_internal.request := tasks_internal.begin_request(args, '{id,on,session}');
+    request constant tasks_internal.request := tasks_internal.begin_request(args, '{id,on,type,session}');
+    link_type constant text := tasks_internal.link_type_arg(args);
 BEGIN
     PERFORM tasks_internal.lock_named('dependencies');
+    IF link_type IS NOT NULL THEN
+        RETURN tasks_internal.add_link(request, tasks_internal.find_task(args ->> 'id'),
+            (tasks_internal.find_task(args ->> 'on')).id, link_type);
+    END IF;
     RETURN tasks_internal.update_task(request, (tasks_internal.find_task(args ->> 'id')).id,
         jsonb_build_object('depends_on', (tasks_internal.find_task(args ->> 'on')).id));
 END $$;
 
--- Stops the task `id` from waiting for the task `on`.
+-- Stops the task `id` from waiting for the task `on`. With a `type`, or if it doesn't wait, it removes their link.
 CREATE OR REPLACE FUNCTION tasks.dependency_remove(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
-    request constant tasks_internal.request := tasks_internal.begin_request(args, '{id,on,session}');
+    request constant tasks_internal.request := tasks_internal.begin_request(args, '{id,on,type,session}');
+    link_type constant text := tasks_internal.link_type_arg(args);
     task constant tasks.tasks := tasks_internal.lock_task((tasks_internal.find_task(args ->> 'id')).id);
     bounds constant record := tasks_internal.id_range(args ->> 'on');
     -- Looked up among the task's own links, because the prerequisite may be hidden by now.
@@ -154,6 +160,16 @@ DECLARE
     unblocked uuid[];
 BEGIN
     PERFORM tasks_internal.require_editor(request, task, 'remove dependencies from');
+    IF link_type IS NOT NULL OR (links = '{}' AND args ->> 'type' IS NULL) THEN
+        IF tasks_internal.remove_links(request, task.id, args ->> 'on', link_type) THEN
+            RETURN tasks_internal.write_result(task, changed => true);
+        ELSIF link_type IS NOT NULL THEN
+            PERFORM tasks_internal.refuse('not_found',
+                format('task %s has no "%s" link to %s', tasks_internal.short_id(task.id), link_type,
+                    btrim(args ->> 'on')),
+                hint => format('`task-db show %s` lists its links.', tasks_internal.short_id(task.id)));
+        END IF;
+    END IF;
     IF cardinality(links) <> 1 THEN
         PERFORM tasks_internal.refuse(CASE links WHEN '{}' THEN 'not_found' ELSE 'conflict' END,
             format('task %s has %s dependencies that start with %s',

@@ -90,6 +90,7 @@ LANGUAGE plpgsql AS $$
 DECLARE
     short constant text := tasks_internal.short_id(task.id);
 BEGIN
+    PERFORM tasks_internal.require_impartial(request, task);
     IF request.profile <> ALL (task.allowed_profiles) THEN
         PERFORM tasks_internal.refuse('forbidden',
             format('only %s may take task %s', array_to_string(task.allowed_profiles, ', '), short),

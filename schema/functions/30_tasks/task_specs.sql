@@ -41,6 +41,7 @@ LANGUAGE plpgsql AS $$
 DECLARE
     spec tasks.task_specs;
     definition tasks.task_types;
+    judged tasks.tasks;
     to_read uuid[];
     watched uuid[];
 BEGIN
@@ -61,13 +62,20 @@ BEGIN
         definition := tasks_internal.find_type(task.type, task.type_version);
         spec.input := coalesce(nullif(args -> 'input', 'null'), '{}');
         PERFORM tasks_internal.check_input(definition, spec.input);
+        -- A fulfill_brief ends in commits on a branch, so it always has its worktree.
         spec.workspace := coalesce(CASE WHEN definition.policy -> 'continuable' = 'true'
+                AND task.type <> 'fulfill_brief'
                 THEN tasks_internal.choice_arg(spec.input -> 'execution', 'workspace',
                     tasks_internal.workspace_modes()) END,
             definition.policy ->> 'workspace');
         IF definition.policy ->> 'target_type' IS NOT NULL THEN
-            to_read := to_read || (tasks_internal.check_target(definition, spec.input,
-                watched || ARRAY(SELECT depends_on FROM tasks.task_dependencies WHERE task_id = task.id))).id;
+            judged := tasks_internal.check_target(definition, spec.input,
+                watched || ARRAY(SELECT depends_on FROM tasks.task_dependencies WHERE task_id = task.id));
+            to_read := to_read || judged.id;
+            IF definition.policy -> 'judge' = 'true' THEN
+                UPDATE tasks.tasks SET judges = judged.id WHERE id = task.id;
+                spec.judgment_binds := tasks_internal.may_edit(request, judged);
+            END IF;
         END IF;
         IF spec.input ->> 'continueFrom' IS NOT NULL THEN
             to_read := to_read || (tasks_internal.find_task(spec.input #>> '{continueFrom,taskId}')).id;
@@ -83,6 +91,8 @@ BEGIN
     IF watched || to_read <> '{}' THEN
         PERFORM tasks_internal.watch(task.id, watched || to_read, until_they_end => false);
         PERFORM tasks_internal.recheck_prerequisites(task.id);
+        PERFORM tasks_internal.follow_judgments(work)
+        FROM unnest(tasks_internal.verdicts_awaited(spec.claim_condition) || judged.id) work WHERE work IS NOT NULL;
     END IF;
     RETURN ARRAY(
         SELECT format('Whoever claims this may not be able to read task %s. Give both the same team.',

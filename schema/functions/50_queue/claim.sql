@@ -176,14 +176,21 @@ END $$;
 CREATE OR REPLACE FUNCTION tasks_internal.lock_ready(request tasks_internal.request, args jsonb, size integer)
 RETURNS tasks.tasks[] LANGUAGE plpgsql AS $$
 DECLARE
+    passed_over text[] :=
+        CASE WHEN args ? 'except_ids' THEN tasks_internal.list_arg(args, 'except_ids', 1000) ELSE '{}' END;
     chosen tasks.tasks[];
+    own_work text[];
 BEGIN
     PERFORM tasks_internal.require_read_committed(), tasks_internal.seconds_arg(args, 'lease', 3600),
         tasks_internal.apply_timeouts(100);
-    chosen := tasks_internal.lock_best(tasks_internal.lanes_to_claim(args), tasks_internal.claim_filter(args),
-        tasks_internal.choice_arg(args, 'worktrees', '{none,free}'), size,
-        CASE WHEN args ? 'except_ids' THEN tasks_internal.list_arg(args, 'except_ids', 1000) ELSE '{}' END,
-        nullif(args -> 'check', 'null'));
+    -- A lane can't say whose work a judgment is about, so a claim that meets one of its own chooses again.
+    LOOP
+        chosen := tasks_internal.lock_best(tasks_internal.lanes_to_claim(args), tasks_internal.claim_filter(args),
+            tasks_internal.choice_arg(args, 'worktrees', '{none,free}'), size, passed_over, nullif(args -> 'check', 'null'));
+        own_work := tasks_internal.judging_own_work(request, chosen);
+        EXIT WHEN own_work IS NULL;
+        passed_over := passed_over || own_work;
+    END LOOP;
     IF chosen = '{}' AND tasks_internal.flag_arg(args, 'wait') THEN
         PERFORM tasks_internal.expect_waiter(request.profile);
     END IF;

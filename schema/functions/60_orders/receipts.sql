@@ -36,6 +36,8 @@ DECLARE
         'accepted_by', review.decided_by, 'accepted_at', review.decided_at, 'reason', review.reason,
         'work_order', jsonb_build_object(
             'criteria_sha256', posted.criteria_sha256, 'checks', review.checks, 'chose', posted.chose,
+            'verdict', tasks_internal.review_json(review) -> 'verdict',
+            'unchecked', tasks_internal.unchecked_criteria(task.id),
             'bond_nano', task.bond, 'bond', review.bond, 'parent_task_id', posted.delegated_from,
             'depth', posted.depth, 'children', tasks_internal.receipt_children(task.id, review.worker)))
         || tasks_internal.receipt_evidence(task));

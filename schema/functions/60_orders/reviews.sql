@@ -4,13 +4,24 @@
 CREATE OR REPLACE FUNCTION tasks_internal.failed_a_check(review tasks.task_reviews) RETURNS boolean
 LANGUAGE sql IMMUTABLE AS $$ SELECT review.checks @> '[{"ok": false}]' $$;
 
+-- The ids of an order's criteria that are only prose.
+CREATE OR REPLACE FUNCTION tasks_internal.unchecked_criteria(task uuid) RETURNS jsonb
+LANGUAGE sql STABLE AS $$
+    SELECT coalesce(jsonb_agg(criterion -> 'id'), '[]')
+    FROM jsonb_array_elements((tasks_internal.order_of(task)).terms -> 'criteria') criterion
+    WHERE criterion ->> 'check' IS NULL
+$$;
+
 -- A review as callers see it. "decision" is what the judge did. "verdict" is what the evidence says: "fail" after a
--- reported failure or a failed check, whatever a model thinks; else the model's opinion; else "pass".
+-- reported failure or a failed check, whatever a model thinks; else the model's opinion; else "unchecked" if the criteria
+-- are all prose; else "pass".
 CREATE OR REPLACE FUNCTION tasks_internal.review_json(review tasks.task_reviews) RETURNS jsonb
 LANGUAGE sql STABLE AS $$
-    SELECT to_jsonb(review) - 'task_id' || jsonb_build_object('verdict',
+    SELECT to_jsonb(review) - 'task_id' || jsonb_build_object('unchecked', unchecked, 'verdict',
         CASE WHEN review.reported_failure OR tasks_internal.failed_a_check(review) THEN 'fail'
-            ELSE coalesce(review.opinion ->> 'verdict', 'pass') END)
+            WHEN review.opinion IS NOT NULL THEN review.opinion ->> 'verdict'
+            WHEN review.checks = '[]' AND unchecked <> '[]' THEN 'unchecked' ELSE 'pass' END)
+    FROM tasks_internal.unchecked_criteria(review.task_id) unchecked
 $$;
 
 -- An order's latest review. All NULL if there has been none.
@@ -190,7 +201,8 @@ BEGIN
         ORDER BY urgency, created_at, arrival LIMIT size + 1), size, cardinality(waiting));
 END $$;
 
--- For the sweep. Returns the orders that it decided.
+-- For the sweep. Returns the orders that it decided. Unchecked work is accepted too, and its receipt says so: otherwise
+-- a poster could write only prose, stay silent, and never pay.
 CREATE OR REPLACE FUNCTION tasks_internal.decide_overdue(most integer) RETURNS uuid[]
 LANGUAGE plpgsql AS $$
 DECLARE
@@ -205,7 +217,7 @@ BEGIN
         review := tasks_internal.latest_review(task.id);
         CONTINUE WHEN (review.decides_at <= moment) IS NOT TRUE;
         PERFORM tasks_internal.decide(tasks_internal.request_by('system', 'no verdict in 24 hours'), task, CASE
-            WHEN tasks_internal.review_json(review) ->> 'verdict' = 'pass' THEN 'accepted'
+            WHEN tasks_internal.review_json(review) ->> 'verdict' <> 'fail' THEN 'accepted'
             WHEN review.reported_failure AND NOT (tasks_internal.attempt_of(task.id, task.attempt)).retryable
                 THEN 'rejected'
             ELSE 'reopened' END);

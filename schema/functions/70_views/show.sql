@@ -1,6 +1,7 @@
 -- One task with its story, slices, dependencies, and latest notes and events.
 
--- Returns one task with its story, slices, dependencies, questions, and latest attempt, notes and events.
+-- Returns one task with its story, slices, dependencies, links, judgments, questions, and latest attempt, notes
+-- and events.
 CREATE OR REPLACE FUNCTION tasks.task_show(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
@@ -11,6 +12,7 @@ DECLARE
     related jsonb;
 BEGIN
     IF task.kind = 'story' THEN
+        PERFORM tasks_internal.end_due_deferrals();
         slices := ARRAY(
             SELECT tasks_internal.task_json(t) FROM tasks_internal.all_tasks() t WHERE t.parent_id = task.id
             ORDER BY t.created_at LIMIT greatest(size, 200));
@@ -30,12 +32,14 @@ BEGIN
         'url', tasks_internal.task_url(task.id),
         'metadata', coalesce((SELECT metadata FROM tasks.task_metadata WHERE task_id = task.id), '{}'),
         'questions', tasks_internal.questions_of(task, size),
+        'links', tasks_internal.links_json(task.id),
         'blocked_by', tasks_internal.blocked_by(task),
         -- Without its output, which may be large; `attempt_list` has that.
         'latest_attempt', CASE WHEN task.attempt IS NOT NULL
             THEN tasks_internal.attempt_json(tasks_internal.attempt_of(task.id, task.attempt),
                 task.accepted_attempt) - 'output' END
-    ) || tasks_internal.proof_json(task.id, size) || tasks_internal.latest_notes(task.id, size) || (
+    ) || tasks_internal.proof_json(task.id, size) || tasks_internal.judgments_json(task)
+    || tasks_internal.latest_notes(task.id, size) || (
         SELECT jsonb_build_object('events', coalesce(jsonb_agg(tasks_internal.event_json(event) ORDER BY id), '[]'),
             'events_total', coalesce(max(total), 0))
         FROM (SELECT e AS event, id, count(*) OVER () AS total FROM tasks.task_events e

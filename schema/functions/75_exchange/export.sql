@@ -21,7 +21,7 @@ BEGIN
             place));
 END $$;
 
--- Returns up to 1,000 tasks by id, with their dependencies, notes and metadata.
+-- Returns up to 1,000 tasks by id, with their dependencies, links, notes and metadata.
 CREATE OR REPLACE FUNCTION tasks.task_export(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
@@ -37,6 +37,9 @@ BEGIN
             || jsonb_build_object(
                 'lifecycle', tasks_internal.lifecycle_of(t),
                 'depends_on', ARRAY(SELECT depends_on FROM tasks.task_dependencies WHERE task_id = t.id ORDER BY 1),
+                'links', ARRAY(
+                    SELECT jsonb_build_object('type', type, 'id', linked_to)
+                    FROM tasks.task_links WHERE task_id = t.id ORDER BY linked_to, type),
                 'notes', ARRAY(
                     SELECT jsonb_build_object('author', author, 'text', text, 'created_at', created_at)
                     FROM tasks.task_notes WHERE task_id = t.id ORDER BY id),

@@ -149,12 +149,13 @@ EXCEPTION WHEN SQLSTATE 'TD000' OR data_exception THEN
     PERFORM tasks_internal.refuse_import(entry, number, SQLSTATE, SQLERRM, hint);
 END $$;
 
--- Adds up to 10,000 entries as the caller's personal tasks, and leaves alone those that the store has.
+-- Adds up to 10,000 entries as the caller's personal tasks, and leaves alone those that the store has. `links` are
+-- added last, each as {"from": KEY, "to": KEY, "type"}.
 CREATE OR REPLACE FUNCTION tasks.task_import(args jsonb) RETURNS jsonb
 -- The search index takes new words in bulk, and is cheaper the more there are at once.
 LANGUAGE plpgsql SECURITY DEFINER SET work_mem = '64MB' SET gin_pending_list_limit = '16MB' AS $$
 DECLARE
-    request constant tasks_internal.request := tasks_internal.begin_request(args, '{tasks,session}');
+    request constant tasks_internal.request := tasks_internal.begin_request(args, '{tasks,links,session}');
     entries constant jsonb[] := tasks_internal.objects_arg(args, 'tasks', 10000);
     ids jsonb;
     stored_tasks tasks.tasks[];
@@ -174,5 +175,6 @@ BEGIN
     extras := tasks_internal.read_imported_extras(entries, built.outcomes, linked.added, linked.lost);
     PERFORM tasks_internal.write_imported(request, linked.added, linked.links, extras.notes, extras.metadata);
     PERFORM tasks_internal.check_imported_slices(linked.added, places);
-    RETURN jsonb_build_object('outcomes', built.outcomes, 'repairs', tasks_internal.import_repairs(linked.lost));
+    RETURN jsonb_build_object('outcomes', built.outcomes, 'repairs', tasks_internal.import_repairs(linked.lost),
+        'lost_links', tasks_internal.import_typed_links(request, tasks_internal.objects_arg(args, 'links', 10000)));
 END $$;

@@ -120,3 +120,33 @@ LANGUAGE sql STABLE AS $$
         ) repair (place, message)
         WHERE links IS NOT NULL ORDER BY number, place)
 $$;
+
+-- Adds links that never block. They may point forward or in a circle, so they come after all the tasks. Returns the
+-- places in `links` of those that lack an end, or start from a task that is not the caller's to edit.
+CREATE OR REPLACE FUNCTION tasks_internal.import_typed_links(request tasks_internal.request, links jsonb[])
+RETURNS integer[] LANGUAGE plpgsql AS $$
+DECLARE
+    link jsonb;
+    place integer := 0;
+    start_id uuid;
+    end_id uuid;
+    link_type text;
+    lost integer[] := '{}';
+BEGIN
+    FOREACH link IN ARRAY links LOOP
+        place := place + 1;
+        PERFORM tasks_internal.check_keys(link, '{from,to,type}');
+        start_id := tasks_internal.imported_id(request.profile, tasks_internal.required_text_arg(link, 'from', 200));
+        end_id := tasks_internal.imported_id(request.profile, tasks_internal.required_text_arg(link, 'to', 200));
+        link_type := tasks_internal.link_type_arg(link);
+        IF link_type IS NOT NULL AND start_id <> end_id
+            AND (SELECT tasks_internal.may_edit(request, t) FROM tasks_internal.all_tasks() t WHERE id = start_id)
+            AND EXISTS (SELECT FROM tasks_internal.all_tasks() WHERE id = end_id)
+        THEN
+            PERFORM tasks_internal.store_link(request, start_id, end_id, link_type);
+        ELSE
+            lost := lost || place;
+        END IF;
+    END LOOP;
+    RETURN lost;
+END $$;

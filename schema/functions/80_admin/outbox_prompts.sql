@@ -19,6 +19,7 @@ BEGIN
     END IF;
     RETURN (
         SELECT jsonb_build_object('attempt', attempt, 'reported_failure', reported_failure, 'checks', checks,
+            'unchecked', tasks_internal.unchecked_criteria(task.id),
             'text', tasks_internal.clip(tasks_internal.redacted(left(coalesce(a.summary, a.reason), 4000)), 600))
         FROM tasks.task_reviews, tasks_internal.attempt_of(task.id, event.attempt) a
         WHERE task_reviews.task_id = task.id AND attempt = event.attempt AND decision IS NULL);

@@ -35,10 +35,13 @@ COMMENT ON COLUMN tasks.tasks.arrival IS 'A counter that orders tasks of the sam
 COMMENT ON COLUMN tasks.tasks.acceptance IS 'What must be true when it is done, or null.';
 COMMENT ON COLUMN tasks.tasks.not_before IS 'Nobody may start it before then.';
 COMMENT ON COLUMN tasks.tasks.deferred_until IS 'A copy of not_before, which is cleared once that time has come.';
+COMMENT ON COLUMN tasks.tasks.judges IS 'Of a judgment: the task whose result it scores.';
 
 COMMENT ON TABLE tasks.task_archive IS 'Archived tasks. A row moves here whole, and back if the task is reopened.';
 
 COMMENT ON TABLE tasks.task_dependencies IS 'Each row makes one task wait until another is completed.';
+
+COMMENT ON TABLE tasks.task_links IS 'Links that never block. A row reads: the task, its type, the other task.';
 
 COMMENT ON TABLE tasks.task_notes IS 'What agents want a later session to know. Rows are only added.';
 
@@ -58,6 +61,7 @@ COMMENT ON TABLE tasks.task_specs IS
     'What is fixed when a task is added, and too large for a row that each claim rewrites.';
 COMMENT ON COLUMN tasks.task_specs.task_references IS 'The outputs and artifacts that it builds on.';
 COMMENT ON COLUMN tasks.task_specs.workspace IS 'Where a worker runs it: none, shared_mount or dedicated_worktree.';
+COMMENT ON COLUMN tasks.task_specs.judgment_binds IS 'It is a judgment that an editor of its target added.';
 COMMENT ON COLUMN tasks.task_specs.branch_root IS 'For a continuation, the task that began its branch.';
 
 COMMENT ON COLUMN tasks.tasks.checked IS 'Only proof completes it: "check" on its own branch, or "land" on another.';

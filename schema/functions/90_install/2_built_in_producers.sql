@@ -19,7 +19,7 @@ SELECT tasks_internal.define_built_in($json${
 SELECT tasks_internal.define_built_in($json${
     "name": "fulfill_brief",
     "description": "Make a change to a repository, as commits on a branch.",
-    "policy": {"resumable": true, "workspace": "dedicated_worktree"},
+    "policy": {"resumable": true, "workspace": "dedicated_worktree", "continuable": true},
     "input": {"brief": {"description": "The change to make.", "type": "string", "minLength": 1}},
     "output": {
         "branch": {"type": "string", "minLength": 1},

@@ -49,6 +49,9 @@ CREATE POLICY lockable ON tasks.task_archive FOR UPDATE
 CREATE POLICY follows_task ON tasks.task_dependencies
     USING (tasks_internal.caller_sees(task_id, (SELECT tasks_internal.caller_names())));
 
+CREATE POLICY follows_task ON tasks.task_links
+    USING (tasks_internal.caller_sees(task_id, (SELECT tasks_internal.caller_names())));
+
 CREATE POLICY follows_task ON tasks.task_notes FOR SELECT
     USING (tasks_internal.caller_sees(task_id, (SELECT tasks_internal.caller_names())));
 CREATE POLICY signed ON tasks.task_notes FOR INSERT WITH CHECK (author = tasks_internal.name_in_role());

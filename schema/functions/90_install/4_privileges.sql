@@ -64,7 +64,7 @@ BEGIN
     EXECUTE 'GRANT INSERT, UPDATE ON tasks.task_landings TO ' || api;
     EXECUTE 'GRANT INSERT ON tasks.task_evidence TO ' || api;
     EXECUTE 'GRANT SELECT ON tasks_internal.landing_outcomes TO ' || api;
-    EXECUTE 'GRANT INSERT, DELETE ON tasks.task_bids TO ' || api;
+    EXECUTE 'GRANT INSERT, DELETE ON tasks.task_bids, tasks.task_links TO ' || api;
     EXECUTE 'GRANT SELECT, INSERT ON tasks_internal.restored_entries TO ' || api;
     EXECUTE 'GRANT SELECT, INSERT, UPDATE, DELETE ON tasks_internal.idempotency_keys TO ' || api;
     EXECUTE 'GRANT SELECT, INSERT, UPDATE ON tasks_internal.staged_blobs TO ' || api;

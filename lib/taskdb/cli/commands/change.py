@@ -20,6 +20,7 @@ from taskdb.cli.options import (
     task_ids,
     text_or_stdin,
     together,
+    words,
 )
 from taskdb.cli.output import show
 from taskdb.cli.sections import EVERYDAY, Sectioned, option
@@ -30,6 +31,13 @@ selection = together(
 )
 short_form = together(selection, reason_option, attempt_option, no_notify_option, json_option)
 on_argument = click.argument("on", metavar="ON", shell_complete=task_ids)
+link_type_option = click.option(
+    "--type",
+    "link_type",
+    metavar="TYPE",
+    help="relates, discovered-from or duplicates: a link that never blocks.",
+    shell_complete=words("blocks", "relates", "discovered-from", "duplicates"),
+)
 
 
 def _update(ids: tuple[str, ...], as_json: bool, **options: Any) -> None:
@@ -144,27 +152,30 @@ def note(task_id: str, text: tuple[str, ...], attempt: int | None, idempotency_k
 
 @click.group()
 def dep() -> None:
-    """Add or remove a dependency between tasks.
+    """Add or remove a dependency or a link between tasks.
 
     \b
-    Example:
-      task-db dep add 3f2a 9c1e     3f2a waits until 9c1e is completed
+    Examples:
+      task-db dep add 3f2a 9c1e                      3f2a waits until 9c1e is completed
+      task-db dep add 3f2a 9c1e --type duplicates    3f2a duplicates 9c1e, and waits for nothing
     """
 
 
 @dep.command("add")
 @task_argument
 @on_argument
+@link_type_option
 @json_option
-def add_dependency(task_id: str, on: str, as_json: bool) -> None:
-    """Block ID until ON is completed."""
-    show(client().add_dependency(task_id, on), as_json, task_views.one_changed)
+def add_dependency(task_id: str, on: str, link_type: str | None, as_json: bool) -> None:
+    """Block ID until ON is completed, or with --type only link them."""
+    show(client().add_dependency(task_id, on, type=link_type), as_json, task_views.one_changed)
 
 
 @dep.command("remove")
 @task_argument
 @on_argument
+@link_type_option
 @json_option
-def remove_dependency(task_id: str, on: str, as_json: bool) -> None:
-    """Stop ID from waiting for ON."""
-    show(client().remove_dependency(task_id, on), as_json, task_views.one_changed)
+def remove_dependency(task_id: str, on: str, link_type: str | None, as_json: bool) -> None:
+    """Stop ID from waiting for ON, or remove their link."""
+    show(client().remove_dependency(task_id, on, type=link_type), as_json, task_views.one_changed)

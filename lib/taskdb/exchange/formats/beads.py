@@ -24,6 +24,12 @@ _FIELDS = names(
     links="dependencies",
     derived="_type dependency_count dependent_count comment_count content_hash",
 )
+_LINK_TYPES = {
+    "related": "relates",
+    "relatesto": "relates",
+    "discoveredfrom": "discovered-from",
+    "duplicates": "duplicates",
+}
 
 
 def read(source: Source) -> Iterator[Entry]:
@@ -38,6 +44,7 @@ def read(source: Source) -> Iterator[Entry]:
         # Two projects may each have a bd-1.
         entry.key = entry.ref and f"{entry.ref} {instant_of(fields.get('created_at'))}"
         pause_if_postponed(entry, entry.metadata.get("defer_until"))
+        fields["acceptance"] = entry.metadata.get("acceptance_criteria")
         # Its 0 is the most urgent, as P0 is.
         if (priority := str(fields.get("priority")).removesuffix(".0")).isdigit():
             fields["priority"] = f"P{priority}"
@@ -61,3 +68,5 @@ def _add_link(entry: Entry, link: object) -> None:
         entry.parent = other
     else:
         entry.metadata.setdefault("dependencies", []).append({"type": kind, "id": other})
+        if link_type := _LINK_TYPES.get(squeezed(kind)):
+            entry.links.append((link_type, other))

@@ -1,11 +1,12 @@
 """Our own JSON Lines: one task a line, with its keys in a fixed order and empty ones left out."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from taskdb.base.terminal_text import safe_json
-from taskdb.exchange.entry import EMPTY, Entry, as_list, as_text, names, sort_out
+from taskdb.exchange.entry import EMPTY, LINK_TYPES, Entry, as_list, as_text, names, sort_out
 from taskdb.exchange.source import Source
 from taskdb.fields import FIELDS, keys_of
 
@@ -17,9 +18,10 @@ _FIRST_KEYS = (
     *("created_at", "updated_at", "started_at", "finished_at", "archived_at", "notes", "metadata"),
 )
 # An import makes personal tasks, so a team is only kept as metadata.
-KEYS = (*_FIRST_KEYS, *(field.key for field in FIELDS if field.key not in (*_FIRST_KEYS, "team")))
+KEYS = (*_FIRST_KEYS, *(field.key for field in FIELDS if field.key not in (*_FIRST_KEYS, "team")), "links")
 _DERIVED = "column slices blocked deferred_until stale suspended checked attempt accepted_attempt holder_session"
 _FIELDS = names(**{key: key for key in KEYS}, derived=_DERIVED)
+_ID = re.compile(r"[\w.-]{1,200}")
 _QUEUE_SETTINGS = ("claim_condition", "references", "max_attempts", "expires_at", "input")
 
 
@@ -39,6 +41,7 @@ def entry_of(where: str, record: Mapping[str, Any]) -> Entry:
     entry.is_ours = True
     entry.parent = as_text(fields.pop("parent_id", ""))
     entry.depends_on = as_list(fields.pop("depends_on", None))
+    _take_links(entry, fields.pop("links", []))
     entry.add_notes(fields.pop("notes", []))
     # Tags are split later, as those of every format are.
     for key in (fields.keys() & keys_of("names")) - {"tags"}:
@@ -56,3 +59,16 @@ def entry_of(where: str, record: Mapping[str, Any]) -> Entry:
     for key, value in (metadata if isinstance(metadata, dict) else {"metadata": metadata}).items():
         entry.keep(key, value)
     return entry
+
+
+def _take_links(entry: Entry, value: object) -> None:
+    unread = []
+    for link in value if isinstance(value, list) else [value]:
+        match link:
+            case {"type": str(link_type), "id": str(other)} if link_type in LINK_TYPES and _ID.fullmatch(other):
+                entry.links.append((link_type, other))
+            case _:
+                unread.append(link)
+    if unread:
+        entry.keep("links", unread)
+        entry.repairs.append("Some of its links lack a known type or an id, so they are only in the metadata.")

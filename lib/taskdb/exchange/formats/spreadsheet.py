@@ -27,7 +27,7 @@ _SEPARATOR = re.compile(r"([,;|\n])")
 _TITLE_PARTS = 10
 _REPEAT = re.compile(r" \(\d+\)$")
 # The columns of our own export that hold JSON.
-_JSON_CELLS = ("notes", "metadata", "acceptance")
+_JSON_CELLS = ("notes", "metadata", "acceptance", "links")
 _FIELDS = names(
     id="id key issue_key task_id card_id uuid",
     content=_TITLES,
