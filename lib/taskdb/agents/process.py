@@ -18,14 +18,21 @@ _SECONDS_TO_EXIT = 5
 _READ_SECONDS = 0.1
 # Its input closes when the worker dies, even by SIGKILL.
 _GUARD = 'read -r _; kill -KILL "-$1"'
+_GENTLE_GUARD = 'read -r _; kill -TERM "-$1" && sleep 2; kill -KILL "-$1"'
 
 
 class AgentProcess:
-    """`command` is the operator's own text. Nothing of a task's is ever joined to it."""
+    """`command` is the operator's own text. Nothing of a task's is ever joined to it.
 
-    def __init__(self, command: str, folder: Path, environment: Mapping[str, str], prompt: Path) -> None:
+    `prompt` is its standard input: a file, or a descriptor, which is closed here. A program that `tidies_up` runs its
+    tools in groups of their own, which only it can end, so it gets two seconds for that even when the worker is killed.
+    """
+
+    def __init__(
+        self, command: str, folder: Path, environment: Mapping[str, str], prompt: Path | int, *, tidies_up: bool = False
+    ) -> None:
         self._kill_at: float | None = None
-        with ExitStack() as stack, prompt.open("rb") as stdin:
+        with ExitStack() as stack, open(prompt, "rb") as stdin:
             self._child = stack.enter_context(
                 subprocess.Popen(
                     ["/bin/sh", "-c", command],
@@ -40,7 +47,7 @@ class AgentProcess:
             stack.callback(self._signal, signal.SIGKILL)
             guard = stack.enter_context(
                 subprocess.Popen(
-                    ["/bin/sh", "-c", _GUARD, "guard", str(self._child.pid)],
+                    ["/bin/sh", "-c", _GENTLE_GUARD if tidies_up else _GUARD, "guard", str(self._child.pid)],
                     stdin=subprocess.PIPE,
                     stdout=subprocess.DEVNULL,
                     stderr=subprocess.DEVNULL,
@@ -77,10 +84,10 @@ class AgentProcess:
             while time.monotonic() < deadline and (chunks := _read(selector, 0)):
                 yield from chunks
 
-    def terminate(self, within: float = math.inf) -> None:
-        """SIGTERM now, and SIGKILL in five seconds, or in `within` if that is sooner."""
+    def terminate(self, within: float = math.inf, first: int = signal.SIGTERM) -> None:
+        """The `first` signal now, and SIGKILL in five seconds, or in `within` if that is sooner."""
         if self._kill_at is None:
-            self._signal(signal.SIGTERM)
+            self._signal(first)
         self._kill_at = min(self._kill_at or math.inf, time.monotonic() + min(within, _SECONDS_TO_EXIT))
 
     def _signal(self, number: int) -> None:
