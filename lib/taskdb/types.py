@@ -190,6 +190,8 @@ class Task(TypedDict):
     not_before: str | None
     # The time that it still waits for: its own `not_before`, or its story's.
     deferred_until: str | None
+    # A follow-up that waits for `retry`.
+    held: bool
     blocked: bool
     stale: bool
     suspended: bool

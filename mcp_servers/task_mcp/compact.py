@@ -14,7 +14,7 @@ MOST_ITEMS = 50
 # In UTF-8 bytes, which follow tokens more closely than characters do.
 TITLE_BYTES, NOTE_BYTES, TEXT_BYTES, PROMPT_BYTES = 160, 1200, 6000, 16_000
 _IN_A_ROW = ("id", "status", "priority", "type", "kind", "parent_id", "slices", "project", "repo", "assignee", "due")
-_FLAGS = ("blocked", "deferred_until", "suspended", "stale", "untrusted")
+_FLAGS = ("blocked", "held", "deferred_until", "suspended", "stale", "untrusted")
 _IN_DETAIL = (
     *(field.key for field in FIELDS if field.label),
     "holder",

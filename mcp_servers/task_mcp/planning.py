@@ -3,7 +3,7 @@
 from task_mcp import compact
 from task_mcp.core import Paged
 from task_mcp.session import Session
-from task_mcp.tool import CHANGES, READS, Result, Tool, one_of
+from task_mcp.tool import CHANGES, READS, Result, Tool, described, one_of
 
 
 class Search(Paged):
@@ -44,4 +44,16 @@ class Depend(Tool):
         return compact.written(change(self.task_id, self.on, type=self.type))
 
 
-TOOLS: list[type[Tool]] = [Search, Events, Depend]
+class Retry(Tool):
+    """Give a failed, expired or held task fresh tries. A running one is stopped first."""
+
+    name = "task_retry"
+    hints = CHANGES
+    task_id: str
+    note: str | None = described("For its next prompt")
+
+    def run(self, client: Session) -> Result:
+        return compact.written(client.retry(self.task_id, self.note))
+
+
+TOOLS: list[type[Tool]] = [Search, Events, Depend, Retry]

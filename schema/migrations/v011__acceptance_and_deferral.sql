@@ -38,3 +38,6 @@ judging AS (
 live AS (UPDATE tasks.tasks t SET judges = j.target FROM judging j WHERE j.id = t.id),
 archived AS (UPDATE tasks.task_archive t SET judges = j.target FROM judging j WHERE j.id = t.id)
 UPDATE tasks.task_specs SET judgment_binds = binds FROM judging WHERE id = task_id;
+
+ALTER TABLE tasks.tasks ADD on_hold boolean NOT NULL DEFAULT false, ADD retried_after integer;
+ALTER TABLE tasks.task_archive ADD on_hold boolean NOT NULL DEFAULT false, ADD retried_after integer;

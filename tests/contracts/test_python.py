@@ -64,7 +64,8 @@ def call_everything(admin, ada, bob, cy, owner):
 
     first, second, third = (ada.add(name, tags=["mine"])["id"] for name in ("first", "second", "third"))
     ada.add_dependency(second, first), ada.remove_dependency(second, first)
-    ada.start(first), ada.switch(second), ada.done(second), ada.cancel(first)
+    ada.start(first), ada.switch(second), ada.done(second), ada.retry(first), ada.retry_many([first])
+    ada.cancel(first)
     ada.claim(third), ada.release(third), ada.claim(third, start=True)
     ada.add_messages(third, [{"text": "hello"}]), ada.messages(third)
     ada.save_checkpoint(third, b"state"), ada.checkpoint(third)

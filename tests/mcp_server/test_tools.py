@@ -20,6 +20,13 @@ def test_a_session_through_the_tools(call):
     assert call("task_list", parent=story, status="in_progress")["items"][0]["id"] == first
 
     assert call("task_depend", task_id=second["id"], on=first, remove=True)["status"] == "pending"
+    call("task_depend", task_id=second["id"], on=first, type="duplicates")
+    assert [link["link"] for link in call("task_show", task_id=first)["links"]] == ["duplicated by"]
+    for given in ("One, and two", '["One, and two"]'):
+        call("task_update", task_id=second["id"], acceptance=given, not_before="2h")
+        assert call("task_show", task_id=second["id"])["acceptance"] == ["One, and two"]
+    assert "deferred until" in call("task_retry", task_id=second["id"], note="Again")["warnings"][1]
+    call("task_update", task_id=second["id"], not_before="")
     assert call("task_switch", task_id=second["id"])["paused"]["id"] == first
     call("task_update", task_id=first, status="done")
     assert [task["content"] for task in call("task_pending")["items"]] == ["Story", "Second"]

@@ -74,6 +74,18 @@ class TaskCalls(TypeCalls):
         """Cancel a task. A story takes its open slices with it."""
         return self.update(task_id, status="cancelled", reason=reason)
 
+    def retry(self, task_id: str, note: str | None = None, *, no_notify: bool = False) -> Written:
+        """Make a failed, expired or held task pending, with fresh tries. A running one is stopped, and begins again.
+
+        The note is in the agent's next prompt.
+        """
+        return self.retry_many([task_id], note, no_notify=no_notify)["items"][0]
+
+    def retry_many(self, ids: Sequence[str], note: str | None = None, *, no_notify: bool = False) -> Page[Written]:
+        """Retry several tasks, all or none."""
+        args = {"ids": ids, "note": note, "no_notify": no_notify}
+        return cast("Page[Written]", self._write("task_retry", args, announce=True))
+
     def switch(self, task_id: str, *, reason: str | None = None, no_notify: bool = False) -> Switched:
         """Pause this session's task, or else the profile's latest, and start another."""
         args = {"id": task_id, "reason": reason, "no_notify": no_notify}

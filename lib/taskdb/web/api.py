@@ -23,6 +23,8 @@ ROUTES: dict[str, dict[str, Callable[..., Any]]] = {
         "POST /tasks/{id}/start": Client.start,
         "POST /tasks/{id}/done": Client.done,
         "POST /tasks/{id}/cancel": Client.cancel,
+        "POST /tasks/{id}/retry": Client.retry,
+        "POST /retries": Client.retry_many,
         "POST /tasks/{id}/switch": Client.switch,
         "POST /tasks/{id}/notes": Client.note,
         "POST /tasks/{id}/dependencies": Client.add_dependency,

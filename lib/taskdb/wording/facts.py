@@ -27,6 +27,8 @@ def bullets(items: Iterable[str]) -> str:
 
 def wait_mark(task: Mapping[str, Any]) -> str | None:
     """Why a task isn't ready, in a word or two for a list."""
+    if task.get("held"):
+        return "held"
     if until := task.get("deferred_until"):
         return f"deferred until {local_time(until)}"
     return "blocked" if task["blocked"] else None

@@ -52,6 +52,15 @@ BEGIN
     RETURN matches[1];
 END $$;
 
+-- The whole ids, in the order given and without repeats.
+CREATE OR REPLACE FUNCTION tasks_internal.find_tasks(wanted text[]) RETURNS uuid[]
+LANGUAGE sql AS $$
+    SELECT ARRAY(
+        SELECT task.id
+        FROM unnest(wanted) WITH ORDINALITY given (reference, place), tasks_internal.find_task(reference) task
+        GROUP BY task.id ORDER BY min(place))
+$$;
+
 -- The one task with this correlation id. An archived one counts only when no live task has it.
 CREATE OR REPLACE FUNCTION tasks_internal.find_by_correlation(correlation text) RETURNS uuid
 LANGUAGE plpgsql AS $$

@@ -14,7 +14,8 @@
 -- none, and never times out.
 --
 -- `max_attempts` limits only the attempts that *count* as a try. One doesn't count if it never ran, if it ended before
--- its agent had the answer to a question, or if its holder gave it back through no fault of the task's.
+-- its agent had the answer to a question, or if its holder gave it back through no fault of the task's. Counting begins
+-- anew at a retry.
 --
 -- For example, ada claims a task and crashes. Attempt 1 times out and the task is pending again. bob claims it and
 -- submits, so attempt 2 is completed, and the task has attempt = 2 and accepted_attempt = 2. If ada comes back and
@@ -91,7 +92,8 @@ BEGIN
     ELSIF coalesce(task.attempt < most, true) THEN
         RETURN true;
     END IF;
-    RETURN (SELECT count(*) FROM tasks.task_attempts WHERE task_id = task.id AND counts) < most;
+    RETURN (SELECT count(*) FROM tasks.task_attempts
+        WHERE task_id = task.id AND number > coalesce(task.retried_after, 0) AND counts) < most;
 END $$;
 
 -- Ends the live attempt unfinished. The task goes back to the queue if it may be retried and has

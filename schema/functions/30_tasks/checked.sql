@@ -18,8 +18,15 @@ BEGIN
     IF NOT tasks_internal.is_worker_session(request.session) THEN
         RETURN NULL;
     END IF;
-    RETURN tasks_internal.landing_of((SELECT id FROM tasks.tasks
-        WHERE holder = request.profile AND session = request.session AND checked IS NOT NULL LIMIT 1));
+    RETURN tasks_internal.landing_of(coalesce(
+        (SELECT id FROM tasks.tasks
+            WHERE holder = request.profile AND session = request.session AND checked IS NOT NULL LIMIT 1),
+        -- An agent may go on for a moment after it has failed its task, or lost it.
+        (SELECT task_id FROM tasks.task_landings l
+            WHERE landed_commit IS NULL AND proven_attempt IS NULL AND EXISTS (
+                SELECT FROM tasks.task_attempts
+                WHERE task_id = l.task_id AND profile = request.profile AND session = request.session OFFSET 0)
+            LIMIT 1)));
 END $$;
 
 -- A worker may run as the owner, and its agent must not then pass for the person.
@@ -142,6 +149,7 @@ DECLARE
 BEGIN
     IF story.finished_at IS NULL AND NOT EXISTS (
         SELECT FROM tasks_internal.all_tasks() WHERE parent_id = story_id AND status NOT IN ('completed', 'cancelled')
+            AND NOT on_hold
     ) THEN
         request.reason := 'its last slice is done';
         PERFORM tasks_internal.set_status(request, story, 'completed');

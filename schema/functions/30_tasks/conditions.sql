@@ -136,6 +136,10 @@ BEGIN
         RETURN '{}';
     END IF;
     RETURN coalesce(nullif(ARRAY(
+        SELECT format('%s is held, as an agent''s follow-up, until `task-db retry %s` lets it go',
+            CASE id WHEN task.id THEN 'it' ELSE 'its story' END, tasks_internal.short_id(id))
+        FROM tasks.tasks WHERE id IN (task.id, task.parent_id) AND on_hold
+        UNION ALL
         SELECT concat(CASE WHEN until = task.deferred_until THEN 'it' ELSE 'its story' END, ' is deferred until ',
             tasks_internal.utc_text(until))
         FROM tasks_internal.waits_until(task) until WHERE until IS NOT NULL

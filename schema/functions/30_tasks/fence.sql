@@ -140,7 +140,7 @@ BEGIN
         -- Saying "done" twice is harmless.
         RETURN;
     ELSIF request.attempt IS NOT NULL OR attempt.status = 'timed_out' OR attempt.error_code = 'taken_over'
-        OR task.holder = request.profile
+        OR (attempt.error_code = 'retried' AND attempt.session = request.session) OR task.holder = request.profile
     THEN
         PERFORM tasks_internal.require_live(task, attempt);
     END IF;

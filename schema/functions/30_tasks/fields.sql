@@ -122,6 +122,7 @@ BEGIN
         'acceptance', coalesce(task.acceptance, '{}'),
         'not_before', task.not_before,
         'deferred_until', CASE WHEN task.blocked THEN tasks_internal.waits_until(task) END,
+        'held', task.on_hold,
         'blocked', task.blocked,
         'stale', task.stale,
         'checked', task.checked IS NOT NULL,
@@ -158,6 +159,7 @@ BEGIN
     task.tags := '{}';
     task.due_is_day := false;
     task.blocked := false;
+    task.on_hold := false;
     task.stale := false;
     task.is_order := false;
     task.created_by := creator;

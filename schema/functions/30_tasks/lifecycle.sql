@@ -95,6 +95,10 @@ BEGIN
         PERFORM tasks_internal.refuse('forbidden',
             format('only %s may take task %s', array_to_string(task.allowed_profiles, ', '), short),
             hint => 'Pick one from `task-db ready`.');
+    ELSIF task.on_hold THEN
+        PERFORM tasks_internal.refuse('conflict',
+            format('task %s is held, because an agent added it during a run', short),
+            hint => format('The owner lets it go with `task-db retry %s`.', short));
     ELSIF task.blocked THEN
         PERFORM tasks_internal.refuse('conflict',
             format('task %s is blocked: %s', short,

@@ -27,6 +27,7 @@ BEGIN
             accepted_attempt = CASE WHEN new_status = 'completed' AND (holder IS NOT NULL OR is_order) THEN attempt END,
             expires_at = CASE WHEN finished_at IS NULL THEN expires_at END,
             blocked = blocked AND NOT is_finished,
+            on_hold = on_hold AND NOT is_finished,
             stale = false,
             started_at = CASE new_status WHEN 'in_progress' THEN moment ELSE started_at END,
             finished_at = CASE WHEN is_finished THEN moment END,

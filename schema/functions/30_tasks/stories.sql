@@ -83,7 +83,7 @@ BEGIN
     END IF;
 END $$;
 
--- Cancelling a story cancels its open slices; any other end waits for them.
+-- Cancelling a story cancels its open slices; any other end waits for them, unless they are held.
 CREATE OR REPLACE FUNCTION tasks_internal.close_slices(request tasks_internal.request, story_id uuid, new_status text)
 RETURNS void LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
@@ -101,7 +101,7 @@ BEGIN
         ORDER BY arrival
     LOOP
         slice := tasks_internal.lock_task(slice_id);
-        CONTINUE WHEN slice.finished_at IS NOT NULL;
+        CONTINUE WHEN slice.finished_at IS NOT NULL OR (slice.on_hold AND new_status <> 'cancelled');
         IF new_status <> 'cancelled' THEN
             PERFORM tasks_internal.refuse('conflict',
                 format('story %s still has open slices (%s)',

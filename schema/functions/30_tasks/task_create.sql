@@ -22,6 +22,8 @@ DECLARE
     task tasks.tasks := tasks_internal.blank_task(request.profile, 'manual');
     story tasks.tasks;
     earlier tasks.tasks;
+    run constant tasks.task_landings :=
+        CASE WHEN tasks_internal.is_worker_session(request.session) THEN tasks_internal.checked_run_of(request) END;
     has_spec constant boolean := args ?| tasks_internal.spec_keys()
         AND EXISTS (SELECT FROM unnest(tasks_internal.spec_keys()) key WHERE args -> key NOT IN ('null', '[]'));
     warnings text[] := '{}';
@@ -52,8 +54,10 @@ BEGIN
         task.blocked := story.blocked;
     END IF;
     task := tasks_internal.with_team(tasks_internal.with_fields(task, '{"content": null}' || args));
+    -- Only `restore` passes "held", for a task that was held when its list was saved.
+    task.on_hold := tasks_internal.holds_follow_ups(run) OR args @> '{"held": true}';
+    task.blocked := task.blocked OR task.on_hold OR task.deferred_until IS NOT NULL;
     IF task.deferred_until IS NOT NULL THEN
-        task.blocked := true;
         -- The time in which it must be claimed begins when it can be.
         task.expires_at := task.expires_at + (task.deferred_until - task.created_at);
     END IF;
@@ -77,13 +81,17 @@ BEGIN
     PERFORM tasks_internal.index_text(task.id, 0, task.content, task.description, task.tags || task.acceptance);
     PERFORM tasks.task_log_event(request, task.id, 'created', to_status => 'pending',
         detail => CASE WHEN task.is_order THEN jsonb_build_object('assignee', task.assignee) END);
+    IF run.task_id IS NOT NULL THEN
+        PERFORM tasks_internal.link_follow_ups(request, run, ARRAY[task.id]);
+        warnings := ARRAY(SELECT 'It is held until the owner lets it go. Don''t wait for it.' WHERE task.on_hold);
+    END IF;
 
     IF args ->> 'depends_on' IS NOT NULL THEN
         PERFORM tasks_internal.add_dependencies(request, task, tasks_internal.list_arg(args, 'depends_on', 1000));
         task := tasks_internal.lock_task(task.id);
     END IF;
     IF has_spec THEN
-        warnings := tasks_internal.add_spec(request, task, args);
+        warnings := warnings || tasks_internal.add_spec(request, task, args);
         task := tasks_internal.lock_task(task.id);
     END IF;
     IF task.is_order THEN

@@ -196,10 +196,7 @@ BEGIN
     ELSIF correlation IS NOT NULL THEN
         ids := ARRAY[tasks_internal.find_by_correlation(correlation)];
     ELSE
-        ids := ARRAY(
-            SELECT task.id
-            FROM unnest(wanted) WITH ORDINALITY given (reference, place), tasks_internal.find_task(reference) task
-            GROUP BY task.id ORDER BY min(place));
+        ids := tasks_internal.find_tasks(wanted);
     END IF;
     RETURN tasks_internal.whole_list(tasks_internal.update_tasks(request, ids, args));
 END $$;

@@ -35,7 +35,7 @@ BEGIN
             - '{column,slices,blocked,deferred_until,stale,suspended,checked,attempt,accepted_attempt}'::text[]
             - 'holder_session'
             || jsonb_build_object(
-                'lifecycle', tasks_internal.lifecycle_of(t),
+                'lifecycle', tasks_internal.lifecycle_of(t), 'held', nullif(t.on_hold, false),
                 'depends_on', ARRAY(SELECT depends_on FROM tasks.task_dependencies WHERE task_id = t.id ORDER BY 1),
                 'links', ARRAY(
                     SELECT jsonb_build_object('type', type, 'id', linked_to)

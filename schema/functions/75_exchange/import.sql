@@ -175,6 +175,8 @@ BEGIN
     extras := tasks_internal.read_imported_extras(entries, built.outcomes, linked.added, linked.lost);
     PERFORM tasks_internal.write_imported(request, linked.added, linked.links, extras.notes, extras.metadata);
     PERFORM tasks_internal.check_imported_slices(linked.added, places);
+    PERFORM tasks_internal.link_follow_ups(request, tasks_internal.checked_run_of(request),
+        ARRAY(SELECT id FROM unnest(linked.added)));
     RETURN jsonb_build_object('outcomes', built.outcomes, 'repairs', tasks_internal.import_repairs(linked.lost),
         'lost_links', tasks_internal.import_typed_links(request, tasks_internal.objects_arg(args, 'links', 10000)));
 END $$;

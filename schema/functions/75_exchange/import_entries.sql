@@ -49,15 +49,19 @@ RETURNS tasks.tasks LANGUAGE plpgsql AS $$
 DECLARE
     task tasks.tasks := tasks_internal.blank_task(request.profile, 'import');
 BEGIN
-    PERFORM tasks_internal.check_keys(labels, 'status'::text || tasks_internal.imported_fields());
+    PERFORM tasks_internal.check_keys(labels, '{status,held}'::text[] || tasks_internal.imported_fields());
     task.status := tasks_internal.parse_status(coalesce(labels ->> 'status', 'pending'));
     -- The kind comes after the check, because the hierarchy is judged once the story is known.
     task := tasks_internal.with_fields(task, labels - 'kind');
     PERFORM tasks_internal.check_task(request, NULL, task);
     task.kind := nullif(tasks_internal.choice_arg(labels, 'kind', '{story,slice}'), 'slice');
+    task.on_hold := task.status = ANY (tasks_internal.open_statuses()) AND (tasks_internal.flag_arg(labels, 'held')
+        OR tasks_internal.holds_follow_ups(tasks_internal.checked_run_of(request)));
 
     IF task.status = 'review' THEN
         PERFORM tasks_internal.refuse('invalid', 'only an order can be in review', hint => 'Import it as paused.');
+    ELSIF task.on_hold THEN
+        task.status := 'pending';
     ELSIF task.status = 'in_progress' AND task.kind IS NULL THEN
         IF task.assignee <> request.profile OR request.profile <> ALL (task.allowed_profiles) THEN
             PERFORM tasks_internal.refuse('forbidden', 'it is in progress, but it is for another agent',

@@ -84,7 +84,7 @@ BEGIN
             END IF;
         END IF;
 
-        task.blocked := (task.blocked OR task.deferred_until IS NOT NULL) AND task.finished_at IS NULL;
+        task.blocked := (task.blocked OR task.on_hold OR task.deferred_until IS NOT NULL) AND task.finished_at IS NULL;
         -- A story's later slices take its flag from there.
         IF task.kind = 'story' THEN
             known[stored + number] := task;

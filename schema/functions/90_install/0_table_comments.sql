@@ -35,6 +35,8 @@ COMMENT ON COLUMN tasks.tasks.arrival IS 'A counter that orders tasks of the sam
 COMMENT ON COLUMN tasks.tasks.acceptance IS 'What must be true when it is done, or null.';
 COMMENT ON COLUMN tasks.tasks.not_before IS 'Nobody may start it before then.';
 COMMENT ON COLUMN tasks.tasks.deferred_until IS 'A copy of not_before, which is cleared once that time has come.';
+COMMENT ON COLUMN tasks.tasks.on_hold IS 'It is a follow-up that nobody may take until it is let go. "held" in JSON.';
+COMMENT ON COLUMN tasks.tasks.retried_after IS 'Its latest attempt when it was last retried. Only later ones use up tries.';
 COMMENT ON COLUMN tasks.tasks.judges IS 'Of a judgment: the task whose result it scores.';
 
 COMMENT ON TABLE tasks.task_archive IS 'Archived tasks. A row moves here whole, and back if the task is reopened.';

@@ -116,6 +116,25 @@ def cancel(**options: Any) -> None:
 
 
 @click.command()
+@click.argument("ids", metavar="ID...", nargs=-1, required=True, callback=comma_separated, shell_complete=task_ids)
+@click.option("--note", metavar="TEXT", help="For the agent's next prompt; - reads it from standard input.")
+@no_notify_option
+@json_option
+def retry(ids: tuple[str, ...], note: str | None, no_notify: bool, as_json: bool) -> None:
+    """Give failed, expired or held tasks fresh tries, all or none.
+
+    On a running task it stops the agent, which then begins again with your note.
+
+    \b
+    Examples:
+      task-db retry 3f2a 9c1e
+      task-db retry 3f2a --note "Leave the old API in place"
+    """
+    page = client().retry_many(ids, note and text_or_stdin(note), no_notify=no_notify)
+    show(page, as_json, lambda page: task_views.changed(page["items"]))
+
+
+@click.command()
 @task_argument
 @reason_option
 @no_notify_option

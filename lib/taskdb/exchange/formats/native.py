@@ -18,7 +18,7 @@ _FIRST_KEYS = (
     *("created_at", "updated_at", "started_at", "finished_at", "archived_at", "notes", "metadata"),
 )
 # An import makes personal tasks, so a team is only kept as metadata.
-KEYS = (*_FIRST_KEYS, *(field.key for field in FIELDS if field.key not in (*_FIRST_KEYS, "team")), "links")
+KEYS = (*_FIRST_KEYS, *(field.key for field in FIELDS if field.key not in (*_FIRST_KEYS, "team")), "links", "held")
 _DERIVED = "column slices blocked deferred_until stale suspended checked attempt accepted_attempt holder_session"
 _FIELDS = names(**{key: key for key in KEYS}, derived=_DERIVED)
 _ID = re.compile(r"[\w.-]{1,200}")
@@ -46,6 +46,8 @@ def entry_of(where: str, record: Mapping[str, Any]) -> Entry:
     # Tags are split later, as those of every format are.
     for key in (fields.keys() & keys_of("names")) - {"tags"}:
         fields[key] = as_list(fields[key])
+    if str(fields.pop("held", "")).lower() == "true":
+        fields["held"] = True
     if str(fields.pop("untrusted", "")).lower() == "true":
         fields["source"] = "inbox"
     # The output of `pending` has no lifecycle.

@@ -38,6 +38,11 @@ def cancel(request: Request, task_id: str, form: Form) -> Response:
     return _back(form, client_of(request).cancel(task_id, form.get("reason"))["id"])
 
 
+@router.post("/retry")
+def retry(request: Request, task_id: str, form: Form) -> Response:
+    return _back(form, client_of(request).retry(task_id, form.get("note"))["id"])
+
+
 def _number(form: dict[str, str], name: str) -> int | None:
     return int(form[name][:10]) if form.get(name, "").isdecimal() else None
 
