@@ -1,8 +1,8 @@
-"""The shapes of questions, tokens, activity and model runs."""
+"""The shapes of tokens, activity, model runs, workers and the digest."""
 
 from typing import Any, Literal, NotRequired, TypedDict
 
-from taskdb.types import Paging
+from taskdb.types import Landed, Paging, Status, UsageTotals
 
 
 class Token(TypedDict):
@@ -48,3 +48,115 @@ class RunFilters(Paging, total=False):
     session: str | None
     agent: str | None
     status: str | None
+
+
+class WorkerSlot(TypedDict):
+    task_id: str
+    attempt: int | None
+    stage: str | None
+    usage: dict[str, Any] | None
+
+
+class WorkerRun(TypedDict):
+    """One run of `task-db worker`, as it last reported itself at `seen_at`."""
+
+    id: str
+    profile: str
+    host: str | None
+    pid: int | None
+    repo: str | None
+    branch: str | None
+    agents: list[str]
+    state: Literal["running", "parked", "stopped", "vanished"]
+    reason: str | None
+    slots: list[WorkerSlot]
+    usage: dict[str, Any] | None
+    started_at: str
+    seen_at: str
+
+
+class WorkerAlert(TypedDict):
+    worker_id: str
+    profile: str
+    host: str | None
+    text: str
+    at: str
+
+
+class DigestItem(TypedDict):
+    id: str
+    content: str
+    status: Status
+    untrusted: bool
+    repo: str | None
+    at: str
+    # Its summary, question, progress or reason for failing.
+    words: str | None
+    # Of all the task's attempts, in the period or not.
+    usage: UsageTotals
+
+
+class CompletedItem(DigestItem):
+    checked: bool
+    # How many different checks have passed.
+    checks: int
+    landed: Landed | None
+    # An order, which a verdict completed.
+    accepted: bool
+    branch: str | None
+    commit: str | None
+    by: str | None
+
+
+class StuckItem(DigestItem):
+    branch: str | None
+    command: str | None
+    # The first few of the open tasks that can't start without it.
+    behind: list[str]
+    behind_total: int
+    behind_capped: bool
+
+
+class FailedItem(StuckItem):
+    code: str | None
+    archived: bool
+
+
+class WaitingItem(StuckItem):
+    needs: Literal["answer", "approval", "landing", "verdict", "release"]
+    options: list[str]
+    approved: bool
+
+
+class RunningItem(DigestItem):
+    by: str
+    stage: str | None
+    stale: bool
+
+
+class DigestTotals(TypedDict):
+    """How long each list would be without a limit."""
+
+    waiting: int
+    failed: int
+    completed: int
+    checked: int
+    running: int
+    workers: int
+    alerts: int
+    pending: int
+    pending_capped: bool
+
+
+class Digest(TypedDict):
+    profile: str
+    since: str
+    until: str
+    waiting: list[WaitingItem]
+    failed: list[FailedItem]
+    completed: list[CompletedItem]
+    running: list[RunningItem]
+    workers: list[WorkerRun]
+    alerts: list[WorkerAlert]
+    usage: UsageTotals
+    totals: DigestTotals

@@ -389,7 +389,22 @@ class Landing(TypedDict):
     has_diff: bool
 
 
+class UsageTotals(TypedDict):
+    """A figure that no attempt reported is None."""
+
+    input_tokens: int | None
+    output_tokens: int | None
+    cached_tokens: int | None
+    cost_usd: float | None
+    attempts: int
+    # Those of them in which an agent ran, and reported no cost.
+    unpriced: int
+
+
 class TaskDetail(Task, Spec):
+    usage: UsageTotals
+    # The attempts that count toward its limit.
+    tries_used: int
     evidence: list[Evidence]
     landed: Landed | None
     landing: Landing | None

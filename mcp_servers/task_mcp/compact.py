@@ -6,6 +6,7 @@ from typing import Any
 
 from task_mcp.tool import Result
 from taskdb.fields import FIELDS
+from taskdb.owner_types import Digest
 from taskdb.types import Attempt, Event, Page, Task, TaskDetail, Written
 from taskdb.wording.facts import judgment_words, link_words
 from taskdb.wording.terms_text import conditions, criteria_lines, review_line
@@ -15,6 +16,7 @@ MOST_ITEMS = 50
 TITLE_BYTES, NOTE_BYTES, TEXT_BYTES, PROMPT_BYTES = 160, 1200, 6000, 16_000
 _IN_A_ROW = ("id", "status", "priority", "type", "kind", "parent_id", "slices", "project", "repo", "assignee", "due")
 _FLAGS = ("blocked", "held", "deferred_until", "suspended", "stale", "untrusted")
+_LONG_TEXTS = ("content", "words", "text", "reason")
 _IN_DETAIL = (
     *(field.key for field in FIELDS if field.label),
     "holder",
@@ -119,6 +121,16 @@ def detail(task: TaskDetail) -> Result:
         | part("description", task["description"])
         | present(related, *related)
     )
+
+
+def digest(whole: Digest) -> Result:
+    def entry(item: Mapping[str, Any]) -> Result:
+        short = {key: clipped(value, 300) if key in _LONG_TEXTS and value else value for key, value in item.items()}
+        short["options"] = [clipped(option, 80) for option in item.get("options", ())]
+        return present(short, *(key for key in short if key not in ("usage", "slots")))
+
+    lists = {key: list(map(entry, value)) for key, value in whole.items() if isinstance(value, list)}
+    return {**whole, **lists}
 
 
 def present(source: Mapping[str, Any], *keys: str) -> Result:

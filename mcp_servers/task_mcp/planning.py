@@ -18,15 +18,27 @@ class Search(Paged):
 
 
 class Events(Paged):
-    """What happened to one task, or to all; newest first."""
+    """What happened to one task, or to all; newest first. since is a time, or an age such as 8h."""
 
     name = "task_events"
     hints = READS
     task_id: str | None = None
+    since: str | None = None
 
     def run(self, client: Session) -> Result:
-        events = client.events(self.task_id, order="newest", **self.page())
+        events = client.events(self.task_id, since=self.since, order="newest", **self.page())
         return {"items": [compact.event(event) for event in events["items"]], **compact.paging(events)}
+
+
+class Digest(Tool):
+    """What waits for the owner, failed, completed or runs, and its cost. since is a time, or an age such as 8h."""
+
+    name = "task_digest"
+    hints = READS
+    since: str | None = None
+
+    def run(self, client: Session) -> Result:
+        return compact.digest(client.digest(self.since, limit=10))
 
 
 class Depend(Tool):
@@ -56,4 +68,4 @@ class Retry(Tool):
         return compact.written(client.retry(self.task_id, self.note))
 
 
-TOOLS: list[type[Tool]] = [Search, Events, Depend, Retry]
+TOOLS: list[type[Tool]] = [Search, Events, Digest, Depend, Retry]

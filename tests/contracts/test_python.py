@@ -78,6 +78,10 @@ def call_everything(admin, ada, bob, cy, owner):
     checked = land(ada, ada.add("checked", depends_on=[second], parent_id=ada.add("story", kind="story")["id"])["id"])
     ada.show(checked), ada.diff(checked), ada.background(checked)
     deliver(bob, waiting := post(ada))
+    slot, alert = {"task_id": checked, "attempt": 1, "stage": "checks"}, {"number": 1, "text": "Red"}
+    report = {"id": checked, "slots": [slot], "alerts": [alert]}
+    ada.call("worker_report", report), ada.start(failing := ada.add("failing")["id"]), ada.digest()
+    ada.update(failing, status="failed"), ada.digest("1h"), ada.workers("1h"), ada.events(since="1h")
     ada.suspend(waiting), ada.resume(waiting), ada.brief(), ada.prune()
 
     admin.apply_schema(), admin.agent("ada"), admin.teams(), admin.client_projects(), admin.ledger_report()

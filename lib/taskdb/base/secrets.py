@@ -23,3 +23,11 @@ class Secrets:
         return max(
             (n for secret in self._values for n in range(1, len(secret)) if text.endswith(secret[:n])), default=0
         )
+
+    def masked_where_cut(self, text: str) -> str:
+        """For a text that was shortened with "…", which may have cut through a secret."""
+        text = self.masked(text)
+        for secret in self._values if "…" in text else ():
+            for length in range(len(secret) - 1, 3, -1):
+                text = text.replace(f"{secret[:length]}…", "[secret]…").replace(f"…{secret[-length:]}", "…[secret]")
+        return text

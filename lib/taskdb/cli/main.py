@@ -33,7 +33,7 @@ SECTIONS = {
         "ledger": ["ledger"],
         "receipts": ["receipt", "receipt-key", "verify-receipt"],
     },
-    "Owner": {"questions": ["ask", "answer", "questions"], "serve": ["serve", "token"]},
+    "Owner": {"digest": ["digest"], "questions": ["ask", "answer", "questions"], "serve": ["serve", "token"]},
     "Model tasks": {"runs": ["run", "runs"]},
     "Data": {"exchange": ["import", "export"], "backup": ["backup"]},
     "Running it": {
@@ -63,6 +63,7 @@ EVERYDAY = (
     "init",
     "setup",
     "worker",
+    "digest",
     "serve",
 )
 _MORE = (

@@ -26,6 +26,7 @@ from taskdb.landing.site import Site
 from taskdb.worker.board import Board
 from taskdb.worker.budget import Budget
 from taskdb.worker.command import CommandHandler
+from taskdb.worker.reporter import Reporter
 from taskdb.worker.runs import Runner
 from taskdb.worker.shift import Shift
 
@@ -56,6 +57,7 @@ def run_worker(options: dict[str, Any]) -> int:
 
         settings = given({key: options[key] for key in ("concurrency", "lease", "no_notify")}) | filters
         settings |= {"client": client, "grace": options["grace"]}
+        stack.enter_context(Reporter(client, runner, options["repo"], options["land"], options["no_notify"]))
         if site:
             stack.enter_context(preflight.opened(site))
             shift = Shift(handler := LandingHandler(site), runner, handler, **{"lease": _CHECKED_LEASE} | settings)

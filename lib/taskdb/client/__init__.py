@@ -2,6 +2,7 @@
 
 from taskdb.client.admin import Admin
 from taskdb.client.artifacts import ArtifactCalls
+from taskdb.client.digest import DigestCalls
 from taskdb.client.ledger import AccountCalls
 from taskdb.client.messages import MessageCalls
 from taskdb.client.orders import OrderCalls
@@ -24,6 +25,7 @@ class Client(
     AccountCalls,
     QuestionCalls,
     RecordCalls,
+    DigestCalls,
 ):
     """A task store, as one agent.
 

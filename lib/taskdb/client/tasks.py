@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import date, timedelta
 from typing import TYPE_CHECKING, Any, Literal, Unpack, cast
 
+from taskdb.client.since import since_arg
 from taskdb.client.task_types import TypeCalls, check_input
 
 if TYPE_CHECKING:
@@ -139,23 +141,32 @@ class TaskCalls(TypeCalls):
         self,
         task_id: str | None = None,
         *,
+        since: str | date | timedelta | None = None,
         order: Literal["oldest", "newest"] | None = None,
         **paging: Unpack[Paging],
     ) -> EventPage:
         """List one task's events, oldest first, or every visible task's, newest first."""
-        return cast("EventPage", self.call("event_list", {"id": task_id, "order": order, **paging}))
+        return cast("EventPage", self.call("event_list", {"id": task_id, "order": order, **since_arg(since), **paging}))
 
     def follow_events(
-        self, task_id: str | None = None, *, after: str | None = None, recent: int = 10, interval: float = 0.5
+        self,
+        task_id: str | None = None,
+        *,
+        after: str | None = None,
+        since: str | date | timedelta | None = None,
+        recent: int = 10,
+        interval: float = 0.5,
     ) -> Iterator[Event]:
-        """Yield the `recent` latest events, or those `after` a cursor, and then each new one once."""
-        if after is None:
+        """Yield the `recent` latest events, or those `after` a cursor or `since` a time, and then each new one once."""
+        period = since_arg(since)
+        if after is None and not period:
             latest = self.events(task_id, order="newest", limit=max(recent, 1))
             yield from reversed(latest["items"][:recent])
             after = latest["head"]
         while True:
             args = {"id": task_id, "order": "oldest", "after": after, "limit": 500, "count": False}
-            page: EventPage = self.call("event_list", args)
+            page: EventPage = self.call("event_list", args | period)
+            period = {}
             yield from page["items"]
             after = page["next"] or page["head"]
             if page["next"] is None:

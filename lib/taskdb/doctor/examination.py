@@ -48,4 +48,5 @@ def _store_findings(store: Admin) -> Iterator[Finding]:
     yield from upkeep_checks.notifications(store, facts)
     yield Finding.from_error("stale_inbox", "warn", bad_setting) if bad_setting else upkeep_checks.stale_inbox(facts)
     yield upkeep_checks.sweep(facts)
+    yield upkeep_checks.workers(facts)
     yield from upkeep_checks.orders(facts)

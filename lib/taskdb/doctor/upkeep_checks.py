@@ -1,4 +1,4 @@
-"""Whether notifications get through, the sweep runs, and orders are settled."""
+"""Whether notifications get through, the sweep and the workers run, and orders are settled."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -8,6 +8,7 @@ from taskdb.doctor.finding import Finding
 from taskdb.errors import Invalid
 from taskdb.notify.config import NotifyConfig
 from taskdb.notify.telegram import Telegram
+from taskdb.wording.workers import worker_name, worker_state
 
 BACKLOG_SECONDS = 10 * 60
 SWEEP_SECONDS = 60 * 60
@@ -48,6 +49,14 @@ def sweep(facts: dict[str, Any]) -> Finding:
     if since is None or since > SWEEP_SECONDS:
         return Finding("sweep", "warn", f"The sweep {last}. Run `task-db sweep` from cron, or `task-db daemon`.")
     return Finding("sweep", "ok", f"The sweep {last}. Tasks flagged as stale: {facts['flagged']}.")
+
+
+def workers(facts: dict[str, Any]) -> Finding:
+    found = facts.get("workers", [])
+    if not (troubled := [worker for worker in found if worker["state"] != "running"]):
+        return Finding("workers", "ok", f"Workers running: {len(found)}.")
+    named = " ".join(f"{worker_name(worker)}: {worker_state(worker)[:200].rstrip('.')}." for worker in troubled[:3])
+    return Finding("workers", "warn", f"Not working: {len(troubled)} of {len(found)}. {named} See `task-db digest`.")
 
 
 def orders(facts: dict[str, Any]) -> Iterator[Finding]:

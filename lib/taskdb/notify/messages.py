@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from taskdb.base.terminal_text import one_line
 
@@ -22,6 +22,8 @@ class Change(TypedDict):
     story: str | None
     # An open question or review; see prompts.py.
     prompt: dict[str, Any] | None
+    # Of a completion that was proven: "land" or "check". An older store doesn't say.
+    proof: NotRequired[str | None]
 
 
 def compose(changes: Sequence[Change], brief: bool = False) -> tuple[str, Sequence[Change]]:
@@ -40,14 +42,22 @@ def compose(changes: Sequence[Change], brief: bool = False) -> tuple[str, Sequen
     return "\n".join([heading, *latest]), changes
 
 
+def alert_text(change: Change, brief: bool = False) -> str:
+    """An alert has its text in place of a title."""
+    return f"[{change['actor']}] A worker needs you: {shortened(change['title'] or '', 100 if brief else 900)}"
+
+
 def refusal_notice(change: Change) -> str:
+    if change["status"] == "alert":
+        return "Telegram refused a worker's alert. `task-db digest` has it."
     return f"Telegram refused a message about task {change['task_id'][:8]}, which is now {change['status']}."
 
 
 def change_line(change: Change, length: int) -> str:
     story = f"{shortened(change['story'], length // 2)} → " if change["story"] else ""
     title = shortened(change["title"] or "a task that is gone", length)
-    return f"[{change['actor']}] {story}{title}: {change['status']} ({change['task_id'][:8]})"
+    proof = {"land": " and landed", "check": " and checked"}.get(change.get("proof") or "", "")
+    return f"[{change['actor']}] {story}{title}: {change['status']}{proof} ({change['task_id'][:8]})"
 
 
 def shortened(title: str, length: int) -> str:

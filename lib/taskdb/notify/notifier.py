@@ -3,11 +3,12 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any, Literal
 
 from taskdb.client import Admin
 from taskdb.notify.config import NotifyConfig
-from taskdb.notify.messages import Change, compose, refusal_notice
+from taskdb.notify.messages import Change, alert_text, compose, refusal_notice
 from taskdb.notify.prompts import Buttons, compose_prompt
 from taskdb.notify.replies import Replies
 from taskdb.notify.telegram import FIX_THE_CHAT, Reply, Telegram
@@ -96,9 +97,12 @@ class Notifier:
         return suspected[: (len(suspected) + 1) // 2] or waiting
 
     def _next_message(self, changes: list[Change]) -> tuple[str, Buttons, Sequence[Change]]:
-        """A question or a review goes alone, with its buttons. A flood of reviews joins the digest."""
+        """An alert, a question or a review goes alone, with any buttons. A flood of reviews joins the digest."""
         if self._refusals > 1:
             return refusal_notice(changes[0]), [], changes[:1]
+        if changes[0]["status"] == "alert":
+            return alert_text(changes[0], brief=self._refusals > 0), [], changes[:1]
+        changes = list(takewhile(lambda change: change["status"] != "alert", changes))
         prompts = [change for change in changes if change["prompt"] and not self._refusals]
         alone = [change for change in prompts if change["status"] == "question" or len(prompts) <= _MOST_REVIEWS]
         if alone and alone[0] is changes[0]:

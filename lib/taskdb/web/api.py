@@ -74,6 +74,8 @@ ROUTES: dict[str, dict[str, Callable[..., Any]]] = {
         "GET /ledger/transfers": Client.transfers,
     },
     "Owner": {
+        "GET /digest": Client.digest,
+        "GET /workers": Client.workers,
         "GET /questions": Client.questions,
         "GET /tasks/{id}/questions": Client.questions,
         "POST /tasks/{id}/answer": Client.answer,

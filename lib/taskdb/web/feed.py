@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from sse_starlette import EventSourceResponse
 
 from taskdb.client import Client
+from taskdb.client.since import since_arg
 from taskdb.errors import TaskDBError, Unavailable
 from taskdb.types import EventPage
 from taskdb.web.api import arguments_of, documented
@@ -32,28 +33,34 @@ else:
 def events(request: Request, given: Annotated[EventsQuery, Query()]) -> Response:
     arguments = arguments_of(given)
     if "text/event-stream" in request.headers.get("accept", ""):
-        return stream(request, arguments.get("after"), arguments.get("task_id"))
+        return stream(request, arguments.get("after"), arguments.get("task_id"), arguments.get("since"))
     return json_response(client_of(request).events(**arguments))
 
 
 @router.get(
     "/events/stream", tags=["Tasks"], response_class=Response, responses={200: {"content": {"text/event-stream": {}}}}
 )
-def stream(request: Request, after: str | None = None, task_id: str | None = None) -> Response:
-    """Stream each event once, from now on or after `Last-Event-ID` or `after`. It ends when the token is revoked."""
+def stream(
+    request: Request, after: str | None = None, task_id: str | None = None, since: str | None = None
+) -> Response:
+    """Stream each event once, from now, `since`, `after` or `Last-Event-ID` on. It ends when the token is revoked."""
     client = client_of(request)
 
-    def read(after: str) -> EventPage:
+    def read(after: str, since: str | None = None) -> EventPage:
         confirm_token(request)
         page: EventPage = client.call(
-            "event_list", {"id": task_id, "order": "oldest", "after": after, "limit": 500, "count": False}
+            "event_list",
+            {"id": task_id, "order": "oldest", "after": after, "limit": 500, "count": False} | since_arg(since),
         )
         return page
 
     start = request.headers.get("last-event-id") or after
-    start = start or client.call("event_list", {"limit": 1, "count": False})["head"]
+    since = None if start else since
+    start = start or ("0" if since else None) or client.call("event_list", {"limit": 1, "count": False})["head"]
     # Before the response begins, so that a bad cursor gets an error status.
-    first = read(start)
+    first = read(start, since)
+    if since:
+        start = str(int(first["items"][0]["cursor"]) - 1) if first["items"] else first["head"]
 
     async def messages() -> AsyncIterator[dict[str, Any]]:
         # With an id at once, a reader that is cut off before its first event resumes from here.

@@ -15,8 +15,8 @@ from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field
 from taskdb import order_types, owner_types, queue_types, types
 
 _NAMES = vars(types) | vars(queue_types) | vars(order_types) | vars(owner_types)
-# What makes sense only inside a Python process.
-_LOCAL = {"self", "give_up"}
+# What makes sense only inside a Python process. A GET is never a person's reading of the digest.
+_LOCAL = {"self", "give_up", "mark_read"}
 # The names that other task APIs use.
 _ALSO = {"bond": ["bond_nano"], "delegated_from": ["parent_task_id"], "type": ["task_type", "taskType"]}
 

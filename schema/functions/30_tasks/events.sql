@@ -41,23 +41,31 @@ BEGIN
 END $$;
 
 -- Lists one task's events, oldest first, or those of all visible tasks, newest first. `head` in the result is the
--- cursor from which a reader that goes oldest first gets every later event exactly once.
+-- cursor from which a reader that goes oldest first gets every later event exactly once. `since` leaves out
+-- the events before a time.
 CREATE OR REPLACE FUNCTION tasks.event_list(args jsonb DEFAULT '{}') RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER SET plan_cache_mode = force_custom_plan AS $$
 DECLARE
-    request constant tasks_internal.request := tasks_internal.begin_request(args, '{id,order,limit,after,all,count}');
+    request constant tasks_internal.request := tasks_internal.begin_request(args, '{id,since,order,limit,after,all,count}');
     task constant uuid := CASE WHEN args ->> 'id' IS NOT NULL THEN (tasks_internal.find_task(args ->> 'id')).id END;
     newest_first constant boolean :=
         coalesce(tasks_internal.choice_arg(args, 'order', '{oldest,newest}') = 'newest', task IS NULL);
     size constant bigint := tasks_internal.page_size(args);
     after constant bigint := tasks_internal.number_cursor(args);
     head constant bigint := tasks_internal.number_events();
+    since constant timestamptz := tasks_internal.since_arg(args);
+    first_place bigint := 0;
     events tasks.task_events[];
     total bigint;
 BEGIN
+    IF since IS NOT NULL AND task IS NULL THEN
+        -- Found by time, so that no page reads its way through older events. `+ 0` keeps min() off the feed's index.
+        SELECT coalesce(min(position + 0), head + 1) INTO first_place FROM tasks.task_events WHERE created_at >= since;
+    END IF;
     events := ARRAY(
         SELECT e FROM tasks.task_events e
-        WHERE (task IS NULL OR task_id = task) AND position <= head
+        WHERE (task IS NULL OR task_id = task) AND position BETWEEN first_place AND head
+            AND (since IS NULL OR created_at >= since)
             AND (after IS NULL OR CASE WHEN newest_first THEN position < after ELSE position > after END)
         ORDER BY CASE WHEN newest_first THEN position END DESC, CASE WHEN NOT newest_first THEN position END
         LIMIT size + 1);
@@ -68,7 +76,8 @@ BEGIN
     ELSE
         SELECT count(*) INTO total FROM (
             SELECT FROM tasks.task_events
-            WHERE task IS NULL OR task_id = task LIMIT tasks_internal.count_cap() + 1) counted;
+            WHERE (task IS NULL OR task_id = task) AND (since IS NULL OR created_at >= since)
+            LIMIT tasks_internal.count_cap() + 1) counted;
     END IF;
     RETURN jsonb_build_object('head', head::text) || tasks_internal.page(
         (SELECT jsonb_agg(tasks_internal.event_json(e) || jsonb_build_object('cursor', position::text))

@@ -34,6 +34,9 @@ BEGIN
         'questions', tasks_internal.questions_of(task, size),
         'links', tasks_internal.links_json(task.id),
         'blocked_by', tasks_internal.blocked_by(task),
+        'usage', tasks_internal.usage_of(task),
+        'tries_used', (SELECT count(*) FROM tasks.task_attempts
+            WHERE task_id = task.id AND counts AND number > coalesce(task.retried_after, 0)),
         -- Without its output, which may be large; `attempt_list` has that.
         'latest_attempt', CASE WHEN task.attempt IS NOT NULL
             THEN tasks_internal.attempt_json(tasks_internal.attempt_of(task.id, task.attempt),

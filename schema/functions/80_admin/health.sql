@@ -21,6 +21,13 @@ BEGIN
         FROM tasks_internal.outbox WHERE refused_at IS NOT NULL AND operator IN ('owner', actor)
     ) || jsonb_build_object(
         'send_error', (SELECT max(last_error) FROM tasks_internal.subscriptions WHERE profile = operator),
+        -- A worker that vanished is no news once another has been started in its place.
+        'workers', ARRAY(
+            SELECT tasks_internal.worker_json(w) FROM tasks_internal.workers_since(tasks_internal.now() - interval '1 day') w
+            WHERE state <> 'stopped' AND operator IN ('owner', profile)
+                AND (tasks_internal.worker_state(w) <> 'vanished' OR NOT EXISTS (
+                    SELECT FROM tasks.workers later WHERE later.profile = w.profile AND later.started_at > w.seen_at
+                        AND (later.host, later.repo, later.branch) IS NOT DISTINCT FROM (w.host, w.repo, w.branch)))),
         'ledger_is_balanced', tasks_internal.books() -> 'balanced',
         'unsigned_receipts', (
             SELECT count(*) FROM tasks.receipts

@@ -37,7 +37,8 @@ LANGUAGE sql AS $$
             OR NOT EXISTS (SELECT FROM tasks_internal.subscriptions s WHERE profile = 'owner' AND s.chat = o.chat))
         RETURNING *),
     moved AS (
-        INSERT INTO tasks_internal.outbox SELECT new_chat, event_id, task_id, actor, status, created_at
+        INSERT INTO tasks_internal.outbox (chat, event_id, task_id, actor, status, created_at, alert)
+        SELECT new_chat, event_id, task_id, actor, status, created_at, alert
         FROM taken WHERE new_chat IS NOT NULL ON CONFLICT DO NOTHING)
     SELECT count(*) FROM taken
 $$;
@@ -118,7 +119,8 @@ BEGIN
             (SELECT chat_moved_to FROM tasks_internal.subscriptions WHERE profile = operator AND chat = wanted),
         'items', ARRAY(
             SELECT jsonb_build_object('id', event_id, 'task_id', task_id, 'actor', actor, 'status', o.status,
-                'title', tasks_internal.outgoing_title(task, names),
+                'title', coalesce(o.alert, tasks_internal.outgoing_title(task, names)),
+                'proof', CASE WHEN o.status = 'completed' AND task.status = 'completed' THEN task.checked END,
                 'prompt', CASE WHEN names IS NULL OR tasks_internal.is_visible(task.viewers, names)
                     THEN tasks_internal.prompt_of(o, task) END,
                 'story', (SELECT tasks_internal.outgoing_title(s, names) FROM tasks_internal.all_tasks() s

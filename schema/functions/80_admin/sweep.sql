@@ -60,6 +60,8 @@ BEGIN
     IF pg_try_advisory_xact_lock(hashtextextended('task-db sweep ' || operator, 0)) THEN
         DELETE FROM tasks_internal.outbox
         WHERE refused_at < tasks_internal.now() - interval '7 days' AND operator IN ('owner', actor);
+        DELETE FROM tasks.workers
+        WHERE seen_at < tasks_internal.now() - interval '30 days' AND operator IN ('owner', profile);
         INSERT INTO tasks_internal.sweeps VALUES (operator, tasks_internal.now())
         ON CONFLICT (profile) DO UPDATE SET ran_at = excluded.ran_at;
     END IF;
@@ -71,6 +73,6 @@ BEGIN
         'blobs_removed', tasks_internal.remove_unbound_blobs());
 END $$;
 
--- Does the upkeep that goes by the clock: timeouts, overdue reviews, stale tasks, unused files and old keys.
+-- Does the upkeep that goes by the clock: timeouts, overdue reviews, stale tasks, unused files, old keys and old workers.
 CREATE OR REPLACE FUNCTION tasks.store_sweep(args jsonb DEFAULT '{}') RETURNS jsonb
 LANGUAGE sql SECURITY DEFINER AS $$ SELECT tasks_internal.run_sweep(args) $$;

@@ -218,7 +218,8 @@ COMMENT ON COLUMN tasks_internal.subscriptions.chat_moved_to IS
     'The new id that Telegram gave a group when it became a supergroup.';
 
 COMMENT ON TABLE tasks_internal.outbox IS 'Notifications that are still to be delivered.';
-COMMENT ON COLUMN tasks_internal.outbox.status IS 'The task''s new status, or "question".';
+COMMENT ON COLUMN tasks_internal.outbox.status IS 'The task''s new status, "question" or "alert".';
+COMMENT ON COLUMN tasks_internal.outbox.alert IS 'The text of a worker''s alert. task_id is then the worker''s id.';
 COMMENT ON COLUMN tasks_internal.outbox.refused_at IS
     'When Telegram refused it. It then stays for a week, for the doctor.';
 
@@ -229,6 +230,17 @@ COMMENT ON COLUMN tasks_internal.sending_turns.busy_until IS
 
 COMMENT ON TABLE tasks_internal.question_messages IS
     'Which Telegram message asked which question, so that a reply finds it.';
+
+COMMENT ON TABLE tasks.workers IS 'Each run of `task-db worker`, as it last reported itself. Kept for 30 days.';
+COMMENT ON COLUMN tasks.workers.branch IS 'The branch that it lands on.';
+COMMENT ON COLUMN tasks.workers.reason IS 'Why it is parked or has stopped.';
+COMMENT ON COLUMN tasks.workers.slots IS 'The task, attempt, stage and usage of each slot that is busy.';
+COMMENT ON COLUMN tasks.workers.seen_at IS 'When it last reported.';
+
+COMMENT ON TABLE tasks.worker_alerts IS 'What a worker had to tell the owner, such as a red tip.';
+
+COMMENT ON TABLE tasks_internal.digest_readings IS 'When a person last read each profile''s digest.';
+COMMENT ON COLUMN tasks_internal.digest_readings.since IS 'Where the period that they read began.';
 
 COMMENT ON TABLE tasks_internal.sweeps IS 'When each profile last ran the sweep.';
 

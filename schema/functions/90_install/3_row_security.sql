@@ -82,6 +82,9 @@ CREATE POLICY follows_task ON tasks.task_metadata FOR SELECT
             UNION ALL SELECT scope FROM tasks.task_archive WHERE id = task_id)));
 
 CREATE POLICY own ON tasks.model_runs USING (ARRAY[agent] && (SELECT tasks_internal.caller_names()));
+CREATE POLICY own ON tasks.workers USING (ARRAY[profile] && (SELECT tasks_internal.caller_names()));
+CREATE POLICY own ON tasks.worker_alerts USING (ARRAY[profile] && (SELECT tasks_internal.caller_names()));
+CREATE POLICY own ON tasks_internal.digest_readings USING (profile = (SELECT (tasks_internal.caller()).name));
 CREATE POLICY sealed ON tasks.task_bids USING (ARRAY[bidder, poster] && (SELECT tasks_internal.caller_names()));
 CREATE POLICY own ON tasks.ledger_accounts FOR SELECT USING (ARRAY[name] && (SELECT tasks_internal.caller_names()));
 CREATE POLICY own ON tasks.ledger_holds FOR SELECT USING (ARRAY[payer] && (SELECT tasks_internal.caller_names()));

@@ -64,6 +64,9 @@ BEGIN
     EXECUTE 'GRANT INSERT, UPDATE ON tasks.task_landings TO ' || api;
     EXECUTE 'GRANT INSERT ON tasks.task_evidence TO ' || api;
     EXECUTE 'GRANT SELECT ON tasks_internal.landing_outcomes TO ' || api;
+    EXECUTE 'GRANT INSERT, UPDATE ON tasks.workers TO ' || api;
+    EXECUTE 'GRANT INSERT ON tasks.worker_alerts TO ' || api;
+    EXECUTE 'GRANT SELECT, INSERT, UPDATE ON tasks_internal.digest_readings TO ' || api;
     EXECUTE 'GRANT INSERT, DELETE ON tasks.task_bids, tasks.task_links TO ' || api;
     EXECUTE 'GRANT SELECT, INSERT ON tasks_internal.restored_entries TO ' || api;
     EXECUTE 'GRANT SELECT, INSERT, UPDATE, DELETE ON tasks_internal.idempotency_keys TO ' || api;

@@ -27,20 +27,23 @@ def show(task_id: str, everything: bool, as_json: bool) -> None:
 @click.command()
 @click.argument("task_id", metavar="[ID]", required=False, shell_complete=task_ids)
 @click.option("--follow", "-f", is_flag=True, help="Keep printing new events; with --json, one object a line.")
+@click.option("--since", metavar="WHEN", help='Only those since then: 8h, 22:00, "yesterday 6pm" or a date.')
 @paging_options
 @json_option
-def events(task_id: str | None, follow: bool, as_json: bool, **paging: Any) -> None:
+def events(task_id: str | None, follow: bool, since: str | None, as_json: bool, **paging: Any) -> None:
     """Show what happened to one task, or to all (newest first).
 
     \b
     Examples:
       task-db events 3f2a
+      task-db events --since 8h
       task-db events --follow
     """
     if not follow:
-        output.show(client().events(task_id, **given(paging)), as_json, detail_views.event_page)
+        output.show(client().events(task_id, since=since, **given(paging)), as_json, detail_views.event_page)
         return
     with Client() as store:
         recent = 10 if paging["limit"] is None else paging["limit"]
-        for event in store.follow_events(task_id, after="0" if paging["all"] else paging["after"], recent=recent):
+        after = "0" if paging["all"] else paging["after"]
+        for event in store.follow_events(task_id, after=after, since=since, recent=recent):
             print(json.dumps(event) if as_json else next(detail_views.event_rows([event])), flush=True)

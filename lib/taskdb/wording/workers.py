@@ -1,0 +1,36 @@
+"""A worker and its state in words, the same in the digest and from the doctor."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from taskdb.owner_types import WorkerRun
+
+
+def clock_time(moment: str) -> str:
+    """As short as is clear to someone who reads it today."""
+    local = datetime.fromisoformat(moment).astimezone()
+    today = datetime.now().astimezone().date()
+    days = (today - local.date()).days
+    return local.strftime("%H:%M" if days == 0 else "%a %H:%M" if 0 < days < 7 else "%Y-%m-%d %H:%M")
+
+
+def worker_name(worker: WorkerRun) -> str:
+    place = " → ".join(filter(None, (worker["repo"], worker["branch"])))
+    return worker["profile"] + (f" on {worker['host']}" if worker["host"] else "") + (f", {place}" if place else "")
+
+
+def worker_state(worker: WorkerRun) -> str:
+    seen, reason = clock_time(worker["seen_at"]), worker["reason"] or ""
+    match worker["state"]:
+        case "vanished":
+            return f"vanished after {seen}. It was killed, or its host is off or asleep."
+        case "stopped":
+            return f"stopped at {seen}. {reason}".rstrip()
+        case "parked":
+            return f"parked. {reason}".rstrip()
+        case _:
+            busy = f"Tasks in hand: {len(worker['slots'])}." if worker["slots"] else "It waits for a task."
+            return f"running since {clock_time(worker['started_at'])}. {busy}"
