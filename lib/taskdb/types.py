@@ -382,6 +382,7 @@ class Landing(TypedDict):
     runs: int
     summary: str | None
     output: Any
+    tip_commit: str | None
     base_commit: str | None
     work_commit: str | None
     approved: bool

@@ -19,6 +19,7 @@ CREATE TABLE tasks.task_landings (
     backs_off_until timestamptz,
     summary text,
     output jsonb,
+    tip_commit text,
     base_commit text,
     work_commit text,
     approved_commit text,

@@ -6,7 +6,7 @@ from typing import Any
 from taskdb.agents import Agent
 from taskdb.client.task_types import checked_output
 from taskdb.errors import Invalid, TooLarge
-from taskdb.landing.change import Change, named
+from taskdb.landing.change import Change, named, to_merge_with
 from taskdb.landing.record import Record
 from taskdb.landing.setback import Setback, Stopped
 from taskdb.landing.site import Site
@@ -30,8 +30,8 @@ class AgentStep:
         site, job = self._site, self._job
         if (agent := site.runner.free_agent()) is None or site.runner.budget.why_spent():
             raise Setback("stopped", "No agent may run now.")
-        start, conflicts = self._open_worktree(site.tip())
-        self._record.step(run=True)
+        start, conflicts = self._open_worktree(tip := site.tip())
+        self._record.step(run=True, tip=tip)
         commands = [*site.options.prepare, *site.options.checks]
         workspace = Workspace(self._worktree.folder, self._worktree.branch)
         try:
@@ -73,7 +73,9 @@ class AgentStep:
         if shared and worktree.merge(shared):
             worktree.save(shared)
         # With --check alone, the work stays where it began.
-        conflicts = worktree.merge(tip) if site.options.branch and (head or shared) else []
+        conflicts = []
+        if site.options.branch and (head or shared) and (state := self._task["landing"]):
+            conflicts = worktree.merge(to_merge_with(site.git, tip, state["tip_commit"]))
         start = worktree.git("rev-parse", "HEAD")
         if head or shared:
             conflicts += Change.between(site.git, tip, start).with_markers()

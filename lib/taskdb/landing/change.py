@@ -23,6 +23,17 @@ def merged_tree(git: Git, tip: str, work: str) -> tuple[str, list[str]]:
     return tree, conflicts or ["(files that were moved)"] * status
 
 
+def to_merge_with(git: Git, tip: str, earlier_tip: str | None) -> str:
+    """The tip, or a stand-in for it if the owner has rewound or rewritten the branch since `earlier_tip`.
+
+    Merging work with such a tip would bring back the dropped commits that the work was built on. The stand-in has the
+    tip's files and descends from both, so the merge takes only what the agent changed.
+    """
+    if earlier_tip is None or git.contains(tip, earlier_tip) or git.commit_at(earlier_tip) is None:
+        return tip
+    return git("commit-tree", "-p", earlier_tip, "-p", tip, "-m", "The branch was rewritten", f"{tip}^{{tree}}")
+
+
 @dataclass(frozen=True)
 class Change:
     paths: list[str]

@@ -5,7 +5,7 @@ from functools import partial
 
 from taskdb.base.terminal_text import one_line
 from taskdb.landing.agent_step import with_commit
-from taskdb.landing.change import Change, merged_tree, named
+from taskdb.landing.change import Change, merged_tree, named, to_merge_with
 from taskdb.landing.judging import Verdict, judge_prompt, verdict_in
 from taskdb.landing.record import Record
 from taskdb.landing.setback import Setback, Stopped
@@ -50,10 +50,11 @@ class LandingStep:
         tip = site.tip()
         if job.id in job.patiently(lambda: site.settle_candidates(tip)):
             return True
-        tree, conflicts = merged_tree(site.git, tip, self._work)
+        onto = to_merge_with(site.git, tip, self._state["tip_commit"])
+        tree, conflicts = merged_tree(site.git, onto, self._work)
         if conflicts:
             raise Setback("conflict", f"The change conflicts with {site.branch.name} in: {named(conflicts)}")
-        change = self._change(tip, tree)
+        change = self._change(onto, tree)
         candidate = site.git("commit-tree", "-p", tip, tree, stdin=self._message())
         self._vet(tip, candidate, change)
 

@@ -86,6 +86,9 @@ def editable_install_warning(site: Site) -> str | None:
 
 def _starting_point(site: Site) -> tuple[str, bool]:
     site.branch.check_name()
+    for command in (*site.options.prepare, *site.options.checks):
+        if subprocess.run(["/bin/sh", "-n", "-c", command], stdin=subprocess.DEVNULL, capture_output=True).returncode:
+            raise Invalid(f"{site.runner.secrets.masked(command)[:80]!r} is not a shell command", "Check its quotes.")
     if site.options.push and site.git.run("remote", "get-url", "origin")[0]:
         raise Invalid("--push needs a remote called origin", "Add one with `git remote add origin URL`.")
     if tip := site.branch.find():

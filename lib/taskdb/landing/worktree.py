@@ -88,19 +88,23 @@ class TaskWorktree:
         (self._git_folder / "index.lock").unlink(missing_ok=True)
         left_out = f"--exclude-from={self._left_out}"
         touched = self.git.paths("ls-files", "-z", "--others", "--modified", "--exclude-standard", left_out)
-        nested = [path for path in touched if path.endswith("/")]
         if files := "".join(f"{path}\0" for path in touched if not path.endswith("/")):
             self.git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=files)
         if junk := set(self.git.paths("ls-files", "-z", "--cached", "--ignored", left_out)):
             junk &= set(self.git.paths("diff-index", "-z", "--cached", "--name-only", "--diff-filter=A", start))
             self.git("update-index", "--force-remove", "-z", "--stdin", stdin="".join(f"{path}\0" for path in junk))
         commit = self._commit(self.git("write-tree"), start)
+        return commit, self._out_of_reach([path for path in touched if path.endswith("/")])
 
-        if nested:
-            return commit, f"These are git repositories of their own, which can't land: {named(nested)}"
-        if (self.folder / ".gitmodules").exists() and self.git("submodule", "foreach", "-q", "git status --porcelain"):
-            return commit, "There are changes inside a submodule, which can't land from here."
-        return commit, None
+    def _out_of_reach(self, nested: list[str]) -> str | None:
+        """Work that lives in another repository inside this one, and so in no commit of ours."""
+        linked = re.findall(r"(?:^|\0)160000 [^\t]*\t([^\0]*)", self.git("ls-files", "-z", "--stage"))
+        if nested := nested + [path for path in linked if (self.folder / path / ".git").is_dir()]:
+            return f"These are git repositories of their own, which can't land: {named(nested)}"
+        changes = "git status --porcelain; git log --walk-reflogs --grep-reflog=^commit --oneline"
+        if linked and self.git.run("submodule", "foreach", "--quiet", "--recursive", changes)[1]:
+            return "There are changes inside a submodule, which can't land from here."
+        return None
 
     def commits_made_here(self) -> set[str]:
         with suppress(OSError, GitFailed):

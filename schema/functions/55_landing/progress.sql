@@ -48,7 +48,7 @@ CREATE OR REPLACE FUNCTION tasks.landing_record(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     request constant tasks_internal.request := tasks_internal.begin_request(args,
-        '{id,attempt,token,run,base,work,result,diff,diff_is_cut,evidence,judgment,candidate,session}');
+        '{id,attempt,token,run,tip,base,work,result,diff,diff_is_cut,evidence,judgment,candidate,session}');
     task constant tasks.tasks := tasks_internal.lock_named_task(args);
     own tasks.task_attempts := tasks_internal.checkers_attempt(request, task, args);
     landing tasks.task_landings := tasks_internal.landing_of(task.id);
@@ -85,6 +85,7 @@ BEGIN
     END IF;
 
     UPDATE tasks.task_landings SET runs = landing.runs, summary = landing.summary, output = landing.output,
+        tip_commit = coalesce(tasks_internal.commit_arg(args, 'tip'), tip_commit),
         base_commit = coalesce(tasks_internal.commit_arg(args, 'base'), base_commit),
         work_commit = coalesce(tasks_internal.commit_arg(args, 'work'), landing.work_commit),
         approved_commit = landing.approved_commit, judgment = landing.judgment, diff = landing.diff,

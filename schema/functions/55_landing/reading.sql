@@ -5,7 +5,7 @@ LANGUAGE sql STABLE AS $$
     SELECT CASE WHEN landing.task_id IS NOT NULL THEN jsonb_build_object(
         'branch', landing.branch, 'tries', landing.tries, 'runs', cardinality(landing.runs),
         'summary', landing.summary, 'output', landing.output,
-        'base_commit', landing.base_commit, 'work_commit', landing.work_commit,
+        'tip_commit', landing.tip_commit, 'base_commit', landing.base_commit, 'work_commit', landing.work_commit,
         'approved', coalesce(landing.approved_commit = landing.work_commit, false),
         'judgment', landing.judgment, 'has_diff', landing.diff IS NOT NULL) END
 $$;

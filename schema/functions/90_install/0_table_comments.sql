@@ -78,6 +78,7 @@ COMMENT ON COLUMN tasks.task_landings.follow_ups IS 'Tasks that its agent adds m
 COMMENT ON COLUMN tasks.task_landings.tries IS 'How many attempts may count.';
 COMMENT ON COLUMN tasks.task_landings.runs IS 'The attempts in which an agent ran.';
 COMMENT ON COLUMN tasks.task_landings.summary IS 'With output, the result that is proposed.';
+COMMENT ON COLUMN tasks.task_landings.tip_commit IS 'The tip that its agent last worked on.';
 COMMENT ON COLUMN tasks.task_landings.base_commit IS 'The tip, with the branches of its prerequisites merged in.';
 COMMENT ON COLUMN tasks.task_landings.work_commit IS 'The work that awaits checks or approval. Null if an agent must run.';
 COMMENT ON COLUMN tasks.task_landings.approved_commit IS 'The work that the owner said yes to.';
