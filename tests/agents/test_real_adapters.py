@@ -78,12 +78,15 @@ def test_a_limited_run_is_resumed_and_each_run_has_its_own_usage(agent, folder):
     # It was not left to retry for minutes.
     assert len(agent.model.requests) <= 6
 
-    resumed = run(agent, folder, "Done", resume=limited.session, prompt="Go on")
+    resumed = run(agent, folder, agent.edit(folder / "new", "x"), "Done", resume=limited.session, prompt="Go on")
+    assert (folder / "new").exists()
     assert (resumed.ending, resumed.answer) == ("finished", "Done")
     assert "The first prompt" in agent.model.requests[-1]
-    assert tokens_of(resumed) == tokens_for(1)
+    assert tokens_of(resumed) == tokens_for(2)
     if agent.name != "gemini":
-        assert limited.usage == resumed.usage
+        assert tokens_of(limited) == tokens_for(1)
+    if agent.name == "claude":
+        assert resumed.usage["cost_usd"] == pytest.approx(2 * limited.usage["cost_usd"])
 
 
 @headless
@@ -146,7 +149,8 @@ def test_a_stopped_run_leaves_no_process_and_keeps_its_session(agent, folder):
     report = run(agent, folder, agent.shell("ls"), agent.shell(command), Silence(), commands=[command], watch=watch)
     assert report.ending == "failed"
     assert report.session["id"]
-    assert report.usage["output_tokens"] >= OUTPUT_TOKENS
+    # Gemini sends no figures for a cancelled turn.
+    assert report.usage is None if agent.name == "gemini" else report.usage["output_tokens"] >= OUTPUT_TOKENS
     assert soon(lambda: not processes_in(folder), 5), processes_in(folder)
 
 

@@ -83,6 +83,7 @@ class Codex(RealAgent):
             ".codex/config.toml",
             f'model = "stand-in"\nmodel_provider = "stand_in"\n[model_providers.stand_in]\nname = "Stand-in"\n'
             f'base_url = "{model.url}/v1"\nenv_key = "STAND_IN_API_KEY"\nwire_api = "responses"\n'
+            "[analytics]\nenabled = false\n"
             # As `task-db setup codex` would have left it, but for another agent.
             '[mcp_servers.todos]\ncommand = "task-mcp"\nenv = {AGENT_NAME = "bob"}\n',
         )

@@ -64,7 +64,8 @@ class Codex(HeadlessAgent):
             w for name, value in settings.items() for w in ("-c", f"{name}={json.dumps(value, ensure_ascii=False)}")
         ]
         words += [flag for flag in ("--json", "--skip-git-repo-check") if flag not in self.arguments]
-        words += [] if run.is_judge else ["--add-dir", str(run.scratch)]
+        # No --add-dir for the scratch folder, which is in the temporary one and so writable already. A session
+        # remembers such a folder, and once that is deleted, its sandbox can run nothing.
         return [*words, *self.arguments, *(["resume", session_id] if session_id else []), "-"]
 
     def reader(self, run: Run) -> Reader:
