@@ -8,6 +8,7 @@ import cli_latency
 import cli_peers
 import drain
 import import_speed
+import landing
 import mcp_latency
 import steady_load
 import wakeup
@@ -21,6 +22,7 @@ PARTS = {
     "cli-peers": cli_peers.measure,
     "mcp": mcp_latency.measure,
     "import": import_speed.measure,
+    "landing": landing.measure,
     "release": against_release.measure,
     "soak": harness.measure,
 }

@@ -80,8 +80,8 @@ def test_two_workers_racing_on_one_branch_land_each_task_once(night, ada, monkey
         places[1] = other
     # Neither agent goes on until both workers have a task, so that they do race.
     night.agent = (
-        f"touch {night.folder}/worker-$PPID; until [ $(ls -d {night.folder}/worker-* | wc -l) = 2 ]; do sleep 0.05; done;"
-        f" {night.agent}"
+        f"touch {night.folder}/worker-$PPID; until [ $(ls -d {night.folder}/worker-* | wc -l) = 2 ];"
+        f" do sleep 0.05; done; {night.agent}"
     )
     more = ("--repo", "project", "-c", "2", *["--push"] * push)
     workers = [night.start("--workspace", str(place), *more) for place in places]
