@@ -1,7 +1,8 @@
 """One session of an agent that does random things until it is killed. Arguments: SESSION JOURNAL DSN OWNER_DSN PROFILE.
 
-Each answered call appends a line to the journal: its name, whether it was refused, and the *marks* of what the store
-acknowledged. A mark is a text that no other write has, by which the checker finds the write.
+Each answered call appends a line to the journal: its session, time, name and repeats, and the *marks* of what the
+store acknowledged, or null if it refused. A mark is a text that no other write has, by which the checker finds the
+write.
 """
 
 import itertools
@@ -74,7 +75,7 @@ class Agent:
         return result
 
     def record(self, name: str, repeats: int, marks: list[str] | None) -> None:
-        self.journal.write(json.dumps([name, repeats, marks]).encode() + b"\n")
+        self.journal.write(json.dumps([self.session, time.time(), name, repeats, marks]).encode() + b"\n")
 
     def on_held(self, name: str, write: Callable[[Held, str], Result]) -> Result:
         task = self.chance.choice(self.held)

@@ -1,8 +1,7 @@
 """Holding the store to the agents' journals, and to its own rules."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
-from datetime import datetime
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from soak.agent import LEASE_SECONDS
@@ -25,32 +24,30 @@ _MARKS = f"""
         WHERE t.kind = 'story' AND to_status = 'cancelled'"""
 _CLAIMS = f"""
     SELECT session, {_CLAIM}, claimed_at, least(ended_at, claimed_at + interval '{LEASE_SECONDS}s')
-    FROM tasks.task_attempts ORDER BY claimed_at"""
+    FROM tasks.task_attempts"""
 
 
-def violations(sql: Query, acknowledged: set[str]) -> dict[str, list[str]]:
+def violations(sql: Query, acknowledged: set[str], claims_answered: Mapping[str, list[float]]) -> dict[str, list[str]]:
     """Each broken rule, with what breaks it."""
     stored = Counter(mark for (mark,) in sql(_MARKS) if mark)
     found = {
         "an acknowledged write is missing": sorted(acknowledged - stored.keys()),
         "a write is stored twice": [mark for mark, count in stored.items() if count > 1],
-        "a claim was forgotten": _forgotten_claims(sql, acknowledged),
+        "a claim was forgotten": _forgotten_claims(sql, acknowledged, claims_answered),
         "a receipt doesn't verify": _bad_receipts(sql),
     }
     found |= broken_rules(sql)
     return {rule: examples for rule, examples in found.items() if examples}
 
 
-def _forgotten_claims(sql: Query, acknowledged: set[str]) -> list[str]:
-    """Live claims that a session never heard of, although it heard of a later one. Its key should have found them."""
-    unheard: defaultdict[str, list[tuple[str, datetime]]] = defaultdict(list)
-    forgotten = []
-    for session, mark, claimed_at, live_until in sql(_CLAIMS):
-        if mark in acknowledged:
-            forgotten += [earlier for earlier, until in unheard.pop(session, []) if until > claimed_at]
-        else:
-            unheard[session].append((mark, live_until))
-    return forgotten
+def _forgotten_claims(sql: Query, acknowledged: set[str], claims_answered: Mapping[str, list[float]]) -> list[str]:
+    """Attempts that a session never heard of, although they were live when a claim of its was answered."""
+    return [
+        mark
+        for session, mark, claimed_at, live_until in sql(_CLAIMS)
+        if mark not in acknowledged
+        and any(claimed_at.timestamp() < at < live_until.timestamp() for at in claims_answered.get(session, ()))
+    ]
 
 
 def _bad_receipts(sql: Query) -> list[str]:

@@ -54,7 +54,7 @@ class Seat:
             },
         )
 
-    def news(self) -> list[tuple[str, int, list[str] | None]]:
+    def news(self) -> list[tuple[str, float, str, int, list[str] | None]]:
         if (self._process.poll() or 0) > 0:
             sys.exit(f"The agent {self._name} crashed.")
         *lines, self._unread = (self._unread + self._journal.read()).split(b"\n")
@@ -86,6 +86,7 @@ class Soak:
         self.faults: Counter[str] = Counter()
         self.acknowledged: set[str] = set()
         self.losses: list[threading.Event] = []
+        self.claims_answered: dict[str, list[float]] = {}
         self.refused = self.repeated = 0
 
     def run(self) -> None:
@@ -122,10 +123,12 @@ class Soak:
             self._read(seats)
 
     def _read(self, seats: list[Seat]) -> None:
-        for name, repeats, marks in (line for seat in seats for line in seat.news()):
+        for session, at, name, repeats, marks in (line for seat in seats for line in seat.news()):
             self.calls[name] += 1
             if self.calls.total() % 20_000 == 0:
                 print(f"  {self.calls.total():,} operations", flush=True)
+            if name.startswith("claim"):
+                self.claims_answered.setdefault(session, []).append(at)
             self.repeated += repeats > 0
             self.refused += marks is None
             self.acknowledged.update(marks or ())
@@ -158,7 +161,9 @@ def measure(operations: int = OPERATIONS, seed: int = 1, patch: str | None = Non
         with driver.connect(superuser) as connection:
             connection.execute("ANALYZE; SET default_transaction_isolation = 'repeatable read'")
             with connection.transaction():
-                found = violations(lambda query: connection.execute(query).fetchall(), soak.acknowledged)
+                found = violations(
+                    lambda query: connection.execute(query).fetchall(), soak.acknowledged, soak.claims_answered
+                )
                 [(receipts,)] = connection.execute("SELECT count(*) FROM tasks.receipts")
 
     print(
