@@ -31,7 +31,7 @@ def test_silence_still_pays_for_unchecked_work_and_the_receipt_says_so(store, ad
     store.move_clock("25 hours")
     assert admin.sweep()["decided"] == [order]
     receipt = ada.receipt(order)
-    assert (receipt["work_order"]["verdict"], receipt["work_order"]["unchecked"]) == ("unchecked", [1])
+    assert (receipt["verdict"], receipt["unchecked"]) == ("unchecked", [1])
     assert bob.balance()["balance"] == 110
     (line,) = order_views.chain(verify_receipt(receipt, admin.receipt_keys()[0]["public_key"]))
     assert "accepted by system, 10 credits, unchecked" in line

@@ -3,6 +3,7 @@
 import pytest
 
 from taskdb import Forbidden, Invalid, TooLarge
+from taskdb.exchange import import_tasks
 from taskdb.wording.prompt import task_prompt
 from tests.support.orders import post
 from tests.support.queue import finish, typed
@@ -37,6 +38,12 @@ def test_the_agent_gets_the_list_but_a_continuation_does_not(ada):
     ada.release(task)
     finish(ada, task)
     assert ada.continue_task(task)["acceptance"] == []
+
+
+def test_a_spreadsheets_cell_has_an_item_on_each_line(ada, tmp_path):
+    (path := tmp_path / "tasks.csv").write_text(f'Title,Acceptance Criteria\ntask,"1. Red, green\n\n* {"x" * 1001}"\n')
+    assert "Cut its acceptance list" in import_tasks(ada, path)["repairs"][0]["message"]
+    assert ada.list()["items"][0]["acceptance"] == ["Red, green", "x" * 1000]
 
 
 def test_the_limits_are_exact(ada):

@@ -73,7 +73,7 @@ def test_the_how_to_runs_as_written(cli, git, ada, monkeypatch):
 
     tasks = sorted(ada.list()["items"], key=lambda task: task["created_at"])
     assert [task["status"] for task in tasks] == ["completed"] * 5
-    branch, fork = (ada.show(tasks[n]["id"])["latest_attempt"]["runtime"]["branch"] for n in (0, 3))
-    assert (git("rev-list", "--count", branch), git("rev-parse", f"{fork}^")) == ("4", git("rev-parse", branch))
-    assert ada.checkpoint(tasks[3]["id"]).decode().split() == [task["id"] for task in tasks[1:4]]
-    assert done.stdout.splitlines()[-1] == '"The branch has 3 new commits."'
+    branch, fork = (ada.show(tasks[n]["id"])["latest_attempt"]["runtime"]["branch"] for n in (0, 2))
+    assert (git("rev-list", "--count", branch), git("rev-parse", f"{fork}^")) == ("3", git("rev-parse", branch))
+    assert ada.checkpoint(tasks[2]["id"]).decode().split() == [task["id"] for task in tasks[:3]]
+    assert done.stdout.splitlines()[-1] == '"The branch has 2 new commits."'

@@ -32,12 +32,11 @@ DECLARE
         'summary', attempt.summary, 'output_cid', attempt.output_cid,
         'artifacts', ARRAY(SELECT jsonb_build_object('cid', cid, 'title', title) FROM tasks.task_artifacts a
             WHERE task_id = task.id AND a.attempt = review.attempt ORDER BY created_at),
-        'opinion', review.opinion,
+        'opinion', review.opinion, 'verdict', tasks_internal.review_json(review) -> 'verdict',
+        'unchecked', tasks_internal.unchecked_criteria(task.id),
         'accepted_by', review.decided_by, 'accepted_at', review.decided_at, 'reason', review.reason,
         'work_order', jsonb_build_object(
             'criteria_sha256', posted.criteria_sha256, 'checks', review.checks, 'chose', posted.chose,
-            'verdict', tasks_internal.review_json(review) -> 'verdict',
-            'unchecked', tasks_internal.unchecked_criteria(task.id),
             'bond_nano', task.bond, 'bond', review.bond, 'parent_task_id', posted.delegated_from,
             'depth', posted.depth, 'children', tasks_internal.receipt_children(task.id, review.worker)))
         || tasks_internal.receipt_evidence(task));

@@ -28,6 +28,7 @@ _TITLE_PARTS = 10
 _REPEAT = re.compile(r" \(\d+\)$")
 # The columns of our own export that hold JSON.
 _JSON_CELLS = ("notes", "metadata", "acceptance", "links")
+_ACCEPTANCE = ("acceptance", "acceptancecriteria")
 _FIELDS = names(
     id="id key issue_key task_id card_id uuid",
     content=_TITLES,
@@ -205,6 +206,8 @@ def _entry(where: str, record: dict[str, str], titles: set[str]) -> Entry:
             fields["status"] = done
     if any(squeezed(key) == "source" and value.lower() == "inbox" for key, value in entry.metadata.items()):
         fields["source"] = "inbox"
+    # It stays in the metadata too, where an import has always put it.
+    fields["acceptance"] = next((value for key, value in entry.metadata.items() if squeezed(key) in _ACCEPTANCE), None)
     if entry.ref:
         entry.metadata["id"] = entry.ref = _whole(entry.ref)
     else:
