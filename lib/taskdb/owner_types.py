@@ -144,6 +144,7 @@ class DigestTotals(TypedDict):
     running: int
     workers: int
     alerts: int
+    # Those that don't wait for the owner.
     pending: int
     pending_capped: bool
 

@@ -7,15 +7,17 @@ from typing import Any
 from task_mcp.tool import Result
 from taskdb.fields import FIELDS
 from taskdb.owner_types import Digest
-from taskdb.types import Attempt, Event, Page, Task, TaskDetail, Written
+from taskdb.types import Attempt, ChangeVerdict, Event, Page, Task, TaskDetail, Written
 from taskdb.wording.facts import judgment_words, link_words
+from taskdb.wording.proof import proof_text
 from taskdb.wording.terms_text import conditions, criteria_lines, review_line
+from taskdb.wording.usage import usage_text
 
 MOST_ITEMS = 50
 # In UTF-8 bytes, which follow tokens more closely than characters do.
 TITLE_BYTES, NOTE_BYTES, TEXT_BYTES, PROMPT_BYTES = 160, 1200, 6000, 16_000
 _IN_A_ROW = ("id", "status", "priority", "type", "kind", "parent_id", "slices", "project", "repo", "assignee", "due")
-_FLAGS = ("blocked", "held", "deferred_until", "suspended", "stale", "untrusted")
+_FLAGS = ("blocked", "held", "deferred_until", "suspended", "stale", "untrusted", "checked")
 _LONG_TEXTS = ("content", "words", "text", "reason")
 _IN_DETAIL = (
     *(field.key for field in FIELDS if field.label),
@@ -41,7 +43,7 @@ def row(task: Task) -> Result:
 
 def written(task: Written) -> Result:
     more = {"unblocked": task["unblocked"][:20], "review": _review(task)}
-    return row(task) | present({**task, **more}, "existed", "warnings", *more)
+    return row(task) | present({**task, **more}, "existed", "proposed", "warnings", *more)
 
 
 def _review(task: Task) -> str | None:
@@ -111,6 +113,13 @@ def detail(task: TaskDetail) -> Result:
         "review": _review(task),
         "blocked_by": [clipped(reason, TITLE_BYTES) for reason in task["blocked_by"][:5]],
         "latest_attempt": task["latest_attempt"] and attempt(task["latest_attempt"], NOTE_BYTES),
+        "proof": proof_text(task),
+        "evidence": [
+            {"attempt": run["attempt"], "command": clipped(run["command"], 160), "exit_code": run["exit_code"]}
+            for run in task.get("evidence", [])[-5:]
+        ],
+        "judge": (landing := task.get("landing")) and landing["judgment"] and _judgment(landing["judgment"]),
+        "cost": usage_text(task.get("usage")),
         "notes": notes,
         "earlier_notes": task["notes_total"] - len(notes),
     }
@@ -121,6 +130,10 @@ def detail(task: TaskDetail) -> Result:
         | part("description", task["description"])
         | present(related, *related)
     )
+
+
+def _judgment(judgment: ChangeVerdict) -> Result:
+    return {"verdict": judgment["verdict"], "words": clipped(judgment["words"] or "", NOTE_BYTES)}
 
 
 def digest(whole: Digest) -> Result:

@@ -3,6 +3,7 @@
 import json
 
 from tests.support.bulk import insert_tasks
+from tests.support.landing import land
 from tests.support.store import task_in
 
 
@@ -100,3 +101,12 @@ def test_a_long_task_is_shown_in_parts_that_add_up(call, ada):
     latest = parts[0]["notes"][-1]
     rest = call("task_show", task_id=task, note=latest["note"], offset=latest["next_offset"])
     assert (latest["note"], rest["text"], rest["next_offset"]) == (8, "🙂" * 1500, 1800)
+
+
+def test_the_digest_and_show_tell_proof_from_somebodys_word(call, ada):
+    proven, plain = land(ada, ada.add("Proven")["id"]), ada.done(ada.add("Plain")["id"])["id"]
+    completed = call("task_digest", since="8h")["completed"]
+    assert {item["id"]: item.get("checked", False) for item in completed} == {proven: True, plain: False}
+    assert call("task_show", task_id=proven)["evidence"] == [{"attempt": 1, "command": "pytest", "exit_code": 0}]
+    assert "somebody's word" in call("task_show", task_id=plain)["proof"]
+    assert call("task_events", since="2999-01-01")["items"] == []

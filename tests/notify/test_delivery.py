@@ -8,6 +8,7 @@ import pytest
 from taskdb import Admin, Client
 from taskdb.notify import notifier, runs
 from taskdb.notify.config import NotifyConfig
+from tests.support.landing import land
 from tests.support.store import task_in
 from tests.support.telegram import CHAT, TOKEN, error
 
@@ -273,3 +274,11 @@ def test_messages_follow_a_corrected_chat_id_once(deliver, owner_cli, telegram, 
     deliver()
     assert [line.split()[1] for line in telegram.lines] == ["one:", "two:", "three:"]
     assert store.value("SELECT count(*) FROM tasks_internal.outbox") == 0
+
+
+def test_a_message_tells_a_landed_completion_from_one_on_somebodys_word(deliver, telegram, ada):
+    deliver()
+    land(ada, ada.add("Proven")["id"]), task_in(ada, "completed", "Plain")
+    deliver()
+    assert "Proven: completed and landed (" in telegram.texts[0]
+    assert "Plain: completed (" in telegram.texts[0]

@@ -8,16 +8,20 @@ from typing import TYPE_CHECKING
 
 from taskdb.base.terminal_text import clip, lines, one_line
 from taskdb.brief import local_time
-from taskdb.cli.output import paint
-from taskdb.cli.table import table
+from taskdb.cli.output import count, paint
+from taskdb.cli.table import Cell, screen_width, table
 from taskdb.cli.task_views import STATUS_STYLES, page_footer, progress, task_table
 from taskdb.wording.facts import bullets, field_facts, judgment_words, link_words
+from taskdb.wording.proof import proof_text
 from taskdb.wording.terms_text import conditions, criteria_lines, review_line
+from taskdb.wording.usage import usage_text
 
 if TYPE_CHECKING:
     from taskdb.order_types import Order
     from taskdb.queue_types import Claim
     from taskdb.types import Attempt, Event, EventPage, Question, Reference, Task, TaskDetail
+
+_OUTPUT_LINES = 12
 
 
 def detail(task: TaskDetail) -> Iterator[str]:
@@ -37,7 +41,8 @@ def detail(task: TaskDetail) -> Iterator[str]:
         yield from heading("References")
         yield from (one_line(json.dumps(reference, ensure_ascii=False)) for reference in task["references"])
     if attempt := task["latest_attempt"]:
-        yield from _attempt(attempt, task["max_attempts"])
+        yield from _attempt(attempt, task)
+    yield from _proof(task)
     if task["slices"]:
         yield from heading(f"Slices {progress(task['slices'])}", len(task["children"]), task["slices"]["total"])
         yield from task_table(task["children"], headings=()) if task["children"] else ()
@@ -135,6 +140,8 @@ def _facts(task: TaskDetail) -> list[tuple[str, str | None]]:
     return [
         ("Story", story and f"{story['id'][:8]}  {_name(story)}"),
         *field_facts(task),
+        ("Proof", proof_text(task)),
+        ("Cost", _cost(task)),
         ("Input CID", task["input_cid"]),
         ("Expires", when(task["expires_at"]) if task["status"] == "pending" else None),
         ("Created", f"{when(task['created_at'])} by {task['created_by']}"),
@@ -146,11 +153,51 @@ def _facts(task: TaskDetail) -> list[tuple[str, str | None]]:
     ]
 
 
-def _attempt(attempt: Attempt, budget: int | None) -> Iterator[str]:
+def _cost(task: TaskDetail) -> str | None:
+    if not (usage := task.get("usage")) or not (spent := usage_text(usage)):
+        return None
+    unknown = f"; {usage['unpriced']:,} reported no cost" if usage["unpriced"] else ""
+    return f"{spent} in {count(usage['attempts'], 'attempt')}{unknown}"
+
+
+def _proof(task: TaskDetail) -> Iterator[str]:
+    if not (landing := task.get("landing")):
+        return
+    if evidence := task["evidence"]:
+        yield from heading("Evidence")
+        rows: list[list[Cell]] = [
+            [
+                (f"exit {run['exit_code']}", "red") if run["exit_code"] else ("passed", "green"),
+                f"attempt {run['attempt']}",
+                (run["commit"][:12], "dim"),
+                run["command"],
+            ]
+            for run in evidence
+        ]
+        yield from table((), rows)
+        if output := evidence[-1]["output"].strip("\n"):
+            yield paint("The end of the last one's output; --json has more", "dim")
+            yield from (clip(line, screen_width()) for line in quoted(output)[-_OUTPUT_LINES:])
+    if judgment := landing["judgment"]:
+        yield from heading(f"The judge says {judgment['verdict'] or 'neither yes nor no'}")
+        yield from quoted(judgment["words"]) if judgment["words"] else ()
+    if landing["has_diff"]:
+        yield from ("", f"The change: task-db show {task['id'][:8]} --diff")
+
+
+def _attempt_title(number: int, task: TaskDetail) -> str:
+    """Only the attempts that count as a try are set against the limit."""
+    landing, used = task.get("landing"), task.get("tries_used", number)
+    if not (most := landing["tries"] if landing and task["checked"] else task["max_attempts"]):
+        return f"Attempt {number}"
+    return f"Attempt {number} of {most}" if used == number else f"Attempt {number} (tries used: {used} of {most})"
+
+
+def _attempt(attempt: Attempt, task: TaskDetail) -> Iterator[str]:
     words = attempt["summary"] or attempt["reason"] or attempt["progress_message"]
     # One that `start` made says nothing that the facts don't.
     if attempt["lease_seconds"] or words:
-        yield from heading(f"Attempt {attempt['attempt']}{f' of {budget}' if budget else ''}")
+        yield from heading(_attempt_title(attempt["attempt"], task))
         facts = (
             f"{attempt['status']}, by {attempt['profile']}",
             attempt["error_code"],

@@ -49,7 +49,7 @@ def digest_page(digest: Digest, everything: bool = False) -> Iterator[str]:
     yield from section("Waiting for you", totals["waiting"], len(waiting), _waiting(waiting, digest["profile"]))
     yield from section("Failed", totals["failed"], len(failed), (line for item in failed for line in _failure(item)))
     if failed:
-        yield paint("To say what to do differently, add --note TEXT. To give one up, retry it and cancel it.", "dim")
+        yield paint("Add --note TEXT to steer a retry. To give a task up, retry it and cancel it.", "dim")
     yield from section("Completed", totals["completed"], len(completed), _completed(completed))
     yield from section("Running", totals["running"], len(running), _running(shown))
     yield from section("Workers", totals["workers"], len(workers), _workers(shown))
@@ -65,7 +65,7 @@ def _summary(digest: Digest) -> Iterator[str]:
         (totals["failed"], " failed"),
         (totals["completed"], f" completed{checked}"),
         (totals["running"], " running"),
-        (totals["pending"], "+" * totals["pending_capped"] + " pending in all"),
+        (totals["pending"], "+" * totals["pending_capped"] + " still to do"),
     )
     yield (
         ", ".join(f"{number:,}{words}" for number, words in figures if number) or "Nothing was done or is left"

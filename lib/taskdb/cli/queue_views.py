@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from taskdb.brief import local_time
-from taskdb.cli.detail_views import heading, notes, order_terms, quoted, task_text
+from taskdb.cli.detail_views import heading, notes, order_terms, task_text
 from taskdb.cli.output import paint
 from taskdb.cli.table import Cell, table
 from taskdb.cli.task_views import STATUS_STYLES, page_footer
+from taskdb.cli.transcript_view import TranscriptView
 
 if TYPE_CHECKING:
     from taskdb.queue_types import Artifact, Claim, Heartbeat, Message, TaskType
@@ -54,14 +54,9 @@ def attempts(page: Page[Attempt]) -> Iterator[str]:
     yield from page_footer(page, "attempt")
 
 
-def message(item: Message) -> list[str]:
-    payload = item["payload"]
-    text = payload["text"] if isinstance(payload.get("text"), str) else json.dumps(payload, ensure_ascii=False)
-    return quoted(text if item["kind"] == "text_delta" else f"[{item['kind']}] {text}")
-
-
 def messages(page: Page[Message]) -> Iterator[str]:
-    yield from (line for item in page["items"] for line in message(item)) if page["items"] else ["No messages."]
+    view = TranscriptView()
+    yield "".join(map(view.text_of, page["items"])).removesuffix("\n") if page["items"] else "No messages."
     yield from page_footer(page, "message")
 
 

@@ -41,6 +41,7 @@ def title(task: Task) -> str:
         f"[{waits}]" if (waits := wait_mark(task)) else None,
         "[suspended]" if task["suspended"] else None,
         _order_mark(task["terms"]) if task["terms"] else None,
+        "[checked]" if task["status"] == "completed" and task.get("checked") else None,
         "[stale]" if task["stale"] else None,
         "[archived]" if task["archived_at"] else None,
         "[fleet]" if task["scope"] == "fleet" else None,
@@ -105,6 +106,8 @@ def added(task: Written) -> Iterator[str]:
 
 def changed(tasks: Sequence[Written]) -> Iterator[str]:
     yield from _status_lines(tasks)
+    if proposed := [task["id"][:8] for task in tasks if task.get("proposed")]:
+        yield paint(f"Only proposed, not completed: {', '.join(proposed)}", "yellow")
     named = {task["id"] for task in tasks}
     if unblocked := [other[:8] for task in tasks for other in task["unblocked"] if other not in named]:
         yield f"No longer blocked: {', '.join(unblocked)}"

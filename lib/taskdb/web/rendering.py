@@ -10,7 +10,9 @@ from starlette.responses import HTMLResponse
 
 from taskdb.brief import PRIORITY_NAMES, local_time
 from taskdb.wording.facts import field_facts, judgment_words, link_words, wait_mark
+from taskdb.wording.proof import proof_text
 from taskdb.wording.terms_text import check_text, conditions, review_line, unchecked_criteria
+from taskdb.wording.usage import usage_text
 
 _UNITS = (("d", 86400), ("h", 3600), ("min", 60))
 
@@ -34,6 +36,8 @@ _templates = Environment(
 )
 _templates.filters |= {
     "ago": ago,
+    "proof_text": proof_text,
+    "usage_text": usage_text,
     "link_words": link_words,
     "judgment_words": judgment_words,
     "unchecked": unchecked_criteria,

@@ -102,11 +102,12 @@ BEGIN
     SELECT array_agg(id ORDER BY started_at DESC) AS ids, array_agg(attempt ORDER BY started_at DESC) AS numbers,
         count(*) AS total
     INTO running FROM tasks.tasks WHERE viewers = ANY (groups) AND status = 'in_progress' AND holder IS NOT NULL;
-    SELECT count(*) AS total, jsonb_agg(tasks_internal.waiting_item(request,
+    SELECT count(*) AS total, coalesce(array_agg(id), '{}') AS ids, jsonb_agg(tasks_internal.waiting_item(request,
         (SELECT t FROM tasks.tasks t WHERE t.id = ranked.id), need) ORDER BY place) FILTER (WHERE place <= size) AS items
     INTO waits FROM (SELECT *, row_number() OVER (ORDER BY rank, began) AS place FROM tasks_internal.digest_waits(groups)) ranked;
     SELECT count(*) AS total INTO backlog FROM (
         SELECT FROM tasks.tasks WHERE viewers = ANY (groups) AND status = 'pending' AND kind IS DISTINCT FROM 'story'
+            AND id <> ALL (waits.ids)
         LIMIT tasks_internal.count_cap() + 1) pending;
     failed := tasks_internal.digest_failures(start);
     crew := tasks_internal.digest_workers(start, size);

@@ -19,6 +19,7 @@ from taskdb.cli.options import (
 )
 from taskdb.cli.output import json_text, show
 from taskdb.cli.queue_options import json_value
+from taskdb.cli.transcript_view import TranscriptView
 from taskdb.client import Client
 from taskdb.errors import NotFound
 from taskdb.wording.prompt import field_at
@@ -69,10 +70,11 @@ def tail(task_id: str, after: int, as_json: bool) -> int:
       task-db tail 3f2a
     """
     with Client() as store:
-        task = store.show(task_id)
+        task, view = store.show(task_id), TranscriptView()
         for item in store.tail(task["id"], after=after):
-            lines = [safe_json(json.dumps(item, ensure_ascii=False))] if as_json else queue_views.message(item)
-            print(*lines, sep="\n", flush=True)
+            text = safe_json(json.dumps(item, ensure_ascii=False)) + "\n" if as_json else view.text_of(item)
+            print(text, end="", flush=True)
+        print(view.ending(), end="", flush=True)
         task = store.show(task["id"])
     attempt = task["latest_attempt"]
     why = attempt and (attempt["summary"] or attempt["reason"])

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from taskdb.cli import detail_views, output
+from taskdb.cli.diff_view import print_diff
 from taskdb.cli.options import client, given, json_option, paging_options, task_argument, task_ids
 from taskdb.client import Client
 
@@ -13,15 +14,22 @@ from taskdb.client import Client
 @click.command()
 @task_argument
 @click.option("--all", "everything", is_flag=True, help="Every note and event, not just the latest 20.")
+@click.option("--diff", is_flag=True, help="Print the stored change of a checked task instead.")
 @json_option
-def show(task_id: str, everything: bool, as_json: bool) -> None:
+def show(task_id: str, everything: bool, diff: bool, as_json: bool) -> None:
     """Show a task with its slices, dependencies, notes and events.
 
     \b
-    Example:
+    Examples:
       task-db show 3f2a
+      task-db show 3f2a --diff
     """
-    output.show(client().show(task_id, all=everything), as_json, detail_views.detail)
+    if not diff:
+        output.show(client().show(task_id, all=everything), as_json, detail_views.detail)
+    elif as_json:
+        print(output.json_text(client().diff(task_id)))
+    else:
+        print_diff(client().diff(task_id))
 
 
 @click.command()

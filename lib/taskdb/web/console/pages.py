@@ -15,6 +15,7 @@ from taskdb.web import api_files, feed
 from taskdb.web.console.overview import Overview
 from taskdb.web.rendering import page
 from taskdb.web.site import client_of
+from taskdb.wording.proof import diff_lines
 
 router = APIRouter()
 router.get("/feed")(feed.stream)
@@ -23,6 +24,7 @@ router.get("/tasks/{id}/artifacts/{cid}")(api_files.download_artifact)
 _FILTERS = ("project", "repo", "assignee", "created_by", "team", "type")
 _MOST_CARDS = 12
 _MOST_OUTPUT = 60_000
+_MOST_DIFF_LINES = 3000
 
 
 @router.get("/")
@@ -78,6 +80,7 @@ def task(request: Request, task_id: str, all: bool = False) -> Response:
         attempts=client.attempts(shown["id"], after=str(max(latest - 5, 0)))["items"] if latest else [],
         output=_latest_output(client, shown) if latest else [],
         artifacts=client.artifacts(shown["id"], limit=200)["items"],
+        diff=_diff(client, shown),
         **_receipt(client, shown),
     )
 
@@ -131,6 +134,14 @@ def _latest_output(client: Client, task: TaskDetail) -> list[tuple[str, str]]:
         if (room := room - len(text)) <= 0:
             break
     return output[::-1]
+
+
+def _diff(client: Client, task: TaskDetail) -> dict[str, Any] | None:
+    if not (task["landing"] and task["landing"]["has_diff"]):
+        return None
+    found = client.diff(task["id"])
+    lines = list(diff_lines(found["diff"]))
+    return {"lines": lines[:_MOST_DIFF_LINES], "left_out": len(lines) > _MOST_DIFF_LINES, "is_cut": found["is_cut"]}
 
 
 def _chain(client: Client, task_id: str) -> dict[str, Any]:
