@@ -12,6 +12,8 @@ for line in sys.stdin:
     match request.get("method"):
         case "initialize":
             replies = [{"result": {"protocolVersion": 1, "agentCapabilities": {"loadSession": True}}}]
+        case "session/load" if request["params"]["sessionId"] != "s-1":
+            replies = [{"error": {"code": -32002, "message": "Resource not found"}}]
         case "session/new" | "session/load":
             old = {"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": "A replay"}}
             replies = [{"method": "session/update", "params": {"update": old}}, {"result": {"sessionId": "s-1"}}]

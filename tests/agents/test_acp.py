@@ -73,6 +73,11 @@ def test_the_ending_comes_from_the_reply_and_not_from_its_words(folder, last, en
     assert run(folder, words("429: usage limit"), last).ending == ending
 
 
+def test_a_session_that_is_gone_is_reported(folder):
+    report = run(folder, END, resume={"id": "s-0"})
+    assert (report.ending, report.session) == ("no_session", None)
+
+
 def test_a_crash_is_reported_with_its_last_words(folder):
     report = run(folder, cost(0.5), "Out of memory")
     assert report.problem == "The agent exited with status 1 before it had answered. Out of memory"

@@ -14,6 +14,7 @@ COMMANDS = ["cd api && python -m pytest -q", "rm -rf build; make check", "npm ru
         "make check",
         "python -m pytest 'tests/test_a.py::test_b[1]' -k \"a or b\" 2>&1 | tail -n 20",
         "cd api/deep && python -m pytest",
+        'cd "my api" && make check',
         "npm run lint -- --fix",
         "git diff --stat",
     ],

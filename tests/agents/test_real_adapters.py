@@ -8,6 +8,7 @@ import time
 import pytest
 
 from taskdb import Invalid
+from taskdb.agents import Run
 from taskdb.agents.choice import agent_named
 from taskdb.base.inherited import with_workers_copies
 from tests.support.agent_runs import Watcher, processes_in, run_agent, soon
@@ -96,7 +97,7 @@ def test_a_usage_limit_says_when_it_ends(agent, folder):
     assert report.resets_at.timestamp() == pytest.approx(time.time() + 300_000, abs=120)
 
 
-@every_agent
+@headless
 def test_a_session_that_is_gone_is_reported(agent, folder):
     report = run(agent, folder, resume={"id": "00000000-2aca-7cd3-8809-ac35c158b2ab"})
     assert (report.ending, report.session, agent.model.requests) == ("no_session", None, [])
@@ -131,6 +132,27 @@ def test_the_owners_arguments_win(agent, folder, arguments):
     run(agent, folder, agent.shell("python -c \"open('../outside', 'w')\""), "Done", arguments=arguments)
     assert "sonnet" in json.loads(agent.model.requests[0])["model"]
     assert (agent.home / "outside").exists()
+
+
+@pytest.mark.parametrize(
+    ("agent", "command"),
+    [(Claude, "-p --output-format json"), (Codex, "exec --json --skip-git-repo-check")],
+    indirect=["agent"],
+)
+def test_as_a_plain_command_its_records_are_unwrapped(agent, folder, command):
+    agent.model.follow(agent.edit(folder / "new", "x"), "I was not allowed.")
+    report = run_agent(f"exec:{agent.name} {command}", agent.environment, folder)
+    assert (report.ending, report.answer, tokens_of(report)) == ("finished", "I was not allowed.", tokens_for(2))
+    assert [denial.partition(": ")[2] for denial in report.denials] == [str(folder / "new")]
+
+
+@headless
+def test_it_can_read_the_tasks_files(agent, folder, tmp_path):
+    (scratch := tmp_path / "scratch").mkdir()
+    (scratch / "input.txt").write_text("An input")
+    agent.model.follow(agent.shell(f"cat {scratch}/input.txt"), "Read it.")
+    agent_named(agent.choice, agent.environment).run(Run("Read", folder, agent.environment, scratch, Watcher()))
+    assert "An input" in agent.model.requests[-1]
 
 
 @every_agent

@@ -27,6 +27,7 @@ _CHECKER = re.compile(
 )
 # Nothing that the shell would run, expand or write to.
 _PLAIN_ARGUMENTS = re.compile(r"""(?: +(?:[\w./:=,@%+*\[\]-]|'[^']*'|"[^"$`\\]*")++)*""")
+_CHANGE_OF_FOLDER = re.compile(r"""cd ([\w./][\w./-]*|'[\w./][\w./ -]*'|"[\w./][\w./ -]*")""")
 _ONLY_LOOKS = re.compile(r"(ls|pwd|head|tail|git (status|diff|log))( -{0,2}\w[\w-]*)*")
 
 
@@ -52,8 +53,8 @@ def allows(commands: Sequence[str], wanted: str, folder: Path) -> bool:
     here = folder = folder.resolve()
     for part in parts(wanted):
         bare = part.removesuffix(" 2>&1")
-        if target := re.fullmatch(r"""cd (['"]?)([\w./][\w./-]*)\1""", part):
-            if not (here := (here / target[2]).resolve()).is_relative_to(folder):
+        if target := _CHANGE_OF_FOLDER.fullmatch(part):
+            if not (here := (here / target[1].strip("\"'")).resolve()).is_relative_to(folder):
                 return False
         elif not (
             bare in exact(commands)

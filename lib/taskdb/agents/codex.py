@@ -43,7 +43,7 @@ class Codex(HeadlessAgent):
             # MCP tools run outside the sandbox without approval, so it gets none but ours.
             "features.apps": False,
             "features.plugins": False,
-            **{f"mcp_servers.{name}.enabled": False for name in _config(run.environment).get("mcp_servers", ())},
+            **{f"mcp_servers.{name}.enabled": False for name in self._owners_servers(run.environment)},
         }
         if run.is_judge:
             settings["features.hooks"] = False
@@ -81,6 +81,11 @@ class Codex(HeadlessAgent):
             or _config(environment).get("model_provider", "openai") != "openai"
             or any(map(_CHOOSES_A_PROVIDER.fullmatch, self.arguments))
         )
+
+    def _owners_servers(self, environment: Mapping[str, str]) -> list[str]:
+        """Codex doesn't start if a setting names a server that it doesn't have, as one with a dot would."""
+        servers = {} if "--ignore-user-config" in self.arguments else _config(environment).get("mcp_servers", {})
+        return [name for name in servers if "." not in name]
 
 
 def _home(environment: Mapping[str, str]) -> Path:
