@@ -108,10 +108,13 @@ def test_a_red_tip_is_in_the_digest_and_queued_for_telegram_once(night, cli, own
     assert [item["status"] for item in owner.call("notify_take", {"chat": "42"})["items"]] == ["alert"]
 
 
-def test_a_refusal_after_the_start_is_recorded_and_a_dry_run_is_not(night):
+def test_a_refusal_after_the_start_is_recorded_and_a_dry_run_is_not(night, cli):
     night.run("--dry-run")
     assert night.client.workers()["items"] == []
     night.run(check="no-such-program")
     (worker,) = night.client.workers()["items"]
     assert worker["state"] == "stopped"
     assert "no-such-program" in worker["reason"]
+    page = cli("digest").out
+    assert "1 worker stopped on an error" in page
+    assert "Nothing needs you" not in page

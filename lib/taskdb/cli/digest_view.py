@@ -6,6 +6,7 @@ Stored text follows an id or stands behind a bar, so none of it can pass for a c
 from __future__ import annotations
 
 import shlex
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -13,7 +14,7 @@ from taskdb.base.terminal_text import clip, lines, one_line
 from taskdb.cli.output import count, paint
 from taskdb.cli.table import Cell, screen_width, table
 from taskdb.wording.usage import usage_text
-from taskdb.wording.workers import clock_time, worker_name, worker_state
+from taskdb.wording.workers import clock_time, trouble_of, worker_name, worker_state
 
 if TYPE_CHECKING:
     from taskdb.owner_types import CompletedItem, Digest, DigestItem, FailedItem, StuckItem, WaitingItem
@@ -75,8 +76,10 @@ def _summary(digest: Digest) -> Iterator[str]:
         yield f"Spent {spent} in {count(usage['attempts'], 'attempt')}{unknown}."
     elif usage["unpriced"]:
         yield f"The cost of {count(usage['unpriced'], 'attempt')} is unknown: none was reported."
-    if vanished := sum(worker["state"] == "vanished" for worker in digest["workers"]):
-        yield paint(f"{count(vanished, 'worker')} vanished; see below.", "red")
+    if troubles := Counter(filter(None, map(trouble_of, digest["workers"]))):
+        yield paint(
+            ", ".join(f"{count(n, 'worker')} {trouble}" for trouble, n in troubles.items()) + "; see below.", "red"
+        )
     elif not (totals["waiting"] or totals["failed"] or totals["alerts"]):
         yield "Nothing needs you."
 

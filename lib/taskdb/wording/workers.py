@@ -8,6 +8,15 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from taskdb.owner_types import WorkerRun
 
+# How the reason of such a stop begins.
+MET_AN_ERROR = "It met an error"
+
+
+def trouble_of(worker: WorkerRun) -> str | None:
+    if worker["state"] in ("vanished", "parked"):
+        return worker["state"]
+    return "stopped on an error" if (worker["reason"] or "").startswith(MET_AN_ERROR) else None
+
 
 def clock_time(moment: str) -> str:
     """As short as is clear to someone who reads it today."""

@@ -11,6 +11,7 @@ from typing import Any, Self
 
 from taskdb.client import Client
 from taskdb.errors import TaskDBError, Unavailable
+from taskdb.wording.workers import MET_AN_ERROR
 from taskdb.worker.runs import Runner
 
 log = logging.getLogger("taskdb.worker")
@@ -48,9 +49,9 @@ class Reporter:
     def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
         board = self._runner.board
         if isinstance(error, TaskDBError):
-            self._why_it_ended = f"It met an error: {error.message}. {error.hint}"
+            self._why_it_ended = f"{MET_AN_ERROR}: {error.message}. {error.hint}"
         elif isinstance(error, Exception):
-            self._why_it_ended = f"It met an error: {error}"
+            self._why_it_ended = f"{MET_AN_ERROR}: {error}"
         else:
             self._why_it_ended = board.reason if board.state == "stopped" else "It was told to stop."
         self._ended.set()

@@ -69,7 +69,7 @@ $$;
 -- Returns what needs the owner, what was completed and spent `since` a time, and what the workers do. Without `since`
 -- the period begins at the caller's last reading, or else a day ago. `mark_read` makes this call such a reading.
 CREATE OR REPLACE FUNCTION tasks.task_digest(args jsonb DEFAULT '{}') RETURNS jsonb
-LANGUAGE plpgsql SECURITY DEFINER SET plan_cache_mode = force_custom_plan AS $$
+LANGUAGE plpgsql SECURITY DEFINER SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     request constant tasks_internal.request := tasks_internal.begin_request(args, '{since,mark_read,limit,all}');
     size constant integer := tasks_internal.page_size(args, usual => 200);
