@@ -4,6 +4,7 @@ import pytest
 
 from task_mcp import compact
 from task_mcp.server import SETS
+from tests.support.landing import Checker
 from tests.support.orders import SAYS_OK, deliver, post
 
 TOOLS = [tool.definition() for tools in SETS.values() for tool in tools]
@@ -56,6 +57,10 @@ def test_every_key_that_a_result_picks_is_one_that_the_database_returns(call, ad
     ]
     for name in ("task_show", "task_events", "task_attempts", "task_messages", "task_artifact_list"):
         results.append(call(name, task_id=task_id))
+    checked = ada.add("checked", tags=["checked"])["id"]
+    Checker(ada, tags=["checked"])
+    results.append(call("task_update", task_id=checked, status="completed", attempt=1))
+    results.append(call("task_digest"))
     assert [result for result in results if "error" in result] == []
     assert len(picked) > 50
     assert picked - returned == set()

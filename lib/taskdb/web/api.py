@@ -51,6 +51,7 @@ ROUTES: dict[str, dict[str, Callable[..., Any]]] = {
         "POST /tasks/{id}/release": Client.release,
         "POST /tasks/{id}/continue": Client.continue_task,
         "GET /tasks/{id}/attempts": Client.attempts,
+        "GET /tasks/{id}/background": Client.background,
         "GET /tasks/{id}/diff": Client.diff,
         "GET /tasks/{id}/messages": Client.messages,
         "POST /tasks/{id}/messages": Client.add_messages,

@@ -106,8 +106,9 @@ BEGIN
         (SELECT t FROM tasks.tasks t WHERE t.id = ranked.id), need) ORDER BY place) FILTER (WHERE place <= size) AS items
     INTO waits FROM (SELECT *, row_number() OVER (ORDER BY rank, began) AS place FROM tasks_internal.digest_waits(groups)) ranked;
     SELECT count(*) AS total INTO backlog FROM (
-        SELECT FROM tasks.tasks WHERE viewers = ANY (groups) AND status = 'pending' AND kind IS DISTINCT FROM 'story'
-            AND id <> ALL (waits.ids)
+        -- The subquery keeps the planner off the lanes' index, where it would read everybody's pending tasks.
+        SELECT FROM tasks.tasks WHERE viewers = ANY (groups) AND status = (SELECT 'pending')
+            AND kind IS DISTINCT FROM 'story' AND id <> ALL (waits.ids)
         LIMIT tasks_internal.count_cap() + 1) pending;
     failed := tasks_internal.digest_failures(start);
     crew := tasks_internal.digest_workers(start, size);
