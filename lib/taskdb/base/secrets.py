@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 _SECRET_NAME = re.compile("TOKEN|SECRET|PASSWORD|API_?KEY|ACCESS_KEY|PRIVATE_KEY", re.IGNORECASE)
 
@@ -10,6 +11,8 @@ class Secrets:
     def __init__(self, environment: Mapping[str, str], more: Iterable[str] = ()) -> None:
         # A short value or a number, such as that of MAX_TOKENS, is no secret, and masking it would garble the rest.
         values = [value for name, value in environment.items() if _SECRET_NAME.search(name) and not value.isdecimal()]
+        # A diff puts a sign before each line of a key, so the whole would not be found.
+        values += [line for value in values if "\n" in value for line in value.split() if len(line) >= 16]
         self._values = sorted({value for value in (*values, *more) if len(value) >= 8}, key=len, reverse=True)
 
     def masked(self, text: str) -> str:
@@ -17,6 +20,13 @@ class Secrets:
         for secret in self._values:
             text = text.replace(secret, "[secret]")
         return text.replace("\0", "\ufffd").encode(errors="replace").decode()
+
+    def masked_json(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: self.masked_json(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.masked_json(item) for item in value]
+        return self.masked(value) if isinstance(value, str) else value
 
     def unfinished(self, text: str) -> int:
         """How many characters at the end may be the start of a secret whose rest is still to come."""

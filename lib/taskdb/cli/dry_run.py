@@ -19,7 +19,11 @@ def dry_run(client: Client, runner: Runner, site: Site | None, filters: dict[str
     if site:
         tip, is_new, results = preflight.try_out(site)
         report |= {"branch": site.options.branch, "tip": tip, "is_new": is_new}
-        report["checks"] = [{"command": r.command, "exit_code": r.exit_code, "output": r.output} for r in results]
+        report["checks"] = [
+            {"command": r.command, "exit_code": r.exit_code, "passed": not r.has_failed, "output": r.output}
+            # A failed check is repeated, and its last run stands.
+            for r in {result.command: result for result in results}.values()
+        ]
         report["is_green"] = not (results and results[-1].has_failed)
     report |= client.call("task_forecast", filters | {"check": checking})
     show(report, as_json, _lines)
@@ -32,7 +36,7 @@ def _lines(report: dict[str, Any]) -> Iterator[str]:
         new = ", which would be made there" * report["is_new"]
         yield one_line(f"At {report['tip'][:12]}, for {report['branch'] or 'HEAD'}{new}:")
         for check in report["checks"]:
-            yield one_line(f"  {'FAILS ' if check['exit_code'] else 'passes'}  {check['command']}")
+            yield one_line(f"  {'passes' if check['passed'] else 'FAILS '}  {check['command']}")
         if not report["is_green"]:
             yield from quoted(report["checks"][-1]["output"][-2000:].strip())
             yield "While the tip is red, only urgent tasks are taken."

@@ -1,5 +1,6 @@
 """Options that take a length of time or a moment, for what the client itself must time."""
 
+import math
 import re
 from datetime import datetime, timedelta
 
@@ -9,6 +10,7 @@ from taskdb.errors import Invalid
 
 _SECONDS_IN = {"": 1, "s": 1, "sec": 1, "second": 1, "m": 60, "min": 60, "minute": 60}
 _SECONDS_IN |= {"h": 3600, "hr": 3600, "hour": 3600, "d": 86400, "day": 86400}
+_LONGEST = 366 * 86400
 _PART = r"(\d{1,9}(?:\.\d+)?) ?([a-z]*) ?"
 
 
@@ -50,6 +52,5 @@ def _length_of(text: str) -> float | None:
     parts = [
         (float(number), unit if len(unit) < 3 else unit.removesuffix("s")) for number, unit in re.findall(_PART, words)
     ]
-    return (
-        sum(number * _SECONDS_IN[unit] for number, unit in parts) if all(u in _SECONDS_IN for _, u in parts) else None
-    )
+    total = sum(number * _SECONDS_IN.get(unit, math.inf) for number, unit in parts)
+    return total if total <= _LONGEST else None

@@ -122,8 +122,14 @@ def _site(client: Client, runner: Runner, options: dict[str, Any]) -> Site:
 def _landing_command(options: dict[str, Any]) -> Iterator[str]:
     """With no agent, a worker only lands work that is ready."""
     yield from ("task-db", "worker", "--workspace", str(Path(options["workspace"]).resolve()))
-    for flag, key in (("--land", "land"), ("--judge", "judge"), ("--repo", "repo")):
-        yield from (flag, options[key]) if options[key] else ()
+    for flag, key in (
+        ("--land", "land"),
+        ("--judge", "judge"),
+        ("--repo", "repo"),
+        ("--tries", "tries"),
+        ("--timeout", "timeout"),
+    ):
+        yield from (flag, str(options[key])) if options[key] else ()
     for flag, key in (("--prepare", "prepare"), ("--check", "checks"), ("--approve", "approve")):
         yield from (word for value in options[key] for word in (flag, value))
     yield from ["--push"] * options["push"] + ["--include-untrusted"] * options["include_untrusted"]

@@ -32,8 +32,13 @@ class LocalBranch:
         return self._git.commit_at(self._ref)
 
     def tip(self) -> str:
-        if (commit := self.find()) is None:
-            raise Blocked(f"The branch {self.name} is gone.")
+        """The owner may squash and delete the branch while a worker runs. It then starts again from HEAD."""
+        if (commit := self.find()) is None and (head := self._git.commit_at("HEAD")):
+            with suppress(Invalid):
+                self.create(head)
+            commit = self.find()
+        if commit is None:
+            raise Blocked(f"The branch {self.name} is gone, and can't be made from HEAD. Make it again.")
         return commit
 
     def create(self, start: str) -> None:
@@ -44,7 +49,7 @@ class LocalBranch:
     def move(self, tip: str, candidate: str) -> bool:
         """False if the branch is no longer at `tip`."""
         self._require_no_rebase()
-        checkout = self._checkout()
+        checkout = self._repository.checkout_of(self._ref)
         if self._git.commit_at(self._ref) != tip:
             return False
         if checkout is None:
@@ -69,13 +74,6 @@ class LocalBranch:
 
     def drop_shared(self, branch: str) -> None:
         pass
-
-    def _checkout(self) -> Path | None:
-        for record in self._git("worktree", "list", "--porcelain", "-z").split("\0\0"):
-            lines = record.split("\0")
-            if f"branch {self._ref}" in lines and (folder := Path(lines[0].removeprefix("worktree "))).exists():
-                return folder
-        return None
 
     def _require_no_rebase(self) -> None:
         """Such a worktree shows as detached, and moving its branch would break `git rebase --continue`."""

@@ -37,9 +37,9 @@ def git_folder(folder: Path) -> Path | None:
     return place if (place / "HEAD").exists() else None
 
 
-def fill_submodules(git: Git) -> None:
+def fill_submodules(git: Git, *options: str) -> None:
     """They are empty in a new worktree."""
     if (git.folder / ".gitmodules").exists():
         # Git refuses to clone from a local path unless told to. That is safe for those that the owner has set up.
-        git.run("-c", "protocol.file.allow=always", "submodule", "update", "--force")
-        git("submodule", "update", "--init", "--recursive", "--force")
+        git.run("-c", "protocol.file.allow=always", "submodule", "update", *options)
+        git("submodule", "update", "--init", "--recursive", *options)

@@ -101,6 +101,13 @@ class Repository:
                 git.environment.update({f"GIT_{role}_NAME": "task-db", f"GIT_{role}_EMAIL": "task-db@localhost"})
         return cls(git, Path(common.strip()), Path(tasks_home, "workspaces", f"landing-{digest(common.strip())}"))
 
+    def checkout_of(self, ref: str) -> Path | None:
+        for record in self.git("worktree", "list", "--porcelain", "-z").split("\0\0"):
+            lines = record.split("\0")
+            if f"branch {ref}" in lines and (folder := Path(lines[0].removeprefix("worktree "))).exists():
+                return folder
+        return None
+
     def lock(self, name: str) -> Path:
         """In the git folder, so that workers with different homes take turns too."""
         return self.common / f"task-db-{digest(name)}.lock"

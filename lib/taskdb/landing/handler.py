@@ -30,10 +30,13 @@ class LandingHandler:
         self._site, self._parking = site, site.runner.parking
         self._looked_at = time.monotonic()
         self._held_back = False
+        # Their work is in another clone, so here they would need an agent.
+        self.out_of_reach: set[str] = set()
 
     def __call__(self, job: Job) -> Ended | None:
         """None if the job was stopped, which its worker reports."""
         site, worktree = self._site, TaskWorktree(self._site.repository, job.id)
+        job.is_checked = True
         with site.runner.board.working_on(job), suppress(Stopped), turn(worktree.lock, lambda: job.stop_reason):
             try:
                 return self._attempt(job, worktree)
@@ -74,8 +77,9 @@ class LandingHandler:
         if work and not site.git.commit_at(work):
             site.branch.fetch_shared(worktree.branch)
         if not (state and work and site.git.commit_at(work)):
+            self.out_of_reach |= {job.id} if work else set()
             state = AgentStep(site, assignment, worktree, record).run()
-        LandingStep(site, assignment, record, state).run()
+        LandingStep(site, assignment, worktree.branch, record, state).run()
 
     def _end(self, job: Job, record: Record, setback: Setback) -> Ended:
         reason = self._site.runner.secrets.masked(setback.reason)[:4000]

@@ -20,7 +20,8 @@ _MOST_DIFF = 500_000
 
 
 class LandingStep:
-    def __init__(self, site: Site, assignment: Assignment, record: Record, state: Landing) -> None:
+    def __init__(self, site: Site, assignment: Assignment, branch: str, record: Record, state: Landing) -> None:
+        self._branch = branch
         self._site, self._assignment, self._record, self._state = site, assignment, record, state
         self._job, self._task = assignment.job, assignment.task
         self._work = state["work_commit"] or ""
@@ -29,6 +30,7 @@ class LandingStep:
 
     def run(self) -> None:
         """Returns once the task is completed, or an order is in review."""
+        self._site.branch.share(self._branch, self._work)
         self._stage("waiting for its turn")
         with self._site.landing_turn(lambda: self._job.stop_reason):
             if self._site.options.branch is None:
@@ -40,7 +42,7 @@ class LandingStep:
 
     def _check_in_place(self) -> None:
         git, tip = self._site.git, self._site.tip()
-        base = git.run("merge-base", tip, self._work)[1].strip() or tip
+        base = self._state["tip_commit"] or git.run("merge-base", tip, self._work)[1].strip() or tip
         self._vet(tip, self._work, self._change(base, git("rev-parse", f"{self._work}^{{tree}}")))
         self._record.finish()
 

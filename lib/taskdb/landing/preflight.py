@@ -14,7 +14,7 @@ from taskdb.landing.branch import Blocked
 from taskdb.landing.commands import CANT_START, Finished
 from taskdb.landing.git import GitFailed, turn
 from taskdb.landing.proving import Prover
-from taskdb.landing.setback import Stopped
+from taskdb.landing.setback import Setback, Stopped
 from taskdb.landing.site import Site
 from taskdb.landing.worktree import TaskWorktree
 from taskdb.worker.runs import scratch_folder
@@ -44,6 +44,7 @@ def opened(site: Site) -> Iterator[None]:
             if is_new:
                 site.branch.create(tip)
             if site.options.branch:
+                site.look_after_killed_runs()
                 site.settle_candidates(site.tip())
         _tidy_all(site)
         yield
@@ -110,7 +111,7 @@ def _require_startable(failure: Finished | None) -> None:
 def _refusing(site: Site) -> Iterator[None]:
     try:
         yield
-    except (Blocked, GitFailed) as error:
+    except (Blocked, GitFailed, Setback) as error:
         raise Invalid(site.runner.secrets.masked(str(error)), "Fix that, and start the worker again.") from None
 
 

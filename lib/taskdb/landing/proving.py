@@ -65,4 +65,4 @@ class Prover:
         except GitFailed:
             # There is none yet, or a check or a crash has broken it.
             checkouts.add(self._repository, self.folder, "--detach", str(self.folder), commit)("reset", "-q", "--hard")
-        checkouts.fill_submodules(self._git)
+        checkouts.fill_submodules(self._git, "--force")

@@ -52,7 +52,7 @@ class Site:
         """Halts the worker if an agent has put its own commits on the branch, with `git push . x:night` or the like."""
         tip, trusted = self.branch.tip(), self._trusted_tip
         if self.options.branch and trusted and tip != trusted:
-            arrived = set(self.git.run("rev-list", tip, f"^{trusted}")[1].split())
+            arrived = self._arrivals(tip, trusted)
             for worktree in TaskWorktree.all_in(self.repository):
                 if worktree.is_in_use and arrived & worktree.commits_made_here():
                     self._halt(worktree, trusted)
@@ -60,6 +60,16 @@ class Site:
             raise Setback("stopped", self.halted)
         self._trusted_tip = tip
         return tip
+
+    def look_after_killed_runs(self) -> None:
+        """Their agents may have moved the branch while no worker was watching."""
+        for worktree in TaskWorktree.all_in(self.repository):
+            began_on = None if worktree.is_in_use else worktree.take_interrupted_run()
+            if began_on and self._arrivals(self.branch.tip(), began_on) & worktree.commits_made_here():
+                self._halt(worktree, began_on)
+
+    def _arrivals(self, tip: str, since: str) -> set[str]:
+        return set(self.git.run("rev-list", tip, f"^{since}")[1].split())
 
     def note_landed(self, commit: str) -> None:
         self._trusted_tip = commit

@@ -1,13 +1,15 @@
 """A task's own worktree and branch. Whatever its agent leaves there is committed, and stays until it has landed."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from taskdb.base.locks import is_locked
 from taskdb.landing import checkouts
-from taskdb.landing.change import named
+from taskdb.landing.branch import Blocked
+from taskdb.landing.change import merged_tree, named
 from taskdb.landing.git import GitFailed, Repository
 
 # What running a project's tools leaves behind. It would defeat "no change", and land as junk.
@@ -16,6 +18,8 @@ _CACHES = (
     *(".tox/", ".nox/", ".venv/", ".coverage", ".coverage.*", "node_modules/", ".eslintcache", ".gradle/"),
     *(".DS_Store", ".aider*", "/.claude/settings.local.json"),
 )
+# A folder that --prepare filled with more files than this is left out whole. Otherwise an agent may add files to it.
+_MOST_PREPARED_FILES = 1000
 # A line of the reflog for a commit that was made here, and not merely checked out.
 _MADE_HERE = re.compile(
     r"^\w+ (\w+) [^\t\n]*\t(?:commit|cherry-pick|revert|am|rebase[^:\n]*\((?:pick|reword|squash|fixup|continue)\)"
@@ -40,7 +44,7 @@ class TaskWorktree:
     @property
     def is_ready(self) -> bool:
         """An agent has run only in a worktree that got this far."""
-        return checkouts.git_folder(self.folder) is not None and self._left_out.exists()
+        return checkouts.git_folder(self.folder) is not None and self._mark("ready").exists()
 
     @property
     def is_in_use(self) -> bool:
@@ -55,17 +59,47 @@ class TaskWorktree:
         """On its branch, which starts from `tip` if there is none yet."""
         if checkouts.git_folder(self.folder) is None and self.folder.exists() and any(self.folder.iterdir()):
             raise GitFailed(f"{self.folder} has files but is no worktree any more. Save what you need, and remove it.")
+        if elsewhere := self._checked_out_elsewhere():
+            raise Blocked(f"{self.branch} is checked out in {elsewhere}. Switch that to another branch.")
         place = (str(self.folder), self.branch) if self.head() else ("-b", self.branch, str(self.folder), tip)
         checkouts.add(self._repository, self.folder, *place)("reset", "--quiet", "--hard")
         checkouts.fill_submodules(self.git)
+        self._left_out.write_text("\n".join(_CACHES) + "\n")
 
     def mark_ready(self, was_prepared: bool) -> None:
         """What --prepare made is never committed, and what it changed is put back."""
-        made = self.git.paths("ls-files", "-z", "--others", "--exclude-standard", "--directory") if was_prepared else []
         if was_prepared:
             self.git("reset", "--quiet", "--hard")
-        patterns = ["/" + re.sub(r"([\\*?\[ ])", r"\\\1", path) for path in made if "\n" not in path]
-        self._left_out.write_text("\n".join([*_CACHES, *patterns]) + "\n", errors="surrogateescape")
+            with self._left_out.open("a", errors="surrogateescape") as patterns:
+                patterns.writelines(
+                    "/" + re.sub(r"([\\*?\[ ])", r"\\\1", path) + "\n" for path in self._prepared_paths()
+                )
+        self._mark("ready").touch()
+
+    def _prepared_paths(self) -> list[str]:
+        untracked = ("ls-files", "-z", "--others", "--exclude-standard", f"--exclude-from={self._left_out}")
+        files = [path for path in self.git.paths(*untracked) if "\n" not in path]
+        folders = tuple(path for path in self.git.paths(*untracked, "--directory") if path.endswith("/"))
+        sizes = Counter(folder for path in files for folder in folders if path.startswith(folder))
+        large = tuple(folder for folder, size in sizes.items() if size > _MOST_PREPARED_FILES)
+        return [*large, *(path for path in files if not path.startswith(large))]
+
+    @contextmanager
+    def agent_at_work(self, tip: str) -> Iterator[None]:
+        """If the worker is killed meanwhile, the next one finds this note, and looks at what the agent did."""
+        (note := self._mark("running")).write_text(tip)
+        try:
+            yield
+        finally:
+            note.unlink(missing_ok=True)
+
+    def take_interrupted_run(self) -> str | None:
+        """The tip that a run began on, if its worker never saw it end."""
+        with suppress(OSError, GitFailed):
+            tip = (note := self._mark("running")).read_text()
+            note.unlink()
+            return tip
+        return None
 
     def merge(self, commit: str) -> list[str]:
         """Returns the files that conflict. They keep their markers, with the merge still open for the agent."""
@@ -76,11 +110,13 @@ class TaskWorktree:
         conflicts = self.git.paths("diff", "-z", "--name-only", "--diff-filter=U") if status else []
         if status and not conflicts:
             raise GitFailed(f"git merge failed: {complaint or output}")
-        checkouts.fill_submodules(self.git)
+        # This fails where it would overwrite the agent's edits in one, which `save` then reports.
+        with suppress(GitFailed):
+            checkouts.fill_submodules(self.git)
         return conflicts
 
-    def save(self, start: str) -> tuple[str, str | None]:
-        """Commit the files as they are, whatever was done with git since the commit `start`.
+    def save(self, start: str, tip: str | None = None) -> tuple[str, str | None]:
+        """Commit the files as they are, whatever was done with git since the commit `start`, which had `tip`.
 
         Returns the commit, and a sentence if some of the work can't be in it.
         """
@@ -93,7 +129,7 @@ class TaskWorktree:
         if junk := set(self.git.paths("ls-files", "-z", "--cached", "--ignored", left_out)):
             junk &= set(self.git.paths("diff-index", "-z", "--cached", "--name-only", "--diff-filter=A", start))
             self.git("update-index", "--force-remove", "-z", "--stdin", stdin="".join(f"{path}\0" for path in junk))
-        commit = self._commit(self.git("write-tree"), start)
+        commit = self._commit(self.git("write-tree"), start, tip or start)
         return commit, self._out_of_reach([path for path in touched if path.endswith("/")])
 
     def _out_of_reach(self, nested: list[str]) -> str | None:
@@ -112,23 +148,33 @@ class TaskWorktree:
         return set()
 
     def remove(self, and_branch_at: str | None = None) -> None:
-        """The branch goes only if it still is at that commit."""
+        """The branch goes only if it still is at that commit, and the owner hasn't checked it out."""
         checkouts.remove(self._repository, self.folder)
-        if and_branch_at:
+        if and_branch_at and not self._checked_out_elsewhere():
             self._repository.git.run("update-ref", "-d", self._ref, and_branch_at)
         self.lock.unlink(missing_ok=True)
 
-    def _commit(self, tree: str, start: str) -> str:
+    def _checked_out_elsewhere(self) -> Path | None:
+        folder = self._repository.checkout_of(self._ref)
+        return None if folder == self.folder else folder
+
+    def _commit(self, tree: str, start: str, tip: str) -> str:
         """The agent may have switched branches, amended or left a merge open. Every line of its history is kept."""
         head, head_tree = self.git("rev-parse", "HEAD", "HEAD^{tree}").split()
         is_on_branch = (self._git_folder / "HEAD").read_text().strip() == f"ref: {self._ref}"
         is_merging = (self._git_folder / "MERGE_HEAD").exists()
-        others = (is_merging and self.git.commit_at("MERGE_HEAD"), not is_on_branch and self.head(), start)
-        parents = [head, *(other for other in dict.fromkeys(others) if other and not self.git.contains(head, other))]
-        commit = head
-        if tree != head_tree or parents[1:]:
-            lineage = [word for parent in parents for word in ("-p", parent)]
-            commit = self.git("commit-tree", *lineage, "-m", "Save the agent's work", tree)
+        parents = [head, *filter(None, [self.git.commit_at("MERGE_HEAD") if is_merging else None])]
+        commit = self._commit_tree(tree, *parents) if tree != head_tree or is_merging else head
+        for other in filter(None, (None if is_on_branch else self.head(), start)):
+            if self.git.contains(commit, other):
+                continue
+            # After an amend, the files are what the agent meant. After a switch to an older commit they lack what has
+            # landed since, and would undo it: that needs a real merge.
+            is_amended = is_on_branch and self.git.contains(commit, tip)
+            merged = tree if is_amended else merged_tree(self.git, commit, other)[0]
+            commit = self._commit_tree(merged, commit, other)
+            if merged != tree:
+                self.git("read-tree", "--reset", "-u", tree := merged)
         if not is_on_branch:
             self.git.run("rebase", "--quit")
             self.git("symbolic-ref", "HEAD", self._ref)
@@ -138,6 +184,13 @@ class TaskWorktree:
             self.git("update-ref", "-m", "commit: the agent's work" if commit != head else "moved back", "HEAD", commit)
         return commit
 
+    def _commit_tree(self, tree: str, *parents: str) -> str:
+        lineage = [word for parent in parents for word in ("-p", parent)]
+        return self.git("commit-tree", *lineage, "-m", "Save the agent's work", tree)
+
+    def _mark(self, name: str) -> Path:
+        return self._git_folder / f"task-db-{name}"
+
     @property
     def _git_folder(self) -> Path:
         if (folder := checkouts.git_folder(self.folder)) is None:
@@ -146,4 +199,4 @@ class TaskWorktree:
 
     @property
     def _left_out(self) -> Path:
-        return self._git_folder / "task-db-left-out"
+        return self._mark("left-out")

@@ -32,6 +32,7 @@ class Board:
         self.reason: str | None = None
         # Each is called after a change, with the text for the owner if it is an alert. It must not wait.
         self.listeners: list[Callable[[str | None], None]] = []
+        self.masked: Callable[[str], str] = str
         self._stage_level = logging.INFO if logs_stages else logging.DEBUG
         self._lock = Lock()
         self._slots: dict[Job, Slot] = {}
@@ -48,7 +49,8 @@ class Board:
     def working_on(self, job: Job) -> Iterator[None]:
         with self._lock:
             self._slots[job] = Slot(job)
-        self.stage(job, f"started: {job.task['content'][:80]}")
+        self.stage(job, f"started: {job.task['content'][:400]}")
+        self._slots[job].stage = "started"
         try:
             yield
         finally:
@@ -57,7 +59,7 @@ class Board:
             self._changed()
 
     def stage(self, job: Job, stage: str) -> None:
-        self._slots[job].stage = stage.partition(":")[0] if stage.startswith("started") else stage
+        self._slots[job].stage = stage = self.masked(stage)
         log.log(self._stage_level, "%s attempt %d: %s", job.id[:8], job.attempt, one_line(stage)[:200])
         self._changed()
 

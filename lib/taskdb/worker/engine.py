@@ -132,6 +132,9 @@ class Worker:
         """How many tasks to claim, and on which terms of checking. None to claim none for now."""
         return room, None
 
+    def _passed_over(self) -> list[str]:
+        return []
+
     def _is_over(self, until_empty: bool) -> bool:
         """Asked when there is nothing to claim and nothing running."""
         return until_empty
@@ -145,7 +148,11 @@ class Worker:
         options = cast("ClaimOptions", {**options, **self._filters})
         for passed_over in crew.setbacks.exclusions():
             if claims := client.claim_many(
-                size, wait=wait, again=again, check=check, **options | {"except_ids": passed_over}
+                size,
+                wait=wait,
+                again=again,
+                check=check,
+                **options | {"except_ids": [*self._passed_over(), *passed_over][:MOST_IN_A_CALL]},
             ):
                 break
         self._unanswered = None

@@ -78,6 +78,8 @@ class Job:
         self.pause: float = 0
         # Its handler gave it back or failed it, and it may be first in the queue again.
         self.is_setback = False
+        # Only proof completes it, and no trouble of its worker's costs it a try.
+        self.is_checked = False
         self._is_shut_down = False
         self._stopped: Event | None = None
 

@@ -103,7 +103,7 @@ class Reporter:
         if job.stop_reason == SHUTDOWN:
             return self._release(job, "its worker was stopped", counts=False)
         if job.stop_reason == "unreachable":
-            return self._release(job, "its worker lost touch with the store", counts=True)
+            return self._release(job, "its worker lost touch with the store", counts=not job.is_checked)
         return _ended_elsewhere(job, job.stop_reason)
 
     def _release(self, job: Job, reason: str, counts: bool, code: str | None = None) -> Reported:

@@ -84,6 +84,7 @@ class Runner:
         settings = client.settings
         ours = (settings.get("TELEGRAM_BOT_TOKEN") or "", parse_dsn(settings.dsn or "").get("password", ""))
         self.secrets = Secrets(os.environ, ours)
+        board.masked = self.secrets.masked
         self._context, self._stall = context, stall
         validate(context, client.schema("freeform")["input_schema"]["properties"]["context"], "--context", "freeform")
 

@@ -15,6 +15,17 @@ LANGUAGE sql STABLE AS $$
     WHERE other.status = 'completed' AND other.kind IS DISTINCT FROM 'story'
 $$;
 
+-- Its branch was merged into a dependant, and landed as a part of that one's commit.
+CREATE OR REPLACE FUNCTION tasks_internal.was_carried(prerequisite uuid) RETURNS boolean
+LANGUAGE sql STABLE AS $$
+    SELECT EXISTS (
+        SELECT FROM tasks.task_dependencies d,
+            LATERAL (SELECT d.task_id UNION ALL SELECT id FROM tasks_internal.all_tasks() WHERE parent_id = d.task_id)
+                dependant (id),
+            tasks_internal.landing_of(dependant.id) landing
+        WHERE d.depends_on = prerequisite AND landing.landed_commit IS NOT NULL AND landing.base_commit IS NOT NULL)
+$$;
+
 -- Returns what a prompt needs beyond the task: its story, its completed prerequisites with their summaries and
 -- branches, why its last try failed, and the agent's run that a limit, a question or a stop cut short.
 CREATE OR REPLACE FUNCTION tasks.task_background(args jsonb) RETURNS jsonb
@@ -30,7 +41,7 @@ BEGIN
         'prerequisites', ARRAY(
             SELECT jsonb_build_object('id', other.id, 'content', other.content, 'repo', other.repo,
                 'untrusted', tasks_internal.is_untrusted(other.source), 'summary', left(result.summary, 2000),
-                'landed', landing.landed_commit IS NOT NULL,
+                'landed', landing.landed_commit IS NOT NULL OR tasks_internal.was_carried(other.id),
                 -- The one that its worker gave it, and the one that its agent reported.
                 'branches', array_remove(ARRAY[result.runtime ->> 'branch', result.output ->> 'branch'], NULL))
             FROM (SELECT DISTINCT ON (id) * FROM tasks_internal.prerequisites_of(task)) other,
