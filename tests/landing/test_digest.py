@@ -118,3 +118,12 @@ def test_a_refusal_after_the_start_is_recorded_and_a_dry_run_is_not(night, cli):
     page = cli("digest").out
     assert "1 worker stopped on an error" in page
     assert "Nothing needs you" not in page
+
+
+def test_an_alert_leaves_the_page_once_a_later_run_no_longer_raises_it(night, ada):
+    night.commit({"broken": ""})
+    night.work(), night.work()
+    assert len(ada.digest()["alerts"]) == 1
+    night.git("rm", "broken"), night.git("commit", "-m", "Mend"), night.git("branch", "-f", "night")
+    night.work()
+    assert ada.digest()["alerts"] == []

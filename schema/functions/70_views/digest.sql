@@ -44,7 +44,8 @@ RETURNS TABLE (id uuid, need text, rank integer, began timestamptz) LANGUAGE sql
         AND NOT EXISTS (SELECT FROM tasks.tasks story WHERE story.id = t.parent_id AND story.on_hold)
 $$;
 
--- The workers of the period with their alerts. An alert also stays for as long as its worker runs.
+-- The workers of the period with their alerts. An alert also stays for as long as its worker runs. It goes once a later
+-- worker has taken a stopped one's place, since that one raises it again if the trouble lasts.
 CREATE OR REPLACE FUNCTION tasks_internal.digest_workers(since timestamptz, size integer, OUT lists jsonb, OUT totals jsonb)
 LANGUAGE plpgsql AS $$
 DECLARE
@@ -53,7 +54,11 @@ DECLARE
         SELECT jsonb_build_object('worker_id', w.id, 'profile', w.profile, 'host', w.host, 'text', text, 'at', created_at)
         FROM unnest(found) w, LATERAL (
             SELECT * FROM tasks.worker_alerts WHERE profile = w.profile AND worker_id = w.id OFFSET 0) alert
-        WHERE created_at >= since OR w.state <> 'stopped' ORDER BY created_at DESC, number DESC);
+        WHERE w.state <> 'stopped' OR (created_at >= since AND NOT EXISTS (
+            SELECT FROM unnest(found) later
+            WHERE (later.profile, later.host, later.repo, later.branch, later.agents)
+                IS NOT DISTINCT FROM (w.profile, w.host, w.repo, w.branch, w.agents) AND later.started_at > w.seen_at))
+        ORDER BY created_at DESC, number DESC);
 BEGIN
     lists := jsonb_build_object('alerts', alerts[:size],
         'workers', ARRAY(SELECT tasks_internal.worker_json(w) FROM unnest(found[:size]) w));
