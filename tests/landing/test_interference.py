@@ -1,4 +1,4 @@
-"""An owner or an agent does something unusual in mid-flight. No work is lost or undone, and no try is spent unfairly."""
+"""An owner or an agent does something unusual in mid-flight. No work is lost, and no try is spent unfairly."""
 
 import json
 import logging

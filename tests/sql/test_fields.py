@@ -57,6 +57,8 @@ def test_status_update_keeps_other_fields(ada):
             "events_total",
             "attempt",
             "latest_attempt",
+            "tries_used",
+            "usage",
         )
     }
 

@@ -25,8 +25,8 @@ from taskdb.landing.options import Options
 from taskdb.landing.site import Site
 from taskdb.worker.board import Board
 from taskdb.worker.budget import Budget
+from taskdb.worker.check_ins import CheckIns
 from taskdb.worker.command import CommandHandler
-from taskdb.worker.reporter import Reporter
 from taskdb.worker.runs import Runner
 from taskdb.worker.shift import Shift
 
@@ -57,7 +57,7 @@ def run_worker(options: dict[str, Any]) -> int:
 
         settings = given({key: options[key] for key in ("concurrency", "lease", "no_notify")}) | filters
         settings |= {"client": client, "grace": options["grace"]}
-        stack.enter_context(Reporter(client, runner, options["repo"], options["land"], options["no_notify"]))
+        stack.enter_context(CheckIns(client, runner, options["repo"], options["land"], options["no_notify"]))
         if site:
             stack.enter_context(preflight.opened(site))
             shift = Shift(handler := LandingHandler(site), runner, handler, **{"lease": _CHECKED_LEASE} | settings)

@@ -21,8 +21,10 @@ class Caller:
     settings: Settings
     _database: Database | JoinedDatabase
 
-    def call(self, function: str, args: Mapping[str, object] | None = None) -> Any:
-        """Call a public SQL function by name."""
+    def call(self, function: str, args: Mapping[str, object] | None = None, *, announce: bool = False) -> Any:
+        """Call a public SQL function by name. With `announce`, its changes go to Telegram, if that is set up."""
+        if announce:
+            return self._announce(function, args or {})
         return self._database.call(function, args or {})
 
     def close(self) -> None:

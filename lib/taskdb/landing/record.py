@@ -36,5 +36,5 @@ class Record:
 
     def _change(self, function: str, **more: Any) -> Written:
         args = {**self._held, **more, "no_notify": self._no_notify}
-        task: Written = self._job.patiently(lambda: self._job.client._announce(function, args))
+        task: Written = self._job.patiently(lambda: self._job.client.call(function, args, announce=True))
         return task

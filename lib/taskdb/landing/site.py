@@ -87,7 +87,8 @@ class Site:
         return found
 
     def settle(self, task_id: str, commit: str) -> None:
-        self.client._announce("landing_settle", {"id": task_id, "commit": commit, "no_notify": self.options.no_notify})
+        args = {"id": task_id, "commit": commit, "no_notify": self.options.no_notify}
+        self.client.call("landing_settle", args, announce=True)
 
     def settle_candidates(self, tip: str) -> set[str]:
         """Finish each landing whose worker died after it had moved the branch. Returns those tasks."""

@@ -4,7 +4,7 @@ import time
 import uuid
 from threading import Event
 
-from taskdb.worker import reporter
+from taskdb.worker import check_ins
 from taskdb.worker.board import Board
 from taskdb.worker.budget import Budget
 from taskdb.worker.runs import Runner
@@ -13,7 +13,7 @@ from tests.support.store import wait_until
 
 def reporting(client, no_notify=False):
     board = Board()
-    return board, reporter.Reporter(client, Runner(client, board, Budget()), "shop", "night", no_notify)
+    return board, check_ins.CheckIns(client, Runner(client, board, Budget()), "shop", "night", no_notify)
 
 
 def test_a_burst_of_changes_is_few_writes_and_loses_no_alert(ada, monkeypatch):
@@ -31,8 +31,8 @@ def test_a_burst_of_changes_is_few_writes_and_loses_no_alert(ada, monkeypatch):
 
 
 def test_an_idle_worker_keeps_reporting_and_a_parked_one_says_why(ada, monkeypatch):
-    monkeypatch.setattr(reporter, "QUIET_SECONDS", 0.1)
-    monkeypatch.setattr(reporter, "PACE_SECONDS", 0.05)
+    monkeypatch.setattr(check_ins, "QUIET_SECONDS", 0.1)
+    monkeypatch.setattr(check_ins, "PACE_SECONDS", 0.05)
     board, reports = reporting(ada)
     with reports:
         board.set_state("parked", "A usage limit.")
@@ -45,7 +45,7 @@ def test_a_store_that_hangs_holds_up_neither_a_slot_nor_the_exit(ada, monkeypatc
     board, reports = reporting(ada)
     hanging, freed, returned = Event(), Event(), Event()
     monkeypatch.setattr(ada, "call", lambda *_: (hanging.set(), freed.wait(30), returned.set()))
-    monkeypatch.setattr(reporter, "LAST_REPORT_SECONDS", 0.1)
+    monkeypatch.setattr(check_ins, "LAST_REPORT_SECONDS", 0.1)
     with reports:
         hanging.wait(30)
         board.alert("red tip", "Red")
@@ -62,19 +62,21 @@ def test_an_alert_outlasts_a_lost_reply_and_reaches_telegram_once(store, owner, 
     def lose_the_first_reply(*arguments):
         call(*arguments)
         if next(failures, False):
-            raise reporter.Unavailable("the reply was lost", "Try again.")
+            raise check_ins.Unavailable("the reply was lost", "Try again.")
 
     monkeypatch.setattr(ada, "_announce", lose_the_first_reply)
     board, reports = reporting(ada)
     with reports:
         board.alert("login", "claude is logged out. See /home/ada/log, very-secret-value")
         wait_until(lambda: owner.digest()["alerts"])
+    assert owner.digest()["totals"]["alerts"] == 1
     board, reports = reporting(ada, no_notify=True)
     with reports:
         board.alert("quiet", "Only for the digest")
     owner_cli("notify", "--once")
     assert telegram.texts == ["[ada] A worker needs you: claude is logged out. See [file path] [secret]"]
-    assert owner.digest()["totals"]["alerts"] == 2
+    assert store.value("SELECT count(*) FROM tasks.worker_alerts") == 2
+    assert [alert["text"] for alert in owner.digest()["alerts"]] == ["Only for the digest"]
 
 
 def test_a_profile_sees_its_own_workers_and_the_sweep_removes_old_ones(ada, bob, owner, admin, store):

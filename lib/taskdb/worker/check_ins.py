@@ -22,7 +22,7 @@ PACE_SECONDS = 1
 LAST_REPORT_SECONDS = 5
 
 
-class Reporter:
+class CheckIns:
     def __init__(self, client: Client, runner: Runner, repo: str | None, branch: str | None, no_notify: bool) -> None:
         self._client, self._runner = client, runner
         self._identity = {
@@ -39,7 +39,7 @@ class Reporter:
         self._changed, self._ended = Event(), Event()
         self._why_it_ended: str | None = None
         self._has_warned = False
-        self._thread = Thread(target=self._keep_reporting, name="reporter", daemon=True)
+        self._thread = Thread(target=self._keep_reporting, name="task-db check-ins", daemon=True)
 
     def __enter__(self) -> Self:
         self._runner.board.listeners.append(self._notice)
@@ -78,8 +78,8 @@ class Reporter:
         alerts = list(self._unsent.copy())[:100]
         try:
             # Only an alert is worth starting a notifier for.
-            call = self._client._announce if alerts else self._client.call
-            call("worker_report", self._identity | self._state(is_last) | {"alerts": alerts})
+            report = self._identity | self._state(is_last) | {"alerts": alerts}
+            self._client.call("worker_report", report, announce=bool(alerts))
         except Exception as error:
             if not self._has_warned and not isinstance(error, Unavailable):
                 log.warning("The store was not told what this worker does: %s", self._fit(str(error), 300))
