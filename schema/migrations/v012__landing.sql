@@ -1,7 +1,8 @@
 -- Checked work: the mark, what its worker records on the way to a landing, and the evidence.
 
-ALTER TABLE tasks.tasks ADD checked text CHECK (checked = ANY ('{check,land}'));
-ALTER TABLE tasks.task_archive ADD checked text CHECK (checked = ANY ('{check,land}'));
+-- No CHECK, which every claim would pay for. Only mark_checked sets it.
+ALTER TABLE tasks.tasks ADD checked text;
+ALTER TABLE tasks.task_archive ADD checked text;
 ALTER TABLE tasks.task_specs ADD chose_max_attempts boolean NOT NULL DEFAULT false;
 ALTER TABLE tasks.task_questions ADD kind text CHECK (kind = ANY ('{approval,no_change,missing_code}'));
 

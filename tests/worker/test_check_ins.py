@@ -17,9 +17,9 @@ def reporting(client, no_notify=False):
 
 
 def test_a_burst_of_changes_is_few_writes_and_loses_no_alert(ada, monkeypatch):
-    calls, call = [], ada.call
+    calls, call = [], ada._database.call
     board, reports = reporting(ada)
-    monkeypatch.setattr(ada, "call", lambda *arguments: (calls.append(1), call(*arguments))[1])
+    monkeypatch.setattr(ada._database, "call", lambda *arguments: (calls.append(1), call(*arguments))[1])
     began = time.monotonic()
     with reports:
         for number in range(50):

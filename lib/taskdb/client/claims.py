@@ -60,7 +60,8 @@ class ClaimCalls(TypeCalls):
 
         With `again`, if the session already holds tasks, it gets those instead.
         """
-        page = self._keep_trying("task_claim_many", {**options, "limit": limit, "again": again, "check": check}, wait)
+        seldom = {key: value for key, value in (("again", again), ("check", check)) if value}
+        page = self._keep_trying("task_claim_many", {**options, "limit": limit, **seldom}, wait)
         claims: Sequence[BatchClaim] = page["items"] if page else []
         if len(self._type_of_claim) > _MOST_REMEMBERED:
             self._type_of_claim.clear()

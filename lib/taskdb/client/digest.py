@@ -6,12 +6,12 @@ import os
 from datetime import date, timedelta
 from typing import TYPE_CHECKING, Any, cast
 
-from taskdb.base.secrets import Secrets
 from taskdb.client.base import AgentCaller
 from taskdb.client.since import since_arg
 from taskdb.db.dsn import parse_dsn
 
 if TYPE_CHECKING:
+    from taskdb.base.secrets import Secrets
     from taskdb.owner_types import Digest, WorkerRun
     from taskdb.types import Page
 
@@ -28,6 +28,8 @@ class DigestCalls(AgentCaller):
         """Sum up what waits, failed, completed and runs, since the last reading or else a day ago."""
         found = self.call("task_digest", {**since_arg(since), "limit": limit, "all": all, "mark_read": mark_read})
         ours = (self.settings.get("TELEGRAM_BOT_TOKEN") or "", parse_dsn(self.settings.dsn or "").get("password", ""))
+        from taskdb.base.secrets import Secrets
+
         return cast("Digest", _masked(found, Secrets(os.environ, ours)))
 
     def workers(

@@ -147,13 +147,11 @@ class Worker:
         options: ClaimOptions = {"ahead": True, "lease": self._lease, "session": session, "no_notify": self._no_notify}
         options = cast("ClaimOptions", {**options, **self._filters})
         for passed_over in crew.setbacks.exclusions():
-            if claims := client.claim_many(
-                size,
-                wait=wait,
-                again=again,
-                check=check,
-                **options | {"except_ids": [*self._passed_over(), *passed_over][:MOST_IN_A_CALL]},
-            ):
+            if except_ids := [*self._passed_over(), *passed_over][:MOST_IN_A_CALL]:
+                options["except_ids"] = except_ids
+            else:
+                options.pop("except_ids", None)
+            if claims := client.claim_many(size, wait=wait, again=again, check=check, **options):
                 break
         self._unanswered = None
         return [Job(claim, session, client) for claim in claims]

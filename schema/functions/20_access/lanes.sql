@@ -73,7 +73,10 @@ LANGUAGE sql IMMUTABLE AS $$ SELECT starts_with(split_part(lane, '/', 4), 'untru
 CREATE OR REPLACE FUNCTION tasks_internal.lane_mark(lane text) RETURNS text
 LANGUAGE sql IMMUTABLE AS $$ SELECT split_part(split_part(lane, '/', 4), ' ', 2) $$;
 
--- A quick look at all the lanes at once, which may say yes wrongly but never no.
+-- Quick looks at all the lanes at once, which may say yes wrongly but never no.
+CREATE OR REPLACE FUNCTION tasks_internal.lanes_may_be_untrusted(lanes text[]) RETURNS boolean
+LANGUAGE sql STABLE AS $$ SELECT lanes::text LIKE '%/untrusted%' $$;
+
 CREATE OR REPLACE FUNCTION tasks_internal.lanes_may_be_checked(lanes text[]) RETURNS boolean
 LANGUAGE sql STABLE AS $$ SELECT lanes::text LIKE '% check%' OR lanes::text LIKE '% land%' $$;
 

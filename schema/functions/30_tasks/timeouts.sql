@@ -87,13 +87,19 @@ DECLARE
 BEGIN
     timed_out := '{}';
     expired := '{}';
-    PERFORM tasks_internal.end_due_deferrals();
+    -- One query looks for all three kinds, since every claim runs it. NULL stands for the deferrals that have ended.
     FOR overdue IN
+        (SELECT NULL::uuid FROM tasks.tasks WHERE deferred_until <= moment ORDER BY deferred_until LIMIT 1)
+        UNION ALL
         (SELECT task_id FROM tasks.task_attempts WHERE lease_ends_at <= moment ORDER BY lease_ends_at LIMIT most)
         UNION ALL
         (SELECT id FROM tasks.tasks WHERE status = 'pending' AND expires_at <= moment ORDER BY expires_at LIMIT most)
     LOOP
         EXIT WHEN NOT tasks_internal.may_apply_timeouts();
+        IF overdue IS NULL THEN
+            PERFORM tasks_internal.end_due_deferrals();
+            CONTINUE;
+        END IF;
         SELECT * INTO task FROM tasks.tasks WHERE id = overdue FOR UPDATE SKIP LOCKED;
         outcome := tasks_internal.apply_timeout(task);
         IF outcome = 'timed_out' THEN

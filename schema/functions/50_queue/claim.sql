@@ -21,7 +21,9 @@ BEGIN
             WHEN 'land' THEN args #>> '{check,branch}' IS NOT NULL
             ELSE true END);
     END IF;
-    RETURN CASE WHEN args ?| '{types,except_types,only_mine,trusted_only}' OR tasks_internal.lanes_may_need_bids(lanes)
+    RETURN CASE WHEN args ?| '{types,except_types,only_mine}' OR tasks_internal.lanes_may_need_bids(lanes)
+            OR args -> 'trusted_only' NOT IN ('true', 'false')
+            OR (args -> 'trusted_only' = 'true' AND tasks_internal.lanes_may_be_untrusted(lanes))
         THEN tasks_internal.narrow_lanes(lanes, args) ELSE lanes END;
 END $$;
 
@@ -146,7 +148,8 @@ BEGIN
     END LOOP;
     held := (tasks_internal.set_statuses(request, task, ids, 'in_progress', '{"claimed": true}')).changed;
     PERFORM tasks_internal.open_attempts(request, held, leased => true,
-        lease => tasks_internal.seconds_arg(args, 'lease', 3600), start => tasks_internal.flag_arg(args, 'start'),
+        lease => tasks_internal.seconds_arg(args, 'lease', 3600),
+        start => args ? 'start' AND tasks_internal.flag_arg(args, 'start'),
         ahead => args ? 'ahead' AND tasks_internal.flag_arg(args, 'ahead'));
     IF args ->> 'check' IS NOT NULL THEN
         PERFORM tasks_internal.mark_checked(t, tasks_internal.object_arg(args, 'check')) FROM unnest(held) t;
@@ -163,7 +166,10 @@ DECLARE
     task tasks.tasks;
     held tasks.tasks[];
 BEGIN
-    IF NOT EXISTS (SELECT FROM unnest(chosen) WHERE is_order) THEN
+    FOREACH task IN ARRAY chosen LOOP
+        EXIT WHEN task.is_order;
+    END LOOP;
+    IF NOT task.is_order THEN
         RETURN tasks_internal.take_tasks(request, chosen, args);
     END IF;
     FOR task IN SELECT * FROM unnest(chosen) ORDER BY arrival LOOP
