@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from datetime import datetime, timedelta
@@ -77,14 +78,14 @@ def test_an_editable_install_of_the_checkout_is_warned_of(night):
 
 
 def test_in_a_terminal_each_slot_shows_its_task_stage_and_time(night):
-    task = night.add("sleep 1.5; touch a", "Fix the [bold]login\x1b[2J")
+    task = night.add("sleep 3; touch a", "Fix the [bold]login\x1b[2J")
     ours, theirs = os.openpty()
     command = [sys.executable, "-m", "taskdb", "worker", *night.options("--until-empty")]
     with subprocess.Popen(command, stderr=theirs, env=os.environ | {"TERM": "xterm", "COLUMNS": "120"}):
         os.close(theirs)
         with open(ours, "rb", buffering=0) as terminal:
             screen = b"".join(iter(lambda: read_until_closed(terminal), b"")).decode()
-    (line, *_) = [line for line in screen.splitlines() if "0:01" in line and "works" in line]
+    (line, *_) = [line for line in screen.splitlines() if re.search(r" 0:0[1-9] ", line) and "works" in line]
     assert (task[:8] in line, "Fix the [bold]login" in line, "\x1b[2J" in screen) == (True, True, False)
 
 

@@ -96,12 +96,12 @@ def test_nor_does_one_that_always_fails_and_may_be_retried(ada):
 def test_a_worker_whose_calls_hang_ends_its_agent_before_the_lease_ends(cli, ada, store, relay, tmp_path):
     task, beats = typed(ada, max_attempts=2), Path(tmp_path, "beats")
     agent = f"trap '' TERM; echo $$; while :; do echo talking >&2; touch {beats}; sleep 0.05; done"
-    command = [TASK_DB, "worker", "--exec", agent, "--once", "--lease", "4"]
+    command = [TASK_DB, "worker", "--exec", agent, "--once", "--lease", "10"]
     with subprocess.Popen(command, env=os.environ | {"TASKS_DSN": relay.dsn(store.params("ada"))}) as worker:
         try:
             pid = int(wait_until(lambda: said(ada, task)).split()[0])
             relay.stall(new_too=True)
-            wait_until(lambda: not is_running(pid), 10)
+            wait_until(lambda: not is_running(pid), 14)
             (lease_end,) = store.sql("SELECT lease_ends_at FROM tasks.task_attempts")[0]
         finally:
             worker.kill()

@@ -9,7 +9,7 @@
 -- status that the caller read is not moved, and `ids` holds an order only by itself.
 CREATE OR REPLACE FUNCTION tasks_internal.set_statuses(
     request tasks_internal.request, first tasks.tasks, ids uuid[], new_status text, detail jsonb,
-    OUT changed tasks.tasks[], OUT unblocked uuid[]
+    returns_rows boolean DEFAULT true, OUT changed tasks.tasks[], OUT unblocked uuid[]
 ) LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     moment constant timestamptz := tasks_internal.now();
@@ -34,7 +34,8 @@ BEGIN
             updated_at = moment
         -- IS TRUE keeps the planner on the primary key, and off the indexes of all tasks with that status.
         WHERE id = ANY (ids) AND (status = first.status) IS TRUE
-        RETURNING t AS task, id, attempt, is_order, checked),
+        -- Whole rows are costly to build and sort, so a caller with a batch of plain tasks may do without.
+        RETURNING CASE WHEN returns_rows OR is_order OR checked IS NOT NULL THEN t END AS task, id, attempt, is_order, checked),
     logged AS (
         INSERT INTO tasks.task_events
             (task_id, kind, actor, session, from_status, to_status, reason, no_notify, created_at, attempt, detail)
@@ -42,7 +43,8 @@ BEGIN
             request.no_notify, moment,
             CASE WHEN is_held OR first.holder IS NOT NULL OR first.status = 'review' THEN attempt END, detail
         FROM moved)
-    SELECT array_agg(task ORDER BY array_position(ids, id)), bool_or(is_order), bool_or(checked IS NOT NULL)
+    SELECT array_agg(task ORDER BY array_position(ids, id)) FILTER (WHERE returns_rows OR is_order OR checked IS NOT NULL),
+        bool_or(is_order), bool_or(checked IS NOT NULL)
     INTO changed, has_orders, has_checked FROM moved;
 
     IF has_checked AND new_status IN ('completed', 'review') THEN

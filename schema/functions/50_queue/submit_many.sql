@@ -24,7 +24,8 @@ BEGIN
         RETURNING task_id)
     SELECT coalesce(array_agg(task_id), '{}') INTO done FROM ended;
     unblocked := CASE WHEN done = '{}' THEN '{}' ELSE (tasks_internal.set_statuses(
-        request, tasks_internal.lock_task(done[1]), done, 'completed', '{"outcome": "completed"}')).unblocked END;
+        request, tasks_internal.lock_task(done[1]), done, 'completed', '{"outcome": "completed"}',
+        returns_rows => false)).unblocked END;
 END $$;
 
 -- Submits the results of up to 1,000 tasks. An item that is refused gets its own "error", and the others go through.
