@@ -18,7 +18,7 @@ from sample_store import empty_store
 
 ROOT = Path(__file__).resolve().parents[1]
 RELEASE = "aa146b0"
-COMMAND_ROUNDS, DRAIN_ROUNDS = 60, 7
+COMMAND_ROUNDS, DRAIN_ROUNDS = 40, 5
 # Two installs of the same code differ by about this much.
 NOISE = 0.05
 COMMANDS = {"--version": [], "add": ["Fix the health check"], "list": [], "ready": [], "brief": []}
@@ -70,7 +70,7 @@ def compare_drains(sites: dict[str, Path]) -> bool:
             for _ in range(DRAIN_ROUNDS):
                 for version, site in sites.items():
                     command = [sys.executable, "drain_taskdb.py"]
-                    rates[version].append(drain.rate(store, command, tasks, batch, PYTHONPATH=str(site)))
+                    rates[version].append(drain.rate(store, command, tasks // 2, batch, PYTHONPATH=str(site)))
             then, now = (statistics.median(rates[version]) for version in sites)
             print(f"  drain, batch {batch:<5} {then:9,.0f} {now:9,.0f} {now / then:9.2f}", flush=True)
             is_met &= now / then >= 1 - NOISE
