@@ -1,0 +1,1 @@
+-- Plans are functions only.

@@ -1,0 +1,1 @@
+-- A slice follows its story.

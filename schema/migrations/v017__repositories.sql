@@ -1,0 +1,1 @@
+-- A repository is known by its origin's whole path, and may be shared.
