@@ -8,7 +8,7 @@ from queue import SimpleQueue
 from threading import Condition, Event, Thread, Timer
 
 from taskdb.worker.handlers import Handlers, outcome_of
-from taskdb.worker.job import SHUTDOWN, Job
+from taskdb.worker.job import SHUTDOWN, Job, Result
 from taskdb.worker.leases import LeaseKeeper
 from taskdb.worker.reporting import ENDINGS, Outcome, Reported, Reporter
 from taskdb.worker.setbacks import Setbacks
@@ -41,6 +41,7 @@ class Crew:
         self._starter = starter
         self._changed = Condition()
         self._unfinished: set[Job] = set()
+        self._in_doubt: set[Job] = set()
         self._paused_until = 0.0
         self._report_now = Event()
         self._to_run: SimpleQueue[Job | None] = SimpleQueue()
@@ -70,6 +71,11 @@ class Crew:
         for job in jobs:
             self._leases.hold(job.id, job.attempt, job.task["lease_seconds"], job.stop, since=claimed_at)
             self._to_run.put(job)
+
+    def in_doubt(self) -> list[str]:
+        """Tasks to pass over until their report says whether they are setbacks: they may be pending already."""
+        with self._changed:
+            return [job.id for job in self._in_doubt]
 
     def hurry(self) -> None:
         """There is nothing to claim, perhaps until what is finished has been reported."""
@@ -103,13 +109,16 @@ class Crew:
             began = time.monotonic()
             outcome = outcome_of(self._handlers, job)
             last_took = time.monotonic() - began
-            self._finish(job, outcome)
+            # A slow handler's agent may have released the task itself. Quick results are too many to list in a claim.
+            self._finish(job, outcome, in_doubt=last_took >= _REPORT_EVERY_SECONDS or not isinstance(outcome, Result))
 
-    def _finish(self, job: Job, outcome: Outcome) -> None:
+    def _finish(self, job: Job, outcome: Outcome, in_doubt: bool = True) -> None:
         with self._changed:
             if job not in self._unfinished:
                 return
             self._unfinished.remove(job)
+            if in_doubt:
+                self._in_doubt.add(job)
             if job.pause:
                 log.warning("Claiming nothing for %g seconds.", job.pause)
                 self._paused_until = time.monotonic() + job.pause
@@ -142,6 +151,7 @@ class Crew:
                         log.info("%s attempt %d: %s", job.id[:8], job.attempt, ending)
                         self._leases.drop(job.id, job.attempt)
                         self.setbacks.note(job)
+                        self._in_doubt.discard(job)
                         self.tally[ending] += 1
                         self.unreported -= 1
                     else:

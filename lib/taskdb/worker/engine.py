@@ -146,8 +146,10 @@ class Worker:
         again, self._unanswered = self._unanswered is not None, session
         options: ClaimOptions = {"ahead": True, "lease": self._lease, "session": session, "no_notify": self._no_notify}
         options = cast("ClaimOptions", {**options, **self._filters})
+        # Read first: a task that leaves this list is among the setbacks by then.
+        in_doubt = crew.in_doubt()
         for passed_over in crew.setbacks.exclusions():
-            if except_ids := [*self._passed_over(), *passed_over][:MOST_IN_A_CALL]:
+            if except_ids := [*self._passed_over(), *in_doubt, *passed_over][:MOST_IN_A_CALL]:
                 options["except_ids"] = except_ids
             else:
                 options.pop("except_ids", None)
