@@ -266,6 +266,34 @@ class Judgment(Reference):
     verdict: str | None
 
 
+class FactText(TypedDict):
+    id: str
+    text: str
+    author: str
+
+
+class Fact(FactText):
+    repo: str | None
+    # Profiles, "#" and a team, or "*" for every agent.
+    viewers: list[str]
+    # The task whose run under a worker added it.
+    task_id: str | None
+    held: bool
+    created_at: str
+
+
+class Remembered(Fact):
+    existed: bool
+    warnings: list[str]
+
+
+class BestFacts(TypedDict):
+    """The facts that fit in a brief or a prompt, and how many there are."""
+
+    items: list[FactText]
+    total: int
+
+
 class Note(TypedDict):
     id: int
     task_id: str

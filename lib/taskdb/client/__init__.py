@@ -3,6 +3,7 @@
 from taskdb.client.admin import Admin
 from taskdb.client.artifacts import ArtifactCalls
 from taskdb.client.digest import DigestCalls
+from taskdb.client.facts import FactCalls
 from taskdb.client.ledger import AccountCalls
 from taskdb.client.messages import MessageCalls
 from taskdb.client.orders import OrderCalls
@@ -25,6 +26,7 @@ class Client(
     AccountCalls,
     QuestionCalls,
     RecordCalls,
+    FactCalls,
     DigestCalls,
 ):
     """A task store, as one agent.

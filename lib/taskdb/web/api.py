@@ -44,6 +44,7 @@ ROUTES: dict[str, dict[str, Callable[..., Any]]] = {
         "POST /prune": Client.prune,
         "POST /inbox": Client.receive,
     },
+    "Facts": {"POST /facts": Client.remember, "GET /facts": Client.facts, "DELETE /facts/{id}": Client.forget},
     "Queue": {
         "POST /tasks/{id}/heartbeat": Client.heartbeat,
         "POST /tasks/{id}/submit": Client.submit,

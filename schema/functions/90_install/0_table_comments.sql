@@ -232,6 +232,11 @@ COMMENT ON COLUMN tasks_internal.sending_turns.busy_until IS
 COMMENT ON TABLE tasks_internal.question_messages IS
     'Which Telegram message asked which question, so that a reply finds it.';
 
+COMMENT ON TABLE tasks.facts IS 'What `remember` keeps for the briefs and prompts of a repository.';
+COMMENT ON COLUMN tasks.facts.viewers IS 'Who sees it, spelled as for a task.';
+COMMENT ON COLUMN tasks.facts.task_id IS 'The task whose run under a worker added it.';
+COMMENT ON COLUMN tasks.facts.held IS 'It comes from a checked run, and is in no brief or prompt until it is let go.';
+
 COMMENT ON TABLE tasks.workers IS 'Each run of `task-db worker`, as it last reported itself. Kept for 30 days.';
 COMMENT ON COLUMN tasks.workers.branch IS 'The branch that it lands on.';
 COMMENT ON COLUMN tasks.workers.reason IS 'Why it is parked or has stopped.';

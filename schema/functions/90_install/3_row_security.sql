@@ -81,6 +81,8 @@ CREATE POLICY follows_task ON tasks.task_metadata FOR SELECT
             SELECT scope FROM tasks.tasks WHERE id = task_id
             UNION ALL SELECT scope FROM tasks.task_archive WHERE id = task_id)));
 
+CREATE POLICY visible ON tasks.facts USING (tasks_internal.is_visible(viewers, (SELECT tasks_internal.caller_names())));
+
 CREATE POLICY own ON tasks.model_runs USING (ARRAY[agent] && (SELECT tasks_internal.caller_names()));
 CREATE POLICY own ON tasks.workers USING (ARRAY[profile] && (SELECT tasks_internal.caller_names()));
 CREATE POLICY own ON tasks.worker_alerts USING (ARRAY[profile] && (SELECT tasks_internal.caller_names()));

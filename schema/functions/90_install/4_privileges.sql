@@ -65,6 +65,7 @@ BEGIN
     EXECUTE 'GRANT INSERT ON tasks.task_evidence TO ' || api;
     EXECUTE 'GRANT SELECT ON tasks_internal.landing_outcomes TO ' || api;
     EXECUTE 'GRANT INSERT, UPDATE ON tasks.workers TO ' || api;
+    EXECUTE 'GRANT INSERT, UPDATE, DELETE ON tasks.facts TO ' || api;
     EXECUTE 'GRANT INSERT ON tasks.worker_alerts TO ' || api;
     EXECUTE 'GRANT SELECT, INSERT, UPDATE ON tasks_internal.digest_readings TO ' || api;
     EXECUTE 'GRANT INSERT, DELETE ON tasks.task_bids, tasks.task_links TO ' || api;

@@ -1,0 +1,89 @@
+-- A *fact* is one line about a repository that later sessions should know. It goes into briefs and prompts.
+--
+-- Like a task it stores its viewers, and row security shows it to those alone. writing.sql chooses them. A fact that was
+-- added outside any repository has no `repo`, and is given only to those who are outside one too.
+
+CREATE OR REPLACE FUNCTION tasks_internal.facts_about(here text) RETURNS SETOF tasks.facts
+LANGUAGE sql STABLE AS $$ SELECT * FROM tasks.facts WHERE repo = here OR (repo IS NULL AND here IS NULL) $$;
+
+-- Two facts with the same key say the same.
+CREATE OR REPLACE FUNCTION tasks_internal.fact_key(words text) RETURNS text
+LANGUAGE sql IMMUTABLE AS $$ SELECT lower(rtrim(words, '.')) $$;
+
+CREATE OR REPLACE FUNCTION tasks_internal.fact_json(fact tasks.facts) RETURNS jsonb
+LANGUAGE sql STABLE AS $$
+    SELECT to_jsonb(fact) || jsonb_build_object('viewers', string_to_array(fact.viewers, ' '))
+$$;
+
+-- The facts for these viewer names that fit in `budget` characters: the owner's first, then the newest. Each costs its
+-- text, its author and 16 characters for an id and punctuation. `total` also counts those that were left out.
+CREATE OR REPLACE FUNCTION tasks_internal.best_facts(here text, names text[], budget integer) RETURNS jsonb
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    fact record;
+    items jsonb := '[]';
+    total integer := 0;
+BEGIN
+    FOR fact IN
+        SELECT id, text, author, length(text) + length(author) + 16 AS cost FROM (
+            SELECT DISTINCT ON (tasks_internal.fact_key(text)) * FROM tasks_internal.facts_about(here)
+            WHERE NOT held AND tasks_internal.is_visible(viewers, names)
+            ORDER BY tasks_internal.fact_key(text), viewers <> '*', created_at DESC) said_once
+        ORDER BY viewers <> '*', created_at DESC, id
+    LOOP
+        total := total + 1;
+        IF fact.cost <= budget THEN
+            budget := budget - fact.cost;
+            items := items || (to_jsonb(fact) - 'cost');
+        END IF;
+    END LOOP;
+    RETURN jsonb_build_object('items', items, 'total', total);
+END $$;
+
+-- For a brief. The owner may list an agent's personal facts, but an agent that runs as the owner is not told them:
+-- anybody could otherwise steer the one profile that may do everything.
+CREATE OR REPLACE FUNCTION tasks_internal.facts_within(repo text, budget integer) RETURNS jsonb
+LANGUAGE sql STABLE AS $$
+    SELECT tasks_internal.best_facts(repo, ARRAY(
+        SELECT name FROM unnest(tasks_internal.caller_names()) name
+        WHERE name IN ('*', tasks_internal.name_in_role()) OR starts_with(name, '#')), budget)
+$$;
+
+-- For the prompt of a task, whose worker is in the repository `here`. Whoever sees the task can read what its agent
+-- says, so the prompt has no team's facts but those of the task's own, unless the task is the caller's alone.
+CREATE OR REPLACE FUNCTION tasks_internal.facts_for_prompt(task tasks.tasks, here text) RETURNS jsonb
+LANGUAGE sql STABLE AS $$
+    SELECT CASE WHEN task.viewers = me THEN tasks_internal.facts_within(repo, budget)
+        ELSE tasks_internal.best_facts(repo, array_remove(ARRAY['*', me, '#' || task.team], NULL), budget) END
+    FROM (SELECT tasks_internal.name_in_role(), coalesce(task.repo, here), 4000) given (me, repo, budget)
+$$;
+
+-- For search, in every repository. A store has few facts, so they need no index.
+CREATE OR REPLACE FUNCTION tasks_internal.facts_matching(words text) RETURNS jsonb
+LANGUAGE sql STABLE SET client_min_messages = warning AS $$
+    SELECT to_jsonb(ARRAY(
+        SELECT tasks_internal.fact_json(f) FROM tasks.facts f
+        WHERE NOT held AND (strpos(lower(text), lower(btrim(words))) > 0
+            OR to_tsvector('english', text) @@ websearch_to_tsquery('english', words))
+        ORDER BY created_at DESC, id LIMIT 10))
+$$;
+
+-- Lists the facts about `repo`, or without it all that the caller sees. Held ones come first, then the newest.
+CREATE OR REPLACE FUNCTION tasks.fact_list(args jsonb DEFAULT '{}') RETURNS jsonb
+LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    request constant tasks_internal.request := tasks_internal.begin_request(args, '{repo,limit,after,all}');
+    here constant text := tasks_internal.name_arg(args, 'repo');
+    size constant integer := tasks_internal.page_size(args);
+    skipped constant integer := least(coalesce(tasks_internal.number_cursor(args), 0), 1000000000);
+    found constant tasks.facts[] := ARRAY(
+        SELECT f FROM (
+            SELECT * FROM tasks_internal.facts_about(here) WHERE here IS NOT NULL
+            UNION ALL
+            SELECT * FROM tasks.facts WHERE here IS NULL) f
+        ORDER BY NOT held, created_at DESC, id);
+BEGIN
+    RETURN tasks_internal.page(
+        to_jsonb(ARRAY(SELECT tasks_internal.fact_json(f) FROM unnest(found[skipped + 1:skipped + size]) f)),
+        cardinality(found), CASE WHEN cardinality(found) > skipped + size THEN (skipped + size)::text END);
+END $$;
