@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, NotRequired, TypedDict
 
-from taskdb.types import Landed, Paging, Status, UsageTotals
+from taskdb.types import Fact, Landed, Paging, Status, UsageTotals
 
 
 class Token(TypedDict):
@@ -134,11 +134,18 @@ class RunningItem(DigestItem):
     stale: bool
 
 
+class HeldFact(Fact):
+    # The one that lets it go.
+    command: str
+    forget_command: str
+
+
 class DigestTotals(TypedDict):
     """How long each list would be without a limit."""
 
     waiting: int
     failed: int
+    held_facts: int
     completed: int
     checked: int
     running: int
@@ -155,6 +162,7 @@ class Digest(TypedDict):
     until: str
     waiting: list[WaitingItem]
     failed: list[FailedItem]
+    held_facts: list[HeldFact]
     completed: list[CompletedItem]
     running: list[RunningItem]
     workers: list[WorkerRun]

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NotRequired, Required, TypedDict
 
-from taskdb.types import AttemptStatus, Note, Page, Seconds, Spec, Status, Task, Terms, Workspace, Written
+from taskdb.types import AttemptStatus, BestFacts, Note, Page, Seconds, Spec, Status, Task, Terms, Workspace, Written
 
 MessageKind = Literal["text_delta", "tool_call_start", "tool_call_end", "turn_end", "error", "info"]
 
@@ -253,6 +253,7 @@ class LastFailure(TypedDict):
 class Background(TypedDict):
     story: StoryText | None
     prerequisites: list[Prerequisite]
+    facts: BestFacts
     last_failure: LastFailure | None
     # The `runtime` of the latest attempt in which an agent ran, if that was cut short.
     unfinished_run: dict[str, Any] | None

@@ -584,3 +584,12 @@ class Swept(TypedDict):
     decided: list[str]
     unsigned_receipts: int
     blobs_removed: int
+
+
+class Found(Page[Task]):
+    # On the first page only.
+    facts: list[Fact]
+
+
+class Retried(Page[Written]):
+    facts: list[Fact]

@@ -25,11 +25,11 @@ def main(sets: str, model_tasks: str, tasks_dir: str | None) -> None:
     from task_mcp.server import SETS, serve_stdio
 
     names = {"core", *(name.strip().lower() for name in sets.split(",") if name.strip())}
-    if unknown := names - {*SETS, "all"}:
+    if unknown := names - {*SETS, "all", *(tool.name for members in SETS.values() for tool in members)}:
         raise click.BadParameter(
             f"there is no set {min(unknown)!r}; use {', '.join(SETS)} or all", param_hint="--tools"
         )
-    tools = [tool for name, members in SETS.items() if names & {name, "all"} for tool in members]
+    tools = [tool for name, members in SETS.items() for tool in members if names & {name, tool.name, "all"}]
     if wanted := [name.strip() for name in model_tasks.split(",") if name.strip()]:
         from task_mcp.model_tasks import tools_for
 

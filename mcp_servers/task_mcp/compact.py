@@ -7,7 +7,7 @@ from typing import Any
 from task_mcp.tool import Result
 from taskdb.fields import FIELDS
 from taskdb.owner_types import Digest
-from taskdb.types import Attempt, ChangeVerdict, Event, Page, Task, TaskDetail, Written
+from taskdb.types import Attempt, ChangeVerdict, Event, Fact, Page, Task, TaskDetail, Written
 from taskdb.wording.facts import judgment_words, link_words
 from taskdb.wording.proof import proof_text
 from taskdb.wording.terms_text import conditions, criteria_lines, review_line
@@ -143,7 +143,13 @@ def digest(whole: Digest) -> Result:
         return present(short, *(key for key in short if key not in ("usage", "slots")))
 
     lists = {key: list(map(entry, value)) for key, value in whole.items() if isinstance(value, list)}
+    # An agent learns that a fact is held, but not what it says.
+    lists["held_facts"] = [present(item, "id", "author", "task_id", "command") for item in whole["held_facts"]]
     return {**whole, **lists}
+
+
+def fact(whole: Fact) -> Result:
+    return {"id": whole["id"][:8]} | present(whole, "text", "author", "repo", "held")
 
 
 def present(source: Mapping[str, Any], *keys: str) -> Result:

@@ -2,19 +2,22 @@
 
 from task_mcp import compact
 from task_mcp.core import Paged
+from task_mcp.memory import Remember
 from task_mcp.session import Session
 from task_mcp.tool import CHANGES, READS, Result, Tool, described, one_of
 
 
 class Search(Paged):
-    """Search titles, descriptions, tags and notes, the archive included."""
+    """Search titles, descriptions, tags, notes and facts, the archive included."""
 
     name = "task_search"
     hints = READS
     query: str
 
     def run(self, client: Session) -> Result:
-        return compact.page(client.search(self.query, **self.page()))
+        found = client.search(self.query, **self.page())
+        facts = [compact.fact(fact) for fact in found["facts"]]
+        return compact.page(found) | ({"facts": facts} if facts else {})
 
 
 class Events(Paged):
@@ -68,4 +71,4 @@ class Retry(Tool):
         return compact.written(client.retry(self.task_id, self.note))
 
 
-TOOLS: list[type[Tool]] = [Search, Events, Digest, Depend, Retry]
+TOOLS: list[type[Tool]] = [Search, Events, Digest, Depend, Retry, Remember]

@@ -76,7 +76,7 @@ def call_everything(admin, ada, bob, cy, owner):
     ada.heartbeat_many(held), ada.submit_many([*held, held[0] | {"attempt": 99}])
 
     fact = ada.remember("The first test needs a database")
-    ada.facts(), ada.search("first"), ada.forget(fact["id"]), ada.remember("Use tabs")
+    ada.facts(), ada.search("first"), ada.retry_many([fact["id"]]), ada.forget(fact["id"]), ada.remember("Use tabs")
 
     bob.decline(post(ada))
     checked = land(ada, ada.add("checked", depends_on=[second], parent_id=ada.add("story", kind="story")["id"])["id"])

@@ -66,6 +66,7 @@ def fill(admin, ada, bob, cy, owner):
     bob.add("Not announced yet")
     run = ada.call("run_start", {"task": "label", "model": "m", "input": {"text": "x"}})["id"]
     ada.call("run_finish", {"id": run, "output": {"label": "bug"}, "usage": {"total_tokens": 3}})
+    ada.remember("The tests need a database", "site")
     admin.sweep()
     ada.save_end()
     return order

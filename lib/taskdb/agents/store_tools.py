@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 SERVER = "todos"
 # -P keeps the working folder off the import path: the repository must not supply modules.
-COMMAND = (sys.executable, "-P", "-m", "task_mcp", "--tools", "artifacts")
+COMMAND = (sys.executable, "-P", "-m", "task_mcp", "--tools", "artifacts,task_remember")
 # A run has one task. It takes no other, and doesn't archive or delete any.
 WITHHELD = ("task_prune", "task_save_end", "task_claim", "task_switch")
 _READ_BY_THE_SERVER = re.compile(

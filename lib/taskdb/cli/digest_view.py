@@ -10,16 +10,18 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from taskdb.base.terminal_text import clip, lines, one_line
+from taskdb.base.terminal_text import clip, one_line
+from taskdb.cli import fact_views
 from taskdb.cli.output import count, paint
+from taskdb.cli.quoting import INDENT, quote
 from taskdb.cli.table import Cell, screen_width, table
 from taskdb.wording.usage import usage_text
 from taskdb.wording.workers import clock_time, trouble_of, worker_name, worker_state
 
 if TYPE_CHECKING:
-    from taskdb.owner_types import CompletedItem, Digest, DigestItem, FailedItem, StuckItem, WaitingItem
+    from taskdb.owner_types import CompletedItem, Digest, DigestItem, FailedItem, HeldFact, StuckItem, WaitingItem
 
-_MOST = {"alerts": 3, "waiting": 8, "failed": 6, "completed": 25, "running": 8, "workers": 4}
+_MOST = {"alerts": 3, "waiting": 8, "held_facts": 5, "failed": 6, "completed": 25, "running": 8, "workers": 4}
 _NEEDS = {
     "answer": "asks",
     "approval": "needs approval",
@@ -27,7 +29,6 @@ _NEEDS = {
     "landing": "ready to land",
     "release": "held follow-up",
 }
-_INDENT = "    "
 
 
 def digest_page(digest: Digest, everything: bool = False) -> Iterator[str]:
@@ -43,6 +44,7 @@ def digest_page(digest: Digest, everything: bool = False) -> Iterator[str]:
     alerts, workers = digest["alerts"][: most["alerts"]], digest["workers"][: most["workers"]]
     waiting, failed = digest["waiting"][: most["waiting"]], digest["failed"][: most["failed"]]
     completed, running = digest["completed"][: most["completed"]], digest["running"][: most["running"]]
+    facts = digest["held_facts"][: most["held_facts"]]
     shown = digest | {"alerts": alerts, "workers": workers, "running": running}
 
     yield from _summary(digest)
@@ -51,6 +53,7 @@ def digest_page(digest: Digest, everything: bool = False) -> Iterator[str]:
     yield from section("Failed", totals["failed"], len(failed), (line for item in failed for line in _failure(item)))
     if failed:
         yield paint("Add --note TEXT to steer a retry. To give a task up, retry it and cancel it.", "dim")
+    yield from section("Facts to let go or forget", totals["held_facts"], len(facts), _held_facts(facts))
     yield from section("Completed", totals["completed"], len(completed), _completed(completed))
     yield from section("Running", totals["running"], len(running), _running(shown))
     yield from section("Workers", totals["workers"], len(workers), _workers(shown))
@@ -64,6 +67,7 @@ def _summary(digest: Digest) -> Iterator[str]:
     figures = (
         (totals["waiting"], " waiting for you"),
         (totals["failed"], " failed"),
+        (totals["held_facts"], f" held fact{'s' * (totals['held_facts'] != 1)}"),
         (totals["completed"], f" completed{checked}"),
         (totals["running"], " running"),
         (totals["pending"], "+" * totals["pending_capped"] + " still to do"),
@@ -80,24 +84,24 @@ def _summary(digest: Digest) -> Iterator[str]:
         yield paint(
             ", ".join(f"{count(n, 'worker')} {trouble}" for trouble, n in troubles.items()) + "; see below.", "red"
         )
-    elif not (totals["waiting"] or totals["failed"] or totals["alerts"]):
+    elif not (totals["waiting"] or totals["failed"] or totals["held_facts"] or totals["alerts"]):
         yield "Nothing needs you."
 
 
 def _alerts(digest: Digest) -> Iterator[str]:
     for alert in digest["alerts"]:
         yield _fitted(f"{clock_time(alert['at'])}  from the worker of {alert['profile']} on {alert['host'] or '?'}")
-        yield from _quote(alert["text"], 4)
+        yield from quote(alert["text"], 4)
 
 
 def _waiting(items: Sequence[WaitingItem], reader: str) -> Iterator[str]:
     for item, following in zip(items, [*items[1:], None], strict=True):
         need = "approved, not landed" if item["needs"] == "landing" and item["approved"] else _NEEDS[item["needs"]]
         yield from table((), [[(item["id"][:8], "dim"), (need, "yellow"), _title(item)]])
-        yield from _quote(item["words"], 4)
+        yield from quote(item["words"], 4)
         if item["options"]:
             options = (f"{number}. {clip(one_line(text), 40)}" for number, text in enumerate(item["options"], 1))
-            yield from _quote("   ".join(options), 4)
+            yield from quote("   ".join(options), 4)
         yield from _facts(_behind(item))
         if item["needs"] == "approval":
             yield _command(f"{'AGENT_NAME=owner ' * (reader == 'owner')}task-db show {item['id'][:8]} --diff")
@@ -108,10 +112,15 @@ def _waiting(items: Sequence[WaitingItem], reader: str) -> Iterator[str]:
             yield _command(item["command"])
 
 
+def _held_facts(facts: Sequence[HeldFact]) -> Iterator[str]:
+    for fact in facts:
+        yield from (*fact_views.entry(fact), _command(fact["command"]), _command(fact["forget_command"]))
+
+
 def _failure(item: FailedItem) -> Iterator[str]:
     cause = "expired" if item["status"] == "expired" else clip(item["code"] or "failed", 24).replace("_", " ")
     yield from table((), [[(item["id"][:8], "dim"), (cause, "red"), _title(item)]])
-    yield from _quote(item["words"], 3)
+    yield from quote(item["words"], 3)
     yield from _facts(
         clock_time(item["at"]),
         count(item["usage"]["attempts"], "attempt") if item["usage"]["attempts"] > 1 else None,
@@ -161,7 +170,7 @@ def _workers(digest: Digest) -> Iterator[str]:
         spent = usage_text({key: value for key, value in (worker["usage"] or {}).items() if len(str(value)) < 24})
         yield _fitted(f"{worker['id'][:8]}  " + ", ".join(filter(None, (*facts, spent))))
         state = worker_state(worker)
-        yield from _quote(state[0].upper() + state[1:], 3)
+        yield from quote(state[0].upper() + state[1:], 3)
 
 
 def _title(item: DigestItem) -> str:
@@ -178,18 +187,7 @@ def _behind(item: StuckItem) -> str | None:
 
 def _facts(*facts: str | None) -> Iterator[str]:
     if any(facts):
-        yield paint(_fitted(_INDENT + " · ".join(filter(None, facts))), "dim")
-
-
-def _quote(text: str | None, most: int) -> list[str]:
-    """Wrapped here, because a line that the terminal wrapped would have no bar. A long text keeps both of its ends."""
-    from wcwidth import wrap
-
-    room = max(min(screen_width(), 120) - len(_INDENT) - 2, 20)
-    rows = [row for line in lines(text or "") for row in wrap(line, room) if row.strip()]
-    if len(rows) > most:
-        rows = [*rows[: most - 2], clip(rows[most - 2] + " …", room), rows[-1]]
-    return [f"{_INDENT}{paint('│', 'dim')} {row}" for row in rows]
+        yield paint(_fitted(INDENT + " · ".join(filter(None, facts))), "dim")
 
 
 def _command(command: str) -> str:
@@ -199,7 +197,7 @@ def _command(command: str) -> str:
             command = " ".join(_escaped(word) for word in shlex.split(command))
         except ValueError:
             command = one_line(command)
-    return _INDENT + paint(command, "cyan")
+    return INDENT + paint(command, "cyan")
 
 
 def _escaped(word: str) -> str:

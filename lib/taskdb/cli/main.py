@@ -20,7 +20,7 @@ SECTIONS = {
         "find": ["list", "ready", "board", "search"],
         "show": ["show", "events"],
     },
-    "Sessions": {"sessions": ["brief", "pending", "restore", "save-end", "prune"]},
+    "Sessions": {"sessions": ["brief", "pending", "restore", "save-end", "prune"], "remember": ["remember"]},
     "Queue": {
         "claims": ["claim", "heartbeat", "submit", "fail", "release"],
         "attempts": ["attempts", "tail", "messages", "message"],

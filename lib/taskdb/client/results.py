@@ -108,9 +108,12 @@ class ResultCalls(ClaimCalls):
         """Fetch the stored diff of a checked task's latest change."""
         return cast("Diff", self.call("task_diff", {"id": task_id}))
 
-    def background(self, task_id: str) -> Background:
-        """Fetch what a prompt needs beyond the task: its story, its prerequisites, and why its last try failed."""
-        return cast("Background", self.call("task_background", {"id": task_id}))
+    def background(self, task_id: str, repo: str | None = None) -> Background:
+        """Fetch what a prompt needs beyond the task: its story, prerequisites, facts, and why its last try failed.
+
+        A task that has no repository gets the facts of `repo`.
+        """
+        return cast("Background", self.call("task_background", {"id": task_id, "repo": repo}))
 
     def continue_task(
         self,

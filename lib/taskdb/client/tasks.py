@@ -19,11 +19,13 @@ if TYPE_CHECKING:
         EventPage,
         Fields,
         Filters,
+        Found,
         NewFields,
         Note,
         Page,
         Paging,
         Received,
+        Retried,
         Switched,
         Task,
         TaskDetail,
@@ -81,12 +83,13 @@ class TaskCalls(TypeCalls):
 
         The note is in the agent's next prompt.
         """
-        return self.retry_many([task_id], note, no_notify=no_notify)["items"][0]
+        args = {"ids": [task_id], "note": note, "tasks_only": True, "no_notify": no_notify}
+        return cast("Written", self._write("task_retry", args, announce=True)["items"][0])
 
-    def retry_many(self, ids: Sequence[str], note: str | None = None, *, no_notify: bool = False) -> Page[Written]:
-        """Retry several tasks, all or none."""
+    def retry_many(self, ids: Sequence[str], note: str | None = None, *, no_notify: bool = False) -> Retried:
+        """Retry several tasks, all or none. The id of a held fact lets that fact go."""
         args = {"ids": ids, "note": note, "no_notify": no_notify}
-        return cast("Page[Written]", self._write("task_retry", args, announce=True))
+        return cast("Retried", self._write("task_retry", args, announce=True))
 
     def switch(self, task_id: str, *, reason: str | None = None, no_notify: bool = False) -> Switched:
         """Pause this session's task, or else the profile's latest, and start another."""
@@ -133,9 +136,9 @@ class TaskCalls(TypeCalls):
         """List tasks by column. With `recent`, the finished ones come latest first."""
         return cast("Board", self.call("task_board", {**filters, "recent": recent}))
 
-    def search(self, query: str, **paging: Unpack[Paging]) -> Page[Task]:
-        """Search titles, descriptions, acceptance lists, tags and notes, the archive included, best match first."""
-        return cast("Page[Task]", self.call("task_search", {"query": query, **paging}))
+    def search(self, query: str, **paging: Unpack[Paging]) -> Found:
+        """Search titles, descriptions, acceptance lists, tags, notes and facts, the archive included, best first."""
+        return cast("Found", self.call("task_search", {"query": query, **paging}))
 
     def events(
         self,

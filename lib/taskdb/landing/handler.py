@@ -70,7 +70,7 @@ class LandingHandler:
             tip = site.tip()
             if job.id in job.patiently(lambda: site.settle_candidates(tip)):
                 return
-        assignment = Assignment.of(job)
+        assignment = Assignment.of(job, site.git.folder)
         site.runner.record(job, {"branch": worktree.branch})
         state = assignment.task["landing"]
         work = state and state["work_commit"]

@@ -27,7 +27,8 @@ class CommandHandler:
         self._runner = runner
         self._client = client
         self._fruitless_runs = 0
-        self._workspaces = Workspaces(Path(workspace).resolve(), client.settings.home)
+        self._folder = Path(workspace).resolve()
+        self._workspaces = Workspaces(self._folder, client.settings.home)
 
     def worktrees_for(self, types: Sequence[str]) -> Literal["none", "free"]:
         """The claim filter. Outside a repository, tasks that need a worktree are left for another worker."""
@@ -59,7 +60,7 @@ class CommandHandler:
         if (agent := self._runner.free_agent()) is None:
             return GiveBack("usage_limit", "Every agent is parked.")
         try:
-            assignment = Assignment.of(job)
+            assignment = Assignment.of(job, self._folder)
             ran = self._run(agent, assignment)
         except (OSError, TaskDBError) as error:
             raise job.mishap("worker_error", f"The agent could not be run: {error}") from None

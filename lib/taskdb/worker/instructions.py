@@ -32,7 +32,17 @@ def other_ways_out(job: Job, agent: Agent) -> str:
         ask, fail, reach = f"run `task-db ask {held} QUESTION`", f"run `task-db fail {held} --reason TEXT`", ""
     return (
         f"If only the owner can decide something, {ask}, and end your turn. You'll be run again with the answer.\n"
-        f"If the task can't be done, {fail}.\n{reach}"
+        f"If the task can't be done, {fail}.\n{_how_to_remember(job, agent)}{reach}"
+    )
+
+
+def _how_to_remember(job: Job, agent: Agent) -> str:
+    if job.task["untrusted"]:
+        return ""
+    how = "call the MCP tool task_remember" if agent.store_access == "mcp" else "run `task-db remember TEXT`"
+    return (
+        f"If you learnt something lasting about this repository that its files don't say, {how} "
+        "before you finish. Keep it to one sentence, with no secrets.\n"
     )
 
 

@@ -15,6 +15,7 @@ from taskdb.client import Client
 from taskdb.client.validation import validate
 from taskdb.db.dsn import parse_dsn
 from taskdb.errors import TaskDBError
+from taskdb.git_repo import current_repo
 from taskdb.queue_types import Background, ContextEntry, TaskType
 from taskdb.types import TaskDetail
 from taskdb.wording.background import background_text
@@ -44,11 +45,14 @@ class Assignment:
     background: Background
 
     @classmethod
-    def of(cls, job: Job) -> "Assignment":
+    def of(cls, job: Job, folder: Path) -> "Assignment":
+        """`folder` is where the worker works."""
         task = job.patiently(lambda: job.client.show(job.id))
         name, version = task["type"], task["type_version"]
         definition = job.patiently(lambda: job.client.schema(name, version)) if name else None
-        return cls(job, task, definition, job.patiently(lambda: job.client.background(job.id)))
+        return cls(
+            job, task, definition, job.patiently(lambda: job.client.background(job.id, current_repo(str(folder))))
+        )
 
 
 @dataclass(frozen=True)

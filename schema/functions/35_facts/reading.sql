@@ -15,9 +15,9 @@ LANGUAGE sql STABLE AS $$
     SELECT to_jsonb(fact) || jsonb_build_object('viewers', string_to_array(fact.viewers, ' '))
 $$;
 
--- The facts for these viewer names that fit in `budget` characters: the owner's first, then the newest. Each costs its
+-- Those of the facts that fit in `budget` characters: the owner's first, then the newest. Each costs its
 -- text, its author and 16 characters for an id and punctuation. `total` also counts those that were left out.
-CREATE OR REPLACE FUNCTION tasks_internal.best_facts(here text, names text[], budget integer) RETURNS jsonb
+CREATE OR REPLACE FUNCTION tasks_internal.best_facts(facts tasks.facts[], budget integer) RETURNS jsonb
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     fact record;
@@ -26,8 +26,7 @@ DECLARE
 BEGIN
     FOR fact IN
         SELECT id, text, author, length(text) + length(author) + 16 AS cost FROM (
-            SELECT DISTINCT ON (tasks_internal.fact_key(text)) * FROM tasks_internal.facts_about(here)
-            WHERE NOT held AND tasks_internal.is_visible(viewers, names)
+            SELECT DISTINCT ON (tasks_internal.fact_key(text)) * FROM unnest(facts) WHERE NOT held
             ORDER BY tasks_internal.fact_key(text), viewers <> '*', created_at DESC) said_once
         ORDER BY viewers <> '*', created_at DESC, id
     LOOP
@@ -44,19 +43,35 @@ END $$;
 -- anybody could otherwise steer the one profile that may do everything.
 CREATE OR REPLACE FUNCTION tasks_internal.facts_within(repo text, budget integer) RETURNS jsonb
 LANGUAGE sql STABLE AS $$
-    SELECT tasks_internal.best_facts(repo, ARRAY(
-        SELECT name FROM unnest(tasks_internal.caller_names()) name
-        WHERE name IN ('*', tasks_internal.name_in_role()) OR starts_with(name, '#')), budget)
+    SELECT tasks_internal.best_facts(ARRAY(
+        SELECT f FROM tasks_internal.facts_about(facts_within.repo) f
+        WHERE starts_with(viewers, '#') OR tasks_internal.is_visible(viewers, ARRAY['*', tasks_internal.name_in_role()])
+    ), budget)
 $$;
 
--- For the prompt of a task, whose worker is in the repository `here`. Whoever sees the task can read what its agent
--- says, so the prompt has no team's facts but those of the task's own, unless the task is the caller's alone.
-CREATE OR REPLACE FUNCTION tasks_internal.facts_for_prompt(task tasks.tasks, here text) RETURNS jsonb
-LANGUAGE sql STABLE AS $$
-    SELECT CASE WHEN task.viewers = me THEN tasks_internal.facts_within(repo, budget)
-        ELSE tasks_internal.best_facts(repo, array_remove(ARRAY['*', me, '#' || task.team], NULL), budget) END
-    FROM (SELECT tasks_internal.name_in_role(), coalesce(task.repo, here), 4000) given (me, repo, budget)
+-- The teams, as viewer names, that have every one of these viewers in them. The owner counts as in all.
+CREATE OR REPLACE FUNCTION tasks_internal.teams_of_all(viewers text[]) RETURNS text[]
+LANGUAGE sql STABLE SECURITY DEFINER AS $$
+    SELECT ARRAY(
+        SELECT '#' || t.name FROM tasks_internal.teams t
+        WHERE viewers <@ (ARRAY['owner', '#' || t.name]
+            || ARRAY(SELECT profile FROM tasks_internal.team_members WHERE team = t.name)))
 $$;
+
+-- For the prompt of a task, whose worker is in the repository `here`. Whoever sees the task reads what its agent says,
+-- so they must all see the fact too. The exception is what the worker's own profile wrote for itself, outside any run.
+CREATE OR REPLACE FUNCTION tasks_internal.facts_for_prompt(task tasks.tasks, here text) RETURNS jsonb
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    readers constant text[] := string_to_array(task.viewers, ' ');
+    covering constant text[] := tasks_internal.teams_of_all(readers) || '*'::text;
+BEGIN
+    RETURN tasks_internal.best_facts(ARRAY(
+        SELECT f FROM tasks_internal.facts_about(coalesce(task.repo, here)) f
+        WHERE viewers = ANY (covering) OR readers <@ string_to_array(viewers, ' ')
+            OR (viewers = tasks_internal.name_in_role() AND task_id IS NULL)
+    ), budget => 4000);
+END $$;
 
 -- For search, in every repository. A store has few facts, so they need no index.
 CREATE OR REPLACE FUNCTION tasks_internal.facts_matching(words text) RETURNS jsonb

@@ -23,7 +23,8 @@ BEGIN
     END IF;
 END $$;
 
--- Finds tasks by the words in their title, description, acceptance list, tags and notes, best match first.
+-- Finds tasks by the words in their title, description, acceptance list, tags and notes, best match first. The
+-- first page also has the ten newest `facts` that match.
 CREATE OR REPLACE FUNCTION tasks.task_search(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
@@ -39,5 +40,6 @@ BEGIN
         (SELECT jsonb_agg((SELECT tasks_internal.task_json(t) FROM tasks_internal.all_tasks() t WHERE t.id = hit.id))
          FROM (SELECT id FROM unnest(ids) id OFFSET skipped LIMIT size) hit),
         cardinality(ids),
-        CASE WHEN cardinality(ids) > skipped + size THEN (skipped + size)::text END);
+        CASE WHEN cardinality(ids) > skipped + size THEN (skipped + size)::text END
+    ) || jsonb_build_object('facts', CASE skipped WHEN 0 THEN tasks_internal.facts_matching(words) ELSE '[]' END);
 END $$;

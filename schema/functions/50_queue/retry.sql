@@ -1,5 +1,5 @@
 -- Retrying: the one way back to the queue for a task that has failed or expired, a typed one too. It also lets a held
--- follow-up go, and stops a running task so that it begins again with a note.
+-- follow-up or fact go, and stops a running task so that it begins again with a note.
 
 CREATE OR REPLACE FUNCTION tasks_internal.check_retry(request tasks_internal.request, task tasks.tasks) RETURNS void
 LANGUAGE plpgsql AS $$
@@ -101,17 +101,21 @@ LANGUAGE sql AS $$
 $$;
 
 -- Makes failed, expired or held tasks pending, with fresh tries: all of `ids`, or none. A running task's attempt ends
--- without counting. The `note` is in the next prompt.
+-- without counting. The `note` is in the next prompt. Unless `tasks_only`, an id may be a held fact's, which is let go.
 CREATE OR REPLACE FUNCTION tasks.task_retry(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
-    request constant tasks_internal.request := tasks_internal.begin_request(args, '{ids,note,session,no_notify}');
+    request constant tasks_internal.request :=
+        tasks_internal.begin_request(args, '{ids,note,tasks_only,session,no_notify}');
     words constant text := tasks_internal.text_arg(args, 'note', 4000);
-    ids constant uuid[] := tasks_internal.find_tasks(tasks_internal.list_arg(args, 'ids', 1000));
+    given constant text[] := tasks_internal.list_arg(args, 'ids', 1000);
+    facts constant text[] :=
+        CASE WHEN tasks_internal.flag_arg(args, 'tasks_only') THEN '{}' ELSE tasks_internal.fact_references(given) END;
+    ids constant uuid[] := tasks_internal.find_tasks(ARRAY(SELECT id FROM unnest(given) id WHERE id <> ALL (facts)));
     place integer;
     changed boolean[] := array_fill(false, ARRAY[cardinality(ids)]);
 BEGIN
-    IF ids = '{}' THEN
+    IF given = '{}' THEN
         PERFORM tasks_internal.refuse('invalid', 'name the tasks to retry', hint => 'Give one or more ids.');
     ELSIF (tasks_internal.checked_run_of(request)).task_id IS NOT NULL THEN
         PERFORM tasks_internal.refuse('forbidden', 'an agent in a checked run can''t retry a task or let one go',
@@ -127,5 +131,6 @@ BEGIN
     END LOOP;
     RETURN tasks_internal.whole_list(to_jsonb(ARRAY(
         SELECT tasks_internal.retry_result(tasks_internal.lock_task(ids[n]), changed[n])
-        FROM generate_subscripts(ids, 1) n ORDER BY n)));
+        FROM generate_subscripts(ids, 1) n ORDER BY n))
+    ) || jsonb_build_object('facts', ARRAY(SELECT tasks_internal.let_fact_go(request, id) FROM unnest(facts) id));
 END $$;

@@ -27,11 +27,12 @@ LANGUAGE sql STABLE AS $$
 $$;
 
 -- Returns what a prompt needs beyond the task: its story, its completed prerequisites with their summaries and
--- branches, why its last try failed, and the agent's run that a limit, a question or a stop cut short.
+-- branches, why its last try failed, and the agent's run that a limit, a question or a stop cut short. Its `facts`
+-- are those of its repository, or if it has none those of `repo`, where the worker is.
 CREATE OR REPLACE FUNCTION tasks.task_background(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
-    request constant tasks_internal.request := tasks_internal.begin_request(args, '{id}');
+    request constant tasks_internal.request := tasks_internal.begin_request(args, '{id,repo}');
     task constant tasks.tasks := tasks_internal.find_task(args ->> 'id');
 BEGIN
     RETURN jsonb_build_object(
@@ -48,6 +49,7 @@ BEGIN
                 tasks_internal.attempt_of(other.id, other.accepted_attempt) result,
                 tasks_internal.landing_of(other.id) landing
             ORDER BY other.finished_at),
+        'facts', tasks_internal.facts_for_prompt(task, tasks_internal.name_arg(args, 'repo')),
         'last_failure', (SELECT jsonb_build_object('attempt', number, 'code', error_code, 'reason', reason)
             FROM tasks.task_attempts
             WHERE task_id = task.id AND error_code IS NOT NULL AND (counts OR status = 'failed')

@@ -82,6 +82,7 @@ DECLARE
     unread constant timestamptz := tasks_internal.unread_since(request.profile, moment);
     start constant timestamptz := coalesce(tasks_internal.since_arg(args), unread);
     groups constant text[] := tasks_internal.visible_viewers(archived => false);
+    facts constant tasks.facts[] := ARRAY(SELECT f FROM tasks.facts f WHERE held ORDER BY created_at, id);
     period record;
     waits record;
     crew record;
@@ -129,11 +130,13 @@ BEGIN
         'profile', request.profile, 'since', start, 'until', moment,
         'waiting', coalesce(waits.items, '[]'),
         'failed', ARRAY(SELECT tasks_internal.failed_item(request, t) FROM tasks_internal.tasks_in_order(failed[:size]) t),
+        'held_facts', ARRAY(SELECT tasks_internal.held_fact_item(request.profile, f) FROM unnest(facts[:size]) f),
         'completed', ARRAY(SELECT tasks_internal.completed_item(t) FROM tasks_internal.tasks_in_order(done.ids[:size]) t),
         'running', ARRAY(SELECT tasks_internal.running_item(t, stages) FROM tasks_internal.tasks_in_order(running.ids[:size]) t),
         'usage', tasks_internal.usage_totals(period.tried || running.ids, period.numbers || running.numbers),
         'totals', crew.totals || jsonb_build_object('waiting', waits.total, 'failed', cardinality(failed),
-            'completed', done.total, 'checked', done.checked, 'running', running.total,
+            'held_facts', cardinality(facts), 'completed', done.total, 'checked', done.checked,
+            'running', running.total,
             'pending', least(backlog.total, tasks_internal.count_cap()),
             'pending_capped', backlog.total > tasks_internal.count_cap()));
 END $$;

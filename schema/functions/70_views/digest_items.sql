@@ -115,3 +115,12 @@ LANGUAGE sql STABLE AS $$
         'by', task.holder, 'stale', task.stale, 'stage', slots ->> concat(task.id, ' ', task.attempt))
     FROM tasks_internal.attempt_of(task.id, task.attempt) latest
 $$;
+
+-- Whoever sees a held fact may let it go.
+CREATE OR REPLACE FUNCTION tasks_internal.held_fact_item(reader text, fact tasks.facts) RETURNS jsonb
+LANGUAGE sql STABLE AS $$
+    SELECT tasks_internal.fact_json(fact) || jsonb_build_object(
+        'command', tasks_internal.command_for(reader, reader, 'task-db retry ' || short),
+        'forget_command', tasks_internal.command_for(reader, reader, 'task-db remember --forget ' || short))
+    FROM tasks_internal.short_id(fact.id) short
+$$;

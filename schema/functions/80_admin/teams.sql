@@ -50,6 +50,8 @@ BEGIN
                 hint => 'Name the members to remove, or first move or prune its tasks.');
         END IF;
         DELETE FROM tasks_internal.teams WHERE name = wanted.name;
+        -- A later team of the same name must not inherit them.
+        UPDATE tasks.facts SET viewers = author WHERE viewers = '#' || wanted.name;
     END IF;
     DELETE FROM tasks_internal.team_members WHERE team = wanted.name AND profile = ANY (members);
     released := tasks_internal.release_tasks(tasks_internal.request_by('owner', 'left the team'),

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from taskdb.cli import task_views
+from taskdb.cli import fact_views, task_views
 from taskdb.cli.field_options import field_options, given_fields
 from taskdb.cli.options import (
     attempt_option,
@@ -123,7 +123,7 @@ def cancel(**options: Any) -> None:
 def retry(ids: tuple[str, ...], note: str | None, no_notify: bool, as_json: bool) -> None:
     """Give failed, expired or held tasks fresh tries, all or none.
 
-    On a running task it stops the agent, which then begins again with your note.
+    On a running task it stops the agent, which then begins again with your note. A held fact is let go.
 
     \b
     Examples:
@@ -131,7 +131,11 @@ def retry(ids: tuple[str, ...], note: str | None, no_notify: bool, as_json: bool
       task-db retry 3f2a --note "Leave the old API in place"
     """
     page = client().retry_many(ids, note and text_or_stdin(note), no_notify=no_notify)
-    show(page, as_json, lambda page: task_views.changed(page["items"]))
+
+    def lines(page: Any) -> list[str]:
+        return [*(task_views.changed(page["items"]) if page["items"] else ()), *fact_views.let_go(page["facts"])]
+
+    show(page, as_json, lines)
 
 
 @click.command()

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from taskdb.cli import task_views
+from taskdb.cli import fact_views, task_views
 from taskdb.cli.field_options import label_options
 from taskdb.cli.options import (
     all_repos_option,
@@ -93,7 +93,7 @@ def board(as_json: bool, **options: Any) -> None:
 @paging_options
 @json_option
 def search(words: tuple[str, ...], as_json: bool, **options: Any) -> None:
-    """Search titles, descriptions, tags and notes, archive included.
+    """Search titles, descriptions, tags, notes and facts, archive included.
 
     \b
     Examples:
@@ -101,4 +101,4 @@ def search(words: tuple[str, ...], as_json: bool, **options: Any) -> None:
       task-db search '"exact phrase" or retry -flaky'
     """
     page = client().search(" ".join(words), **given(options))
-    show(page, as_json, lambda page: task_views.task_page(page, "No tasks match."))
+    show(page, as_json, lambda page: [*task_views.task_page(page, "No tasks match."), *fact_views.found(page["facts"])])

@@ -10,7 +10,7 @@ from fastapi import APIRouter, Request, Response
 from taskdb.client import Client
 from taskdb.errors import Forbidden, TaskDBError
 from taskdb.receipts import canonical, verify_receipt
-from taskdb.types import Task, TaskDetail
+from taskdb.types import Page, Task, TaskDetail
 from taskdb.web import api_files, feed
 from taskdb.web.console.overview import Overview
 from taskdb.web.rendering import page
@@ -59,7 +59,7 @@ def agents(request: Request) -> Response:
 def tasks(request: Request, q: str = "", status: str = "", after: str | None = None) -> Response:
     client = client_of(request)
     if q.strip():
-        found = client.search(q, after=after)
+        found: Page[Task] = client.search(q, after=after)
     else:
         wanted = status.split(",") if status and status != "archived" else None
         found = client.list(status=wanted, archived=status == "archived", after=after, **_filters(request))
