@@ -10,6 +10,7 @@ import drain
 import import_speed
 import landing
 import mcp_latency
+import planning
 import steady_load
 import wakeup
 from soak import harness
@@ -22,6 +23,7 @@ PARTS = {
     "cli-peers": cli_peers.measure,
     "mcp": mcp_latency.measure,
     "import": import_speed.measure,
+    "plan": planning.measure,
     "landing": landing.measure,
     "release": against_release.measure,
     "soak": harness.measure,

@@ -78,6 +78,8 @@ def call_everything(admin, ada, bob, cy, owner):
     fact = ada.remember("The first test needs a database")
     ada.facts(), ada.search("first"), ada.retry_many([fact["id"]]), ada.forget(fact["id"]), ada.remember("Use tabs")
 
+    planned = [{"key": "a", "content": "a", "depends_on": [second]}, {"key": "b", "content": "b", "depends_on": ["a"]}]
+    ada.plan(planned, story="planned", dry_run=True), ada.graph(ada.plan(planned, story="planned")["story"])
     bob.decline(post(ada))
     checked = land(ada, ada.add("checked", depends_on=[second], parent_id=ada.add("story", kind="story")["id"])["id"])
     ada.show(checked), ada.diff(checked), ada.background(checked)

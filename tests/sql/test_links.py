@@ -62,7 +62,7 @@ def test_a_link_gives_away_no_hidden_task(store, ada, bob):
     ada.add_dependency(private, shared, type="duplicates")
     assert links(bob, shared) == store.connect("bob").execute("SELECT * FROM tasks.task_links").fetchall() == []
     ada.add_dependency(shared, private, type="discovered-from")
-    assert links(bob, shared) == [("discovered-from", False, None)]
+    assert (links(bob, shared), len(links(ada, shared))) == ([], 2)
     with pytest.raises(NotFound):
         bob.add_dependency(bob.add("mine")["id"], private, type="relates")
     with pytest.raises(Forbidden):

@@ -4,6 +4,7 @@ import codecs
 import json
 import os
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import nullcontext
 from functools import partial
@@ -84,7 +85,8 @@ def parse_json(text: str, name: str, hint: str, unique_keys: bool = False) -> An
     def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         """A reader may see the first value of a repeated key, where a program takes the last."""
         if len(members := dict(pairs)) < len(pairs):
-            raise Invalid(f"{name} has the same key twice in one object", hint)
+            ((repeated, _),) = Counter(key for key, _ in pairs).most_common(1)
+            raise Invalid(f"{name} has the same key twice in one object: {repeated[:60]!r}", hint)
         return members
 
     try:

@@ -16,6 +16,7 @@ from taskdb.errors import Invalid, TaskDBError, Unavailable
 SECTIONS = {
     "Tasks": {
         "add": ["add", "continue"],
+        "plan": ["plan"],
         "change": ["update", "start", "done", "cancel", "retry", "switch", "note", "dep"],
         "find": ["list", "ready", "board", "search"],
         "show": ["show", "events"],

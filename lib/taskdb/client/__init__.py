@@ -7,17 +7,17 @@ from taskdb.client.facts import FactCalls
 from taskdb.client.ledger import AccountCalls
 from taskdb.client.messages import MessageCalls
 from taskdb.client.orders import OrderCalls
+from taskdb.client.plans import PlanCalls
 from taskdb.client.questions import QuestionCalls
 from taskdb.client.results import ResultCalls
 from taskdb.client.runs import RecordCalls
 from taskdb.client.sessions import SessionCalls
-from taskdb.client.tasks import TaskCalls
 
 __all__ = ["Admin", "Client"]
 
 
 class Client(
-    TaskCalls,
+    PlanCalls,
     SessionCalls,
     ResultCalls,
     MessageCalls,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import date, timedelta
 from typing import TYPE_CHECKING, Any, Literal, Unpack, cast
 
@@ -11,6 +11,7 @@ from taskdb.client.since import since_arg
 from taskdb.client.task_types import TypeCalls, check_input
 
 if TYPE_CHECKING:
+    from taskdb.queue_types import TaskType
     from taskdb.types import (
         Board,
         BoardFilters,
@@ -46,11 +47,7 @@ class TaskCalls(TypeCalls):
 
         A task with a `type` takes its title from its `input`, if it is given none.
         """
-        args = _resolved(fields) | {"content": content, "default_repo": default_repo}
-        if type_name := fields.get("type"):
-            definition = self.schema(type_name)
-            check_input(definition, fields.get("input"))
-            args["type_version"] = definition["version"]
+        args = new_task_args({**fields, "content": content}, self.schema) | {"default_repo": default_repo}
         return self._with_fleet_warning(self._write("task_upsert", args, announce=True), fields)
 
     def update(self, task_id: str, **changes: Unpack[Changes]) -> Written:
@@ -184,6 +181,16 @@ class TaskCalls(TypeCalls):
         if given.get("scope") and task["scope"] == "fleet" and self._database.is_private:
             task["warnings"].append(LOCAL_FLEET)
         return task
+
+
+def new_task_args(fields: Mapping[str, Any], schema: Callable[[str], TaskType]) -> dict[str, Any]:
+    """A new task's fields as the store takes them: with their dates resolved, and a typed one's input checked."""
+    args = _resolved(fields)
+    if type_name := fields.get("type"):
+        definition = schema(type_name)
+        check_input(definition, fields.get("input"))
+        args["type_version"] = definition["version"]
+    return args
 
 
 def _resolved(fields: Mapping[str, Any]) -> dict[str, Any]:

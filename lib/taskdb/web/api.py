@@ -29,6 +29,8 @@ ROUTES: dict[str, dict[str, Callable[..., Any]]] = {
         "POST /tasks/{id}/notes": Client.note,
         "POST /tasks/{id}/dependencies": Client.add_dependency,
         "DELETE /tasks/{id}/dependencies/{on}": Client.remove_dependency,
+        "GET /tasks/{id}/graph": Client.graph,
+        "POST /plans": Client.plan,
         "GET /tasks/{id}/events": Client.events,
         "GET /ready": Client.ready,
         "GET /board": Client.board,

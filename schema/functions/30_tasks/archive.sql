@@ -54,7 +54,9 @@ BEGIN
             WHERE d.depends_on = task_archive.id AND dependant.status = ANY (tasks_internal.open_statuses()))
             AND NOT EXISTS (
                 SELECT FROM tasks.task_links l JOIN tasks.tasks linking ON linking.id = l.task_id
-                WHERE l.linked_to = task_archive.id AND linking.status = ANY (tasks_internal.open_statuses()))
+                WHERE l.linked_to = task_archive.id AND linking.status = ANY (tasks_internal.open_statuses())
+                    -- Keeping it for a hidden task would tell the caller of that task.
+                    AND tasks_internal.is_visible(linking.viewers, (SELECT tasks_internal.caller_names())))
             AND NOT EXISTS (
                 SELECT FROM tasks_internal.watches w JOIN tasks.tasks waiting ON waiting.id = w.watcher
                 WHERE w.watched = task_archive.id AND waiting.status = ANY (tasks_internal.open_statuses()))),

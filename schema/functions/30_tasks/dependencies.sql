@@ -129,6 +129,23 @@ BEGIN
     RETURN added;
 END $$;
 
+-- The same for a plan's new task. `prerequisites` is a list of whole ids. The plan has locked those tasks, and looks
+-- for cycles itself, once for all of its tasks.
+CREATE OR REPLACE FUNCTION tasks_internal.add_planned_dependencies(
+    request tasks_internal.request, task uuid, prerequisites jsonb
+) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    WITH added AS (
+        INSERT INTO tasks.task_dependencies SELECT task, id::uuid FROM jsonb_array_elements_text(prerequisites) id
+        ON CONFLICT DO NOTHING RETURNING depends_on)
+    INSERT INTO tasks.task_events (task_id, kind, actor, session, changes, reason, no_notify, created_at)
+    SELECT task, 'dependency_added', request.profile, request.session,
+        jsonb_build_object('depends_on', jsonb_build_object('old', NULL, 'new', depends_on)),
+        request.reason, request.no_notify, tasks_internal.now()
+    FROM added;
+    PERFORM tasks_internal.recheck_blocked(ARRAY[task]);
+END $$;
+
 -- Makes the task `id` wait until the task `on` is completed. With a `type`, it adds a link that never blocks instead.
 CREATE OR REPLACE FUNCTION tasks.dependency_add(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$

@@ -1,7 +1,8 @@
 -- Links that never block: a task relates to another, was discovered from it, or duplicates it. They have a table of
 -- their own, because readers of `task_dependencies` take every row as blocking.
 --
--- A link belongs to the task that it starts from: that task's editors make it, and only those who see that task see it.
+-- A link belongs to the task that it starts from, whose editors make it. Only those who see both tasks see the link and
+-- its events, so it never tells of a hidden task.
 
 -- NULL for "blocks", which is a dependency.
 CREATE OR REPLACE FUNCTION tasks_internal.link_type_arg(args jsonb) RETURNS text
@@ -41,8 +42,8 @@ BEGIN
         warnings => '{"Nothing changed: the tasks already have this link."}');
 END $$;
 
--- Removes a task's links of this type, or with NULL of any, to the task whose id starts with `reference`. That one is
--- looked up among the links, because it may be hidden by now. Returns whether there was one.
+-- Removes a task's links of this type, or with NULL of any, to the task whose id starts with `reference`. Returns
+-- whether there was one.
 CREATE OR REPLACE FUNCTION tasks_internal.remove_links(
     request tasks_internal.request, task uuid, reference text, link_type text
 ) RETURNS boolean LANGUAGE plpgsql AS $$

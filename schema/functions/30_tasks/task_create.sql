@@ -89,6 +89,10 @@ BEGIN
     IF args ->> 'depends_on' IS NOT NULL THEN
         PERFORM tasks_internal.add_dependencies(request, task, tasks_internal.list_arg(args, 'depends_on', 1000));
         task := tasks_internal.lock_task(task.id);
+    ELSIF args ? 'prerequisites' THEN
+        -- Only `plan` passes these.
+        PERFORM tasks_internal.add_planned_dependencies(request, task.id, args -> 'prerequisites');
+        task := tasks_internal.lock_task(task.id);
     END IF;
     IF has_spec THEN
         warnings := warnings || tasks_internal.add_spec(request, task, args);

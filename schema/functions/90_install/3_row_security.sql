@@ -49,8 +49,9 @@ CREATE POLICY lockable ON tasks.task_archive FOR UPDATE
 CREATE POLICY follows_task ON tasks.task_dependencies
     USING (tasks_internal.caller_sees(task_id, (SELECT tasks_internal.caller_names())));
 
-CREATE POLICY follows_task ON tasks.task_links
-    USING (tasks_internal.caller_sees(task_id, (SELECT tasks_internal.caller_names())));
+CREATE POLICY follows_both_tasks ON tasks.task_links
+    USING (tasks_internal.caller_sees(task_id, (SELECT tasks_internal.caller_names()))
+        AND tasks_internal.caller_sees(linked_to, (SELECT tasks_internal.caller_names())));
 
 CREATE POLICY follows_task ON tasks.task_notes FOR SELECT
     USING (tasks_internal.caller_sees(task_id, (SELECT tasks_internal.caller_names())));
@@ -59,6 +60,11 @@ CREATE POLICY signed ON tasks.task_notes FOR INSERT WITH CHECK (author = tasks_i
 CREATE POLICY follows_task ON tasks.task_events FOR SELECT
     USING (CASE WHEN kind IN ('run_started', 'run_ended')
         THEN ARRAY[actor, 'owner'] && (SELECT tasks_internal.caller_names())
+        -- As with the link itself, the reader must also see its other end, whose id is the only text in `changes`.
+        WHEN kind IN ('link_added', 'link_removed') AND NOT tasks_internal.caller_sees(
+            (jsonb_path_query_first(changes, '$.*.* ? (@.type() == "string")') #>> '{}')::uuid,
+            (SELECT tasks_internal.caller_names()))
+        THEN false
         ELSE tasks_internal.caller_sees(task_id, (SELECT tasks_internal.caller_names())) END);
 CREATE POLICY signed ON tasks.task_events FOR INSERT WITH CHECK (actor = (SELECT tasks_internal.name_in_role()));
 

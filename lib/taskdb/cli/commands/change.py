@@ -175,12 +175,13 @@ def note(task_id: str, text: tuple[str, ...], attempt: int | None, idempotency_k
 
 @click.group()
 def dep() -> None:
-    """Add or remove a dependency or a link between tasks.
+    """Add or remove a dependency or a link between tasks, or draw their graph.
 
     \b
     Examples:
       task-db dep add 3f2a 9c1e                      3f2a waits until 9c1e is completed
       task-db dep add 3f2a 9c1e --type duplicates    3f2a duplicates 9c1e, and waits for nothing
+      task-db dep tree 7b40                          the slices of the story 7b40, in order
     """
 
 
@@ -202,3 +203,14 @@ def add_dependency(task_id: str, on: str, link_type: str | None, as_json: bool) 
 def remove_dependency(task_id: str, on: str, link_type: str | None, as_json: bool) -> None:
     """Stop ID from waiting for ON, or remove their link."""
     show(client().remove_dependency(task_id, on, type=link_type), as_json, task_views.one_changed)
+
+
+@dep.command("tree")
+@task_argument
+@click.option("--all", "show_all", is_flag=True, help="Show every one.")
+@json_option
+def tree(task_id: str, show_all: bool, as_json: bool) -> None:
+    """Draw a story's slices stage by stage, or all that another task waits for and that waits for it."""
+    from taskdb.cli.graph_view import graph_lines
+
+    show(client().graph(task_id), as_json, lambda graph: graph_lines(graph, show_all))
