@@ -36,7 +36,7 @@ FIELDS = (
     Field("due", "--due WHEN", "Due", '2027-01-31, "2027-01-31 17:00", tomorrow, friday, "in 3 days".', "time",
           everyday=True),
     Field("project", "--project NAME", "Project", "The project.", "name", everyday=True, filters=True),
-    Field("repo", "--repo NAME", "Repo", "The git repository.", "name", filters=True),
+    Field("repo", "--repo NAME", "Repo", "The git repository: api, or acme/api.", "name", filters=True),
     Field("target", "--target NAME", "Target", "The host or service concerned.", "name", filters=True),
     Field("tags", "--tag NAME", "Tags", "A label to find it by. Repeatable.", "names", everyday=True, filters=True),
     Field("kind", "--kind KIND", None, "story, which has slices; or slice.", choices=("story", "slice"),

@@ -65,6 +65,7 @@ class WorkerRun(TypedDict):
     host: str | None
     pid: int | None
     repo: str | None
+    repo_path: str | None
     branch: str | None
     agents: list[str]
     state: Literal["running", "parked", "stopped", "vanished"]
@@ -89,6 +90,7 @@ class DigestItem(TypedDict):
     status: Status
     untrusted: bool
     repo: str | None
+    repo_path: str | None
     at: str
     # Its summary, question, progress or reason for failing.
     words: str | None

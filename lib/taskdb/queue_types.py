@@ -238,6 +238,7 @@ class Prerequisite(TypedDict):
     id: str
     content: str
     repo: str | None
+    is_here: bool
     untrusted: bool
     summary: str | None
     landed: bool

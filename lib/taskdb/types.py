@@ -173,6 +173,7 @@ class Task(TypedDict):
     priority: int
     project: str | None
     repo: str | None
+    repo_path: str | None
     target: str | None
     scope: str
     team: str | None

@@ -1,1 +1,13 @@
 -- A repository is known by its origin's whole path, and may be shared.
+
+ALTER TABLE tasks.tasks ADD repo_path text;
+ALTER TABLE tasks.task_archive ADD repo_path text;
+ALTER TABLE tasks.workers ADD repo_path text;
+
+DROP INDEX tasks.tasks_by_holder;
+CREATE INDEX tasks_by_holder ON tasks.tasks (holder, started_at)
+    INCLUDE (viewers, repo, repo_path) WHERE holder IS NOT NULL;
+
+-- A lane now has its repository's name in lower case.
+UPDATE tasks.tasks SET lane = overlay(lane PLACING lower(repo COLLATE "C") FROM strpos(lane, '/') + 1)
+WHERE repo <> lower(repo COLLATE "C");

@@ -23,6 +23,7 @@ from taskdb.landing.git import Repository
 from taskdb.landing.handler import LandingHandler
 from taskdb.landing.options import Options
 from taskdb.landing.site import Site
+from taskdb.repo_name import RepoName
 from taskdb.worker.board import Board
 from taskdb.worker.budget import Budget
 from taskdb.worker.check_ins import CheckIns
@@ -125,11 +126,13 @@ def _landing_command(options: dict[str, Any]) -> Iterator[str]:
     for flag, key in (
         ("--land", "land"),
         ("--judge", "judge"),
-        ("--repo", "repo"),
         ("--tries", "tries"),
         ("--timeout", "timeout"),
     ):
         yield from (flag, str(options[key])) if options[key] else ()
+    # The workspace tells its own repository again.
+    if options["repo"] and not isinstance(options["repo"], RepoName):
+        yield from ("--repo", options["repo"])
     for flag, key in (("--prepare", "prepare"), ("--check", "checks"), ("--approve", "approve")):
         yield from (word for value in options[key] for word in (flag, value))
     yield from ["--push"] * options["push"] + ["--include-untrusted"] * options["include_untrusted"]

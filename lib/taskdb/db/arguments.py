@@ -6,11 +6,12 @@ from datetime import date, timedelta
 from uuid import UUID
 
 from taskdb.errors import Invalid, TooLarge
+from taskdb.repo_name import RepoName
 
 
 def encode(args: Mapping[str, object]) -> str:
     try:
-        document = json.dumps(args, ensure_ascii=False, allow_nan=False, default=_as_text)
+        document = json.dumps(_with_whole_repos(args), ensure_ascii=False, allow_nan=False, default=_as_text)
         if "\\u0000" in document or not _is_unicode(document):
             _refuse_unstorable(args, "")
     except RecursionError:
@@ -18,6 +19,13 @@ def encode(args: Mapping[str, object]) -> str:
     except (TypeError, ValueError) as error:
         raise Invalid(f"the input is not JSON: {error}", "Pass text, numbers, lists and dicts.") from None
     return document
+
+
+def _with_whole_repos(args: Mapping[str, object]) -> Mapping[str, object]:
+    for key in ("repo", "default_repo"):
+        if isinstance(repo := args.get(key), RepoName):
+            args = {**args, key: repo.whole}
+    return args
 
 
 def _as_text(value: object) -> str:

@@ -34,6 +34,7 @@ _NEAR_STATUSES = names(
 _PRIORITIES = {"0": 0, "none": 0, "no priority": 0, "1": 1, "normal": 1, "medium": 1, "m": 1, "2": 2, "high": 2, "h": 2}
 _PRIORITIES |= {"3": 3, "urgent": 3, "critical": 3, "highest": 3, "blocker": 3, "p0": 3, "p1": 2, "p2": 1, "p3": 0}
 _NEAR_PRIORITIES = {"low": 1, "l": 1, "lowest": 0, "p4": 0}
+_REPO_PATH = re.compile(r"\w[\w.-]{0,99}(/\w[\w.-]{0,99}){1,9}", re.ASCII)
 _TIMES = (*keys_of("time"), "created_at", "updated_at", "started_at", "finished_at", "archived_at")
 _NAME = re.compile(r"[A-Za-z0-9._-]{1,64}")
 _BULLET = re.compile(r"^\s*(?:[-*•]|\d+[.)])\s+(?:\[[ xX]\]\s+)?")
@@ -69,7 +70,7 @@ def fit(entry: Entry, conventions: Conventions) -> dict[str, Any]:
     if "priority" in task:
         task["priority"] = _priority(entry, task["priority"])
     for field in keys_of("name"):
-        if field in task:
+        if field in task and not (field == "repo" and _REPO_PATH.fullmatch(as_text(task[field]))):
             task[field] = _name(entry, field, as_text(task[field]))
     if "tags" in task:
         task["tags"] = _tags(entry, task["tags"])

@@ -61,8 +61,8 @@ class Opening:
         """One that landed counts as present, even if the owner has since squashed the branch."""
         base = tip
         for other in self._assignment.background["prerequisites"]:
-            is_here = other["repo"] in (None, self._site.options.repo)
-            if other["landed"] or not other["branches"] or not is_here or self._owner_went_on_without(other):
+            is_missing = other["is_here"] and other["branches"] and not other["landed"]
+            if not is_missing or self._owner_went_on_without(other):
                 continue
             about = (
                 f"This task builds on task {other['id'][:8]}, whose branch {other['branches'][0][:200]} never landed"

@@ -29,7 +29,7 @@ class CheckIns:
             "id": str(uuid.uuid4()),
             "host": socket.gethostname(),
             "pid": os.getpid(),
-            "repo": self._fit(repo, 200),
+            "repo": repo,
             "branch": self._fit(branch, 200),
             "agents": [self._fit(agent.name, 200) for agent in runner.agents[:50]],
             "no_notify": no_notify,

@@ -22,6 +22,6 @@ BEGIN
 END $$;
 
 CREATE OR REPLACE TRIGGER derive_keys
-BEFORE INSERT OR UPDATE OF scope, team, created_by, assignee, allowed_profiles, kind, repo, source, priority,
-    declined, bond, suspended_at, checked
+BEFORE INSERT OR UPDATE OF scope, team, created_by, assignee, allowed_profiles, kind, repo, repo_path, source,
+    priority, declined, bond, suspended_at, checked
 ON tasks.tasks FOR EACH ROW EXECUTE FUNCTION tasks_internal.derive_keys();

@@ -9,7 +9,7 @@
 --   takers/repository/type/trust/barred/need  an order, which ends after "barred" if it needs nothing
 --
 --   takers      "ada"; "+ada bob" for either of several; "#web" for a team; "#web ada" for some of its members; or "*"
---   repository  empty for a task that may be done anywhere
+--   repository  its key (see 10_base/repositories.sql), or empty for a task that may be done anywhere
 --   type        empty for an untyped task
 --   trust       "untrusted" for a task from the inbox, else empty; then " check" or " land" for a checked task
 --   barred      the profiles that may not work on the order, with spaces between them
@@ -33,7 +33,7 @@ LANGUAGE sql STABLE AS $$
             WHEN task.scope = 'team' THEN viewers || ' ' || tasks_internal.named_takers(task)
             WHEN strpos(tasks_internal.named_takers(task), ' ') > 0 THEN '+' || tasks_internal.named_takers(task)
             ELSE tasks_internal.named_takers(task) END,
-        '/', task.repo, '/', task.type,
+        '/', tasks_internal.repo_key(task.repo, task.repo_path), '/', task.type,
         '/', CASE WHEN tasks_internal.is_untrusted(task.source) THEN 'untrusted' END,
         ' ' || task.checked) END
 $$;
@@ -62,6 +62,13 @@ LANGUAGE sql IMMUTABLE AS $$ SELECT lane ~ '^(\*|#[^ /]+)/' $$;
 
 CREATE OR REPLACE FUNCTION tasks_internal.lane_repo(lane text) RETURNS text
 LANGUAGE sql IMMUTABLE AS $$ SELECT split_part(lane, '/', 2) $$;
+
+-- Whether its tasks may be done in the repository with these keys. With no keys, any may.
+CREATE OR REPLACE FUNCTION tasks_internal.lane_suits_repo(lane text, keys text[]) RETURNS boolean
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT keys IS NULL OR tasks_internal.lane_repo(lane) = '' OR tasks_internal.lane_repo(lane) = ANY (keys)
+        OR split_part(tasks_internal.lane_repo(lane), ':', 1) || ':' = ANY (keys)
+$$;
 
 CREATE OR REPLACE FUNCTION tasks_internal.lane_type(lane text) RETURNS text
 LANGUAGE sql IMMUTABLE AS $$ SELECT split_part(lane, '/', 3) $$;
@@ -99,6 +106,8 @@ CREATE OR REPLACE FUNCTION tasks_internal.own_lanes(here text) RETURNS text[]
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET plan_cache_mode = force_generic_plan SET enable_sort = off AS $$
 DECLARE
     me constant text := tasks_internal.name_in_role();
+    keys constant text[] := tasks_internal.repo_keys(here);
+    key text;
     prefixes text[] := '{+}';
     prefix text;
     takers text;
@@ -109,9 +118,12 @@ BEGIN
         -- The owner sees everyone's tasks, but takes only its own.
         CONTINUE WHEN takers NOT IN (me, '*') AND left(takers, 1) <> '#';
         prefixes := prefixes
-            || CASE WHEN here IS NULL THEN ARRAY[takers || '/']
-                ELSE ARRAY[takers || '//', takers || '/' || here || '/'] END
+            || (takers || CASE WHEN here IS NULL THEN '/' ELSE '//' END)
             || CASE WHEN left(takers, 1) = '#' THEN ARRAY[takers || ' '] END;
+        CONTINUE WHEN here IS NULL;
+        FOREACH key IN ARRAY keys LOOP
+            prefixes := prefixes || concat(takers, '/', key, CASE WHEN right(key, 1) <> ':' THEN '/' END);
+        END LOOP;
     END LOOP;
     FOREACH prefix IN ARRAY prefixes LOOP
         latest := prefix;
@@ -123,7 +135,7 @@ BEGIN
             EXIT WHEN latest IS NULL;
             CONTINUE WHEN me = ANY (tasks_internal.lane_barred(latest));
             -- The prefixes "+" and "#web " end inside a list of takers, so the rest is still to be checked.
-            IF right(prefix, 1) = '/' OR (coalesce(tasks_internal.lane_repo(latest) IN ('', here), true)
+            IF right(prefix, 1) IN ('/', ':') OR (tasks_internal.lane_suits_repo(latest, keys)
                 AND me = ANY (tasks_internal.lane_takers(latest))) THEN
                 lanes := lanes || latest;
             END IF;

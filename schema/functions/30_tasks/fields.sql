@@ -22,7 +22,10 @@ BEGIN
     IF args ? 'description' THEN task.description := tasks_internal.text_arg(args, 'description', 100000); END IF;
     IF args ? 'priority' THEN task.priority := tasks_internal.parse_priority(nullif(args ->> 'priority', '')); END IF;
     IF args ? 'project' THEN task.project := tasks_internal.name_arg(args, 'project'); END IF;
-    IF args ? 'repo' THEN task.repo := tasks_internal.name_arg(args, 'repo'); END IF;
+    IF args ? 'repo' THEN
+        task.repo_path := tasks_internal.given_path(task, args);
+        task.repo := tasks_internal.repo_name(tasks_internal.repo_arg(args, 'repo'));
+    END IF;
     IF args ? 'target' THEN task.target := tasks_internal.name_arg(args, 'target'); END IF;
     IF args ? 'assignee' THEN task.assignee := tasks_internal.profile_arg(args, 'assignee'); END IF;
     IF args ? 'source' THEN task.source := coalesce(lower(tasks_internal.name_arg(args, 'source')), 'manual'); END IF;
@@ -41,6 +44,7 @@ BEGIN
                 ELSE task.scope END;
         END IF;
     END IF;
+    IF task.scope = 'fleet' THEN task.repo_path := tasks_internal.veiled_path(task.repo, task.repo_path); END IF;
     IF args ? 'due' THEN
         task.due := tasks_internal.parse_time(tasks_internal.text_arg(args, 'due', 64), 'due');
         task.due_is_day := coalesce(length(args ->> 'due') = length('2027-01-31'), false);
@@ -83,7 +87,8 @@ LANGUAGE plpgsql AS $$
 BEGIN
     UPDATE tasks.tasks SET
         content = task.content, description = task.description, priority = task.priority, project = task.project,
-        repo = task.repo, target = task.target, scope = task.scope, source = task.source, kind = task.kind,
+        repo = task.repo, repo_path = task.repo_path,
+        target = task.target, scope = task.scope, source = task.source, kind = task.kind,
         parent_id = task.parent_id, correlation_id = task.correlation_id, assignee = task.assignee,
         tags = task.tags, due = task.due, due_is_day = task.due_is_day, team = task.team,
         allowed_profiles = task.allowed_profiles, acceptance = task.acceptance,
@@ -106,6 +111,7 @@ BEGIN
         'priority', task.priority,
         'project', task.project,
         'repo', task.repo,
+        'repo_path', task.repo_path,
         'target', task.target,
         'scope', task.scope,
         'team', task.team,
@@ -176,11 +182,12 @@ $$;
 CREATE OR REPLACE FUNCTION tasks_internal.inherited_fields() RETURNS text[]
 LANGUAGE sql IMMUTABLE AS $$
     SELECT tasks_internal.fields_except('{content,description,source,kind,parent_id,due,acceptance,not_before}')
+        || 'repo_path'::text
 $$;
 
 -- What an import may set. Its tasks are all personal, and it names a story by the key "parent".
 CREATE OR REPLACE FUNCTION tasks_internal.imported_fields() RETURNS text[]
-LANGUAGE sql IMMUTABLE AS $$ SELECT tasks_internal.fields_except('{scope,team,parent_id}') $$;
+LANGUAGE sql IMMUTABLE AS $$ SELECT tasks_internal.fields_except('{scope,team,parent_id}') || 'repo_path'::text $$;
 
 -- The text that the fleet gate searches for private details under the name "labels". It checks the content and the
 -- description under their own names, and the other exceptions hold no free text.

@@ -22,6 +22,7 @@ DECLARE
     task tasks.tasks := tasks_internal.blank_task(request.profile, 'manual');
     story tasks.tasks;
     earlier tasks.tasks;
+    here text;
     run constant tasks.task_landings :=
         CASE WHEN tasks_internal.is_worker_session(request.session) THEN tasks_internal.checked_run_of(request) END;
     has_spec constant boolean := args ?| tasks_internal.spec_keys()
@@ -31,7 +32,11 @@ BEGIN
     task.id := coalesce(new_id, tasks_internal.id_for(request.profile, gen_random_uuid()));
     task.created_at := tasks_internal.now();
     task.updated_at := task.created_at;
-    task.repo := tasks_internal.name_arg(args, 'default_repo');
+    IF args ->> 'default_repo' IS NOT NULL AND NOT args ? 'repo' THEN
+        here := tasks_internal.repo_arg(args, 'default_repo');
+        task.repo := tasks_internal.repo_name(here);
+        task.repo_path := tasks_internal.repo_path(here);
+    END IF;
 
     IF args ->> 'idempotency_key' IS NOT NULL THEN
         earlier.id := tasks_internal.earlier_with_key(request, args, task.id);
@@ -51,6 +56,7 @@ BEGIN
         task.team := story.team;
         task.project := story.project;
         task.repo := story.repo;
+        task.repo_path := story.repo_path;
         task.blocked := story.blocked;
     END IF;
     task := tasks_internal.with_team(tasks_internal.with_fields(task, '{"content": null}' || args));

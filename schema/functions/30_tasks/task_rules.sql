@@ -72,6 +72,9 @@ BEGIN
         UNION ALL
         SELECT old #>> '{}' FROM tasks.task_events, jsonb_path_query(changes, '$.*.old') old WHERE task_id = stored.id
         UNION ALL
+        SELECT '/' || (path #>> '{}') FROM tasks.task_events, jsonb_path_query(changes, '$.repo_path.*') path
+        WHERE task_id = stored.id
+        UNION ALL
         SELECT concat_ws(' ', stored.content, stored.description, tasks_internal.label_text(stored))
     ) history (value);
     IF EXISTS (

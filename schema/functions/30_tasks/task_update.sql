@@ -74,6 +74,13 @@ BEGIN
     FROM tasks_internal.task_json(stored) before, tasks_internal.task_json(task) after,
         unnest(tasks_internal.field_keys()) key
     WHERE before -> key <> after -> key;
+    IF task.repo = stored.repo AND task.repo_path IS DISTINCT FROM stored.repo_path
+        -- Joining the fleet veils the path, which its event must not give away.
+        AND (task.scope <> 'fleet' OR stored.scope = 'fleet')
+    THEN
+        changes := coalesce(changes, '{}')
+            || jsonb_build_object('repo_path', jsonb_build_object('old', stored.repo_path, 'new', task.repo_path));
+    END IF;
     PERFORM tasks.task_log_event(request, task.id, 'edited', changes => changes), tasks_internal.wake_waiters();
 
     IF changes ?| '{content,description,tags,acceptance}' THEN

@@ -6,7 +6,7 @@ LANGUAGE sql IMMUTABLE AS $$
         type}'::text[]
 $$;
 
--- A task row whose non-null fields are the values to match.
+-- A task row whose non-null fields are the values to match. Its `repo` is as the caller spelled it, path and all.
 CREATE OR REPLACE FUNCTION tasks_internal.parse_filter(args jsonb) RETURNS tasks.tasks
 LANGUAGE plpgsql AS $$
 DECLARE
@@ -15,6 +15,7 @@ BEGIN
     IF jsonb_strip_nulls(args) ?| tasks_internal.filter_keys() THEN
         example := tasks_internal.with_fields(example,
             (SELECT jsonb_object_agg(key, value) FROM jsonb_each(args) WHERE value NOT IN ('null', '""', '[]')));
+        example.repo := tasks_internal.repo_arg(args, 'repo');
         example.created_by := tasks_internal.profile_arg(args, 'created_by');
         example.type := CASE WHEN args ->> 'type' <> '' THEN (tasks_internal.find_type(args ->> 'type', NULL)).name END;
     END IF;
@@ -33,7 +34,7 @@ $$;
 CREATE OR REPLACE FUNCTION tasks_internal.is_like(t tasks.tasks, example tasks.tasks) RETURNS boolean
 LANGUAGE sql IMMUTABLE AS $$
     SELECT (example.project IS NULL OR t.project = example.project)
-        AND (example.repo IS NULL OR t.repo = example.repo)
+        AND (example.repo IS NULL OR tasks_internal.is_in_repo(t.repo, t.repo_path, tasks_internal.repo_keys(example.repo)))
         AND (example.target IS NULL OR t.target = example.target)
         AND (example.scope IS NULL OR t.scope = example.scope)
         AND (example.team IS NULL OR t.team = example.team)

@@ -82,7 +82,7 @@ DECLARE
     size constant integer := tasks_internal.page_size(args);
 BEGIN
     PERFORM tasks_internal.apply_timeouts(100);
-    lanes := tasks_internal.own_lanes(tasks_internal.name_arg(args, 'repo'));
+    lanes := tasks_internal.own_lanes(tasks_internal.repo_arg(args, 'repo'));
     IF NOT (example IS NULL) THEN
         RETURN tasks_internal.filtered_ready(lanes, example, after, size);
     END IF;

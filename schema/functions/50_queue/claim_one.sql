@@ -4,7 +4,8 @@ CREATE OR REPLACE FUNCTION tasks_internal.matches_claim(task tasks.tasks, args j
 LANGUAGE plpgsql AS $$
 BEGIN
     RETURN tasks_internal.narrow_lanes(ARRAY[task.lane], args) <> '{}'
-        AND coalesce(task.repo = tasks_internal.name_arg(args, 'repo'), true)
+        AND tasks_internal.is_in_repo(task.repo, task.repo_path,
+            tasks_internal.repo_keys(tasks_internal.repo_arg(args, 'repo'))) IS NOT FALSE
         AND tasks_internal.is_like(task, tasks_internal.claim_filter(args)) IS TRUE;
 END $$;
 

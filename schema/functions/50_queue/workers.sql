@@ -27,6 +27,7 @@ LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     request constant tasks_internal.request := tasks_internal.begin_request(args,
         '{id,host,pid,repo,branch,agents,state,reason,slots,usage,alerts,no_notify}');
+    here constant text := tasks_internal.repo_arg(args, 'repo');
     worker constant uuid := tasks_internal.uuid_or_null(args ->> 'id');
     moment constant timestamptz := tasks_internal.now();
 BEGIN
@@ -35,11 +36,11 @@ BEGIN
     END IF;
     INSERT INTO tasks.workers AS w
     VALUES (request.profile, worker, tasks_internal.text_arg(args, 'host', 255),
-        tasks_internal.integer_arg(args, 'pid', 1, 2000000000), tasks_internal.text_arg(args, 'repo', 200),
+        tasks_internal.integer_arg(args, 'pid', 1, 2000000000), tasks_internal.repo_name(here),
         tasks_internal.text_arg(args, 'branch', 200), coalesce(tasks_internal.sentences_arg(args, 'agents', 50, 200), '{}'),
         coalesce(tasks_internal.choice_arg(args, 'state', '{running,parked,stopped}'), 'running'), request.reason,
         to_jsonb(ARRAY(SELECT tasks_internal.slot_json(slot) FROM unnest(tasks_internal.objects_arg(args, 'slots', 1000)) slot)),
-        tasks_internal.object_arg(args, 'usage'), moment, moment)
+        tasks_internal.object_arg(args, 'usage'), moment, moment, tasks_internal.repo_path(here))
     ON CONFLICT (profile, id) DO UPDATE SET (state, reason, slots, usage, seen_at) =
         (excluded.state, excluded.reason, excluded.slots, excluded.usage, excluded.seen_at)
     WHERE w.state <> 'stopped';

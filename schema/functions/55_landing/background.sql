@@ -29,11 +29,14 @@ $$;
 -- Returns what a prompt needs beyond the task: its story, its completed prerequisites with their summaries and
 -- branches, why its last try failed, and the agent's run that a limit, a question or a stop cut short. Its `facts`
 -- are those of its repository, or if it has none those of `repo`, where the worker is.
+-- A prerequisite `is_here` if it may have been done in `repo`, by default the task's own.
 CREATE OR REPLACE FUNCTION tasks.task_background(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     request constant tasks_internal.request := tasks_internal.begin_request(args, '{id,repo}');
     task constant tasks.tasks := tasks_internal.find_task(args ->> 'id');
+    here constant text[] := tasks_internal.repo_keys(
+        coalesce(tasks_internal.repo_arg(args, 'repo'), tasks_internal.repo_spelling(task.repo, task.repo_path)));
 BEGIN
     RETURN jsonb_build_object(
         'story', (SELECT jsonb_build_object('content', content, 'description', description,
@@ -41,6 +44,7 @@ BEGIN
             FROM tasks_internal.all_tasks() WHERE id = task.parent_id),
         'prerequisites', ARRAY(
             SELECT jsonb_build_object('id', other.id, 'content', other.content, 'repo', other.repo,
+                'is_here', other.repo IS NULL OR tasks_internal.is_in_repo(other.repo, other.repo_path, here) IS TRUE,
                 'untrusted', tasks_internal.is_untrusted(other.source), 'summary', left(result.summary, 2000),
                 'landed', landing.landed_commit IS NOT NULL OR tasks_internal.was_carried(other.id),
                 -- The one that its worker gave it, and the one that its agent reported.

@@ -55,7 +55,7 @@ CREATE OR REPLACE FUNCTION tasks.landing_outlook(args jsonb DEFAULT '{}') RETURN
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     request constant tasks_internal.request := tasks_internal.begin_request(args, '{repo,branch}');
-    here constant text := tasks_internal.name_arg(args, 'repo');
+    here constant text[] := tasks_internal.repo_keys(tasks_internal.repo_arg(args, 'repo'));
     wanted constant text := tasks_internal.text_arg(args, 'branch', 200);
 BEGIN
     RETURN (
@@ -67,5 +67,5 @@ BEGIN
                 OR (t.status = 'pending' AND backs_off_until > tasks_internal.now() - interval '5s')), false))
         FROM tasks.task_landings l, LATERAL (SELECT * FROM tasks_internal.all_tasks() WHERE id = l.task_id OFFSET 0) t
         WHERE landed_commit IS NULL AND proven_attempt IS NULL AND l.branch IS NOT DISTINCT FROM wanted
-            AND coalesce(t.repo = here, true));
+            AND tasks_internal.is_in_repo(t.repo, t.repo_path, here) IS NOT FALSE);
 END $$;

@@ -97,7 +97,8 @@ CREATE OR REPLACE FUNCTION tasks.session_brief(args jsonb DEFAULT '{}') RETURNS 
 LANGUAGE plpgsql SECURITY DEFINER SET enable_bitmapscan = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     request constant tasks_internal.request := tasks_internal.begin_request(args, '{repo,session}');
-    here constant text := tasks_internal.name_arg(args, 'repo');
+    here constant text := tasks_internal.repo_arg(args, 'repo');
+    keys constant text[] := tasks_internal.repo_keys(here);
     lanes text[];
     active jsonb;
     active_here bigint;
@@ -114,21 +115,23 @@ BEGIN
         FROM (
             (SELECT t AS task, true AS is_own FROM tasks.tasks t
              WHERE request.session IS NOT NULL AND holder = request.profile AND session = request.session
-                 AND coalesce(repo = here, true)
+                 AND tasks_internal.is_in_repo(repo, repo_path, keys) IS NOT FALSE
              ORDER BY started_at DESC LIMIT 5)
             UNION ALL
             (SELECT t, false FROM tasks.tasks t
-             WHERE holder = request.profile AND (session = request.session) IS NOT TRUE AND coalesce(repo = here, true)
+             WHERE holder = request.profile AND (session = request.session) IS NOT TRUE
+                 AND tasks_internal.is_in_repo(repo, repo_path, keys) IS NOT FALSE
              ORDER BY started_at DESC LIMIT 5)) candidates) ranked
     WHERE place <= 5;
-    SELECT count(*) FILTER (WHERE coalesce(repo = here, true)), count(*) FILTER (WHERE repo <> here)
+    SELECT count(*) FILTER (WHERE is_here IS NOT FALSE), count(*) FILTER (WHERE NOT is_here)
     INTO active_here, active_elsewhere
-    FROM (SELECT repo FROM tasks.tasks WHERE holder = request.profile ORDER BY started_at DESC
+    FROM (SELECT tasks_internal.is_in_repo(repo, repo_path, keys) AS is_here
+          FROM tasks.tasks WHERE holder = request.profile ORDER BY started_at DESC
           LIMIT tasks_internal.brief_count_cap() + 1) held;
 
     RETURN jsonb_build_object(
         'profile', request.profile,
-        'repo', here,
+        'repo', tasks_internal.repo_name(here),
         'in_progress', tasks_internal.brief_page(active, greatest(active_here, jsonb_array_length(active)))
             || jsonb_build_object('total_capped', active_here + active_elsewhere > tasks_internal.brief_count_cap()),
         'in_progress_elsewhere', active_elsewhere,

@@ -56,8 +56,9 @@ DECLARE
             SELECT * FROM tasks.worker_alerts WHERE profile = w.profile AND worker_id = w.id OFFSET 0) alert
         WHERE w.state <> 'stopped' OR (created_at >= since AND NOT EXISTS (
             SELECT FROM unnest(found) later
-            WHERE (later.profile, later.host, later.repo, later.branch, later.agents)
-                IS NOT DISTINCT FROM (w.profile, w.host, w.repo, w.branch, w.agents) AND later.started_at > w.seen_at))
+            WHERE (later.profile, later.host, later.repo, later.repo_path, later.branch, later.agents)
+                IS NOT DISTINCT FROM (w.profile, w.host, w.repo, w.repo_path, w.branch, w.agents)
+                AND later.started_at > w.seen_at))
         ORDER BY created_at DESC, number DESC);
 BEGIN
     lists := jsonb_build_object('alerts', alerts[:size],

@@ -4,7 +4,8 @@
 CREATE OR REPLACE FUNCTION tasks_internal.digest_item(task tasks.tasks, moment timestamptz, words text) RETURNS jsonb
 LANGUAGE sql STABLE AS $$
     SELECT jsonb_build_object('id', task.id, 'content', tasks_internal.clip(task.content, 200), 'status', task.status,
-        'untrusted', tasks_internal.is_untrusted(task.source), 'repo', task.repo, 'at', moment,
+        'untrusted', tasks_internal.is_untrusted(task.source), 'repo', task.repo, 'repo_path', task.repo_path,
+        'at', moment,
         'words', CASE WHEN length(words) > 2000 THEN left(words, 1000) || '…' || right(words, 999) ELSE words END,
         'usage', tasks_internal.usage_of(task))
 $$;

@@ -161,7 +161,7 @@ BEGIN
         array_agg(task_id ORDER BY place), bool_or(task_id IS NULL AND entry ->> 'depends_on' <> '[]')
     INTO entries, keys, task_ids, adds_dependencies
     FROM tasks_internal.match_entries(request.profile, tasks_internal.entries_of(args -> 'tasks'),
-        tasks_internal.name_arg(args, 'default_repo'));
+        tasks_internal.repo_arg(args, 'default_repo'));
     -- The graph's lock must come before any task's.
     IF adds_dependencies THEN
         PERFORM tasks_internal.lock_named('dependencies');

@@ -69,7 +69,7 @@ BEGIN
             hint => 'Put each task''s title under the key "content".');
     ELSE
         SELECT jsonb_object_agg(field, value) INTO fields FROM jsonb_each(entry) given (field, value)
-        WHERE field = ANY (tasks_internal.field_keys()) OR field = 'held';
+        WHERE field = ANY (tasks_internal.field_keys()) OR field IN ('held', 'repo_path');
         created := tasks_internal.create_task(request, new_id => own_id, args =>
             jsonb_build_object('source', 'session', 'default_repo', options -> 'default_repo') || fields
                 || CASE WHEN flagged THEN '{"source": "inbox"}' ELSE '{}' END::jsonb);

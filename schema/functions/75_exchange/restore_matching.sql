@@ -15,6 +15,14 @@ BEGIN
         WHERE id BETWEEN bounds.low AND bounds.high HAVING count(*) = 1);
 END $$;
 
+-- The key of an entry that has only its text to go by.
+CREATE OR REPLACE FUNCTION tasks_internal.phrase_key(here text, phrase text) RETURNS uuid
+LANGUAGE sql STABLE AS $$
+    SELECT left(encode(sha256(convert_to(
+        coalesce('/' || tasks_internal.repo_path(here), tasks_internal.repo_name(here), '') || phrase, 'UTF8')),
+        'hex'), 32)::uuid
+$$;
+
 -- `key` is what the match is remembered by. `task_id` is NULL for an entry that is new here.
 CREATE OR REPLACE FUNCTION tasks_internal.match_entries(caller text, entries jsonb, here text)
 RETURNS TABLE (place bigint, entry jsonb, key uuid, task_id uuid) LANGUAGE sql STABLE AS $$
@@ -34,17 +42,21 @@ RETURNS TABLE (place bigint, entry jsonb, key uuid, task_id uuid) LANGUAGE sql S
                 ORDER BY NOT tasks_internal.is_untrusted(source), finished_at IS NOT NULL, created_at) AS nth
         FROM tasks_internal.all_tasks(), btrim(content, E' \t\r\n') title
         WHERE EXISTS (SELECT FROM worded) AND title IN (SELECT title FROM worded)
-            AND (coalesce(repo = here, true) OR tasks_internal.is_untrusted(source))),
+            AND (tasks_internal.is_in_repo(repo, repo_path, tasks_internal.repo_keys(here)) IS NOT FALSE
+                OR tasks_internal.is_untrusted(source))),
     by_text AS (
-        SELECT place, format('%s/%s/%s', here, worded.nth, worded.title) AS phrase, coalesce(same.id, tainted.id) AS id
+        SELECT place, format('/%s/%s', worded.nth, worded.title) AS phrase, coalesce(same.id, tainted.id) AS id
         FROM worded LEFT JOIN namesakes same USING (title, nth)
             LEFT JOIN namesakes tainted ON tainted.title = worded.title AND tainted.nth = 1 AND tainted.untrusted)
     SELECT place, entry, key, coalesce(
         named, (SELECT task_id FROM tasks_internal.restored_entries WHERE profile = caller AND entry_key = key),
+            -- What was restored here while this clone went by a name alone, or by another path.
+            (SELECT task_id FROM unnest(string_to_array(here, '|')) word, tasks_internal.restored_entries
+             WHERE profile = caller AND entry_key IN (tasks_internal.phrase_key(word, phrase),
+                 tasks_internal.phrase_key(tasks_internal.repo_name(word), phrase)) LIMIT 1),
             by_text.id)
     FROM listed LEFT JOIN by_text USING (place),
-        LATERAL (SELECT coalesce(named, full_id,
-            left(encode(sha256(convert_to(phrase, 'UTF8')), 'hex'), 32)::uuid)) keyed (key)
+        LATERAL (SELECT coalesce(named, full_id, tasks_internal.phrase_key(here, phrase))) keyed (key)
 $$;
 
 -- Whether this profile once created the task, going by its events, which outlive it. It answers only for the caller's

@@ -27,7 +27,8 @@ BEGIN
             WHERE state <> 'stopped' AND operator IN ('owner', profile)
                 AND (tasks_internal.worker_state(w) <> 'vanished' OR NOT EXISTS (
                     SELECT FROM tasks.workers later WHERE later.profile = w.profile AND later.started_at > w.seen_at
-                        AND (later.host, later.repo, later.branch) IS NOT DISTINCT FROM (w.host, w.repo, w.branch)))),
+                        AND (later.host, later.repo, later.repo_path, later.branch)
+                            IS NOT DISTINCT FROM (w.host, w.repo, w.repo_path, w.branch)))),
         'ledger_is_balanced', tasks_internal.books() -> 'balanced',
         'unsigned_receipts', (
             SELECT count(*) FROM tasks.receipts

@@ -5,6 +5,7 @@ COMMENT ON TABLE tasks.tasks IS 'The live tasks, open or finished.';
 COMMENT ON COLUMN tasks.tasks.content IS 'The title.';
 COMMENT ON COLUMN tasks.tasks.priority IS '0 (none) to 3 (urgent).';
 COMMENT ON COLUMN tasks.tasks.repo IS 'The short name of the repository that the work is in.';
+COMMENT ON COLUMN tasks.tasks.repo_path IS 'That repository''s whole path, such as acme/api, if it is known.';
 COMMENT ON COLUMN tasks.tasks.target IS 'A free label for what the work is aimed at.';
 COMMENT ON COLUMN tasks.tasks.source IS 'Where it came from. "inbox" makes it untrusted.';
 COMMENT ON COLUMN tasks.tasks.kind IS '"story", "slice", or null for a task that stands alone.';

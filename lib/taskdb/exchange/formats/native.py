@@ -18,7 +18,8 @@ _FIRST_KEYS = (
     *("created_at", "updated_at", "started_at", "finished_at", "archived_at", "notes", "metadata"),
 )
 # An import makes personal tasks, so a team is only kept as metadata.
-KEYS = (*_FIRST_KEYS, *(field.key for field in FIELDS if field.key not in (*_FIRST_KEYS, "team")), "links", "held")
+_LATER_FIELDS = [field.key for field in FIELDS if field.key not in (*_FIRST_KEYS, "team")]
+KEYS = (*_FIRST_KEYS, *_LATER_FIELDS, "links", "held", "repo_path")
 _DERIVED = "column slices blocked deferred_until stale suspended checked attempt accepted_attempt holder_session"
 _FIELDS = names(**{key: key for key in KEYS}, derived=_DERIVED)
 _ID = re.compile(r"[\w.-]{1,200}")
