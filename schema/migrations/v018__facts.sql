@@ -3,6 +3,7 @@
 CREATE TABLE tasks.facts (
     id uuid PRIMARY KEY,
     repo text,
+    repo_path text,
     text text NOT NULL,
     author text NOT NULL,
     viewers text NOT NULL,
@@ -10,5 +11,4 @@ CREATE TABLE tasks.facts (
     held boolean NOT NULL,
     created_at timestamptz NOT NULL
 );
-CREATE INDEX facts_by_repo ON tasks.facts (repo);
 CREATE INDEX facts_on_hold ON tasks.facts (created_at) WHERE held;

@@ -4,7 +4,11 @@
 -- added outside any repository has no `repo`, and is given only to those who are outside one too.
 
 CREATE OR REPLACE FUNCTION tasks_internal.facts_about(here text) RETURNS SETOF tasks.facts
-LANGUAGE sql STABLE AS $$ SELECT * FROM tasks.facts WHERE repo = here OR (repo IS NULL AND here IS NULL) $$;
+LANGUAGE sql STABLE AS $$
+    SELECT * FROM tasks.facts
+    WHERE tasks_internal.is_in_repo(repo, repo_path, tasks_internal.repo_keys(here))
+        OR (repo IS NULL AND here IS NULL)
+$$;
 
 -- Two facts with the same key say the same.
 CREATE OR REPLACE FUNCTION tasks_internal.fact_key(words text) RETURNS text
@@ -64,10 +68,15 @@ CREATE OR REPLACE FUNCTION tasks_internal.facts_for_prompt(task tasks.tasks, her
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     readers constant text[] := string_to_array(task.viewers, ' ');
+    -- The worker's clone may know more of the repository than the task does: its path, or its earlier names.
+    about constant text := CASE WHEN task.repo IS NULL
+            OR (tasks_internal.is_in_repo(task.repo, task.repo_path, tasks_internal.repo_keys(here))
+                AND tasks_internal.repo_path(here) IS NOT NULL)
+        THEN here ELSE tasks_internal.repo_spelling(task.repo, task.repo_path) END;
     covering constant text[] := tasks_internal.teams_of_all(readers) || '*'::text;
 BEGIN
     RETURN tasks_internal.best_facts(ARRAY(
-        SELECT f FROM tasks_internal.facts_about(coalesce(task.repo, here)) f
+        SELECT f FROM tasks_internal.facts_about(about) f
         WHERE viewers = ANY (covering) OR readers <@ string_to_array(viewers, ' ')
             OR (viewers = tasks_internal.name_in_role() AND task_id IS NULL)
     ), budget => 4000);
@@ -88,7 +97,7 @@ CREATE OR REPLACE FUNCTION tasks.fact_list(args jsonb DEFAULT '{}') RETURNS json
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     request constant tasks_internal.request := tasks_internal.begin_request(args, '{repo,limit,after,all}');
-    here constant text := tasks_internal.name_arg(args, 'repo');
+    here constant text := tasks_internal.repo_arg(args, 'repo');
     size constant integer := tasks_internal.page_size(args);
     skipped constant integer := least(coalesce(tasks_internal.number_cursor(args), 0), 1000000000);
     found constant tasks.facts[] := ARRAY(

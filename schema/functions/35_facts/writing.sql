@@ -77,7 +77,9 @@ $$;
 CREATE OR REPLACE FUNCTION tasks_internal.require_room_for(fact tasks.facts) RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN
-    IF (SELECT count(*) FROM tasks_internal.facts_about(fact.repo) WHERE author = fact.author) >= 200 THEN
+    IF (SELECT count(*) FROM tasks_internal.facts_about(tasks_internal.repo_spelling(fact.repo, fact.repo_path))
+        WHERE author = fact.author) >= 200
+    THEN
         PERFORM tasks_internal.refuse('too_large', format('%s has 200 facts here, which is the limit', fact.author),
             hint => 'Find one with `task-db remember --list`, and drop it with `task-db remember --forget ID`.');
     ELSIF (SELECT count(*) FROM tasks.facts WHERE task_id = fact.task_id AND author = fact.author) >= 10 THEN
@@ -93,15 +95,19 @@ LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     request constant tasks_internal.request := tasks_internal.begin_request(args, '{text,repo,session}');
     run constant tasks.tasks := tasks_internal.task_of_run(request);
+    here constant text :=
+        coalesce(tasks_internal.repo_arg(args, 'repo'), tasks_internal.repo_spelling(run.repo, run.repo_path));
     fact tasks.facts;
     earlier tasks.facts;
 BEGIN
     PERFORM tasks_internal.require_no_untrusted_work(request, run);
     fact.id := gen_random_uuid();
     fact.text := tasks_internal.fact_text_arg(args);
-    fact.repo := coalesce(tasks_internal.name_arg(args, 'repo'), run.repo);
+    fact.repo := tasks_internal.repo_name(here);
     fact.author := request.profile;
-    fact.viewers := tasks_internal.viewers_of_fact(request, run, fact.repo);
+    fact.viewers := tasks_internal.viewers_of_fact(request, run, here);
+    fact.repo_path := CASE fact.viewers WHEN '*' THEN tasks_internal.veiled_path(fact.repo, tasks_internal.repo_path(here))
+        ELSE tasks_internal.repo_path(here) END;
     fact.task_id := run.id;
     -- A run whose task can no longer be found may have been a checked one.
     fact.held := tasks_internal.is_worker_session(request.session)
@@ -109,7 +115,7 @@ BEGIN
     fact.created_at := tasks_internal.now();
 
     PERFORM tasks_internal.lock_named('facts');
-    SELECT * INTO earlier FROM tasks_internal.facts_about(fact.repo)
+    SELECT * INTO earlier FROM tasks_internal.facts_about(here)
     WHERE tasks_internal.fact_key(text) = tasks_internal.fact_key(fact.text) AND viewers IN (fact.viewers, '*')
     ORDER BY held LIMIT 1;
     IF earlier.id IS NULL THEN

@@ -53,7 +53,7 @@ BEGIN
                 tasks_internal.attempt_of(other.id, other.accepted_attempt) result,
                 tasks_internal.landing_of(other.id) landing
             ORDER BY other.finished_at),
-        'facts', tasks_internal.facts_for_prompt(task, tasks_internal.name_arg(args, 'repo')),
+        'facts', tasks_internal.facts_for_prompt(task, tasks_internal.repo_arg(args, 'repo')),
         'last_failure', (SELECT jsonb_build_object('attempt', number, 'code', error_code, 'reason', reason)
             FROM tasks.task_attempts
             WHERE task_id = task.id AND error_code IS NOT NULL AND (counts OR status = 'failed')
