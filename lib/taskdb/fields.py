@@ -8,7 +8,8 @@ from typing import Literal, NamedTuple
 
 # text: one line. prose: many lines, or `-` for standard input. name: letters, digits and ._- alone.
 # names: a list of names. sentences: a list of free text. time: a day or a moment. task: another task's id.
-Shape = Literal["text", "prose", "name", "names", "sentences", "time", "task", "priority"]
+# interval: how often.
+Shape = Literal["text", "prose", "name", "names", "sentences", "time", "interval", "task", "priority"]
 
 
 class Field(NamedTuple):
@@ -53,6 +54,7 @@ FIELDS = (
     Field("acceptance", "--acceptance TEXT", None, "Something that must be true when it is done. Repeatable.",
           "sentences", everyday=True),
     Field("not_before", "--not-before WHEN", "Not before", "Not ready until then: a time as for --due, or 2h.", "time"),
+    Field("every", "--every DURATION", "Every", 'When it ends, add the next: 12h, day, "2 weeks", month.', "interval"),
 )
 # fmt: on
 

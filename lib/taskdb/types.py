@@ -64,6 +64,7 @@ class Fields(Labels, total=False):
     description: str | None
     due: str | date | None
     not_before: Seconds | date | None
+    every: Seconds | None
     acceptance: Sequence[str] | None
     allowed_profiles: Sequence[str] | None
     add_tags: Sequence[str]
@@ -164,6 +165,19 @@ class Review(TypedDict):
     bond: Literal["returned", "slashed"] | None
 
 
+class NextTurn(TypedDict):
+    id: str
+    not_before: str | None
+    due: str | None
+
+
+class Turn(TypedDict):
+    id: str
+    status: Status
+    # When it ended, or else when it is ready.
+    at: str
+
+
 class Task(TypedDict):
     id: str
     content: str
@@ -191,6 +205,12 @@ class Task(TypedDict):
     not_before: str | None
     # The time that it still waits for: its own `not_before`, or its story's.
     deferred_until: str | None
+    # It moves on to the next turn when this one ends.
+    every: str | None
+    # The id of the first turn, once there has been a second.
+    series: str | None
+    # On an earlier turn: the one that is open now.
+    next_turn: NextTurn | None
     # A follow-up that waits for `retry`.
     held: bool
     blocked: bool
@@ -490,6 +510,8 @@ class TaskDetail(Task, Spec):
     depends_on: list[Reference]
     blocks: list[Reference]
     links: list[Link]
+    # Of its series, newest first.
+    turns: list[Turn]
     judgments: list[Judgment]
     # What its judgments say together. None until they have.
     passed: bool | None
@@ -589,6 +611,15 @@ class Identity(TypedDict):
     orchestrator: bool
 
 
+class LeftTask(Reference):
+    """A task that a removed agent left."""
+
+    tie: Literal["assigned", "allowed", "private", "reviews", "held"]
+    reassigned: bool
+    # Why it could not be reassigned.
+    obstacle: str | None
+
+
 class Agent(TypedDict):
     name: str
     role: str
@@ -596,6 +627,8 @@ class Agent(TypedDict):
     created_at: str
     dsn: NotRequired[str]
     released: NotRequired[int]
+    tasks: NotRequired[list[LeftTask]]
+    warnings: NotRequired[list[str]]
     # Of the token, from `agent_of_token`.
     label: NotRequired[str | None]
 

@@ -21,6 +21,7 @@ _FLAGS = ("blocked", "held", "deferred_until", "suspended", "stale", "untrusted"
 _LONG_TEXTS = ("content", "words", "text", "reason")
 _IN_DETAIL = (
     *(field.key for field in FIELDS if field.label),
+    "next_turn",
     "holder",
     "holder_session",
     "created_by",
@@ -43,7 +44,7 @@ def row(task: Task) -> Result:
 
 def written(task: Written) -> Result:
     more = {"unblocked": task["unblocked"][:20], "review": _review(task)}
-    return row(task) | present({**task, **more}, "existed", "proposed", "warnings", *more)
+    return row(task) | present({**task, **more}, "existed", "proposed", "every", "next_turn", "warnings", *more)
 
 
 def _review(task: Task) -> str | None:
@@ -106,6 +107,7 @@ def detail(task: TaskDetail) -> Result:
         "depends_on": named(task["depends_on"]),
         "blocks": named(task["blocks"]),
         "links": named([{**link, "link": link_words(link)} for link in task.get("links", ())]),
+        "turns": task.get("turns", [])[:5],
         "judgments": named(
             [{**one, "judgment": clipped(judgment_words(one), 400)} for one in task.get("judgments", ())]
         ),

@@ -33,6 +33,7 @@ class TaskFields(Tool):
     assignee: str | None = None
     due: str | None = described("ISO date, or tomorrow")
     not_before: str | None = described("Date, or 2h")
+    every: str | None = described("Recurs: 1w")
     acceptance: Sentences | None = None
     tags: Words | None = None
     depends_on: Words | None = described("Ids to wait for; only adds")

@@ -11,6 +11,8 @@ BY_SHAPE = {"text": "sample-7", "prose": "sample-7", "name": "sample-7", "names"
 BY_SHAPE["sentences"] = ['=One, with "a comma"']
 # For the fields that take only certain values. Those that need a story or a team have tests of their own.
 SAMPLES = {"priority": 3, "kind": "story", "scope": "personal", "assignee": "ada", "parent_id": None, "team": None}
+# A story can't recur, so test_adding.py takes this one through the surfaces.
+SAMPLES["every"] = None
 PLAIN = {field.key: sample for field in FIELDS if (sample := SAMPLES.get(field.key, BY_SHAPE.get(field.shape)))}
 # Every argument costs each agent tokens in each session, so MCP has these only where they are needed.
 NOT_IN_EVERY_TOOL = {"source", "correlation_id", "allowed_profiles"}

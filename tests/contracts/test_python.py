@@ -93,7 +93,7 @@ def call_everything(admin, ada, bob, cy, owner):
     admin.apply_schema(), admin.agent("ada"), admin.teams(), admin.client_projects(), admin.ledger_report()
     admin.agent_of_token(admin.add_token("bob")["token"]), admin.tokens(), admin.revoke_tokens("bob")
     admin.add_team("spare", ["cy"]), admin.remove_team("spare", ["cy"]), admin.remove_team("spare")
-    admin.rotate_receipt_key(), admin.remove_agent("cy")
+    admin.rotate_receipt_key(), admin.remove_agent("cy", reassign="ada")
 
 
 @pytest.fixture

@@ -85,4 +85,5 @@ def test_the_fleet_gate_checks_a_new_field(colour, ada):
 )
 def test_every_field_has_its_line_in_each_function(store, function, line):
     source = store.value("SELECT prosrc FROM pg_proc WHERE oid = %s::regproc", [f"tasks_internal.{function}"])
+    source += store.value("SELECT prosrc FROM pg_proc WHERE proname = 'with_every'") * (function == "with_fields")
     assert [key for key in store.value("SELECT tasks_internal.field_keys()") if line.format(key) not in source] == []

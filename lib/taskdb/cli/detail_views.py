@@ -11,7 +11,7 @@ from taskdb.brief import local_time
 from taskdb.cli.output import count, paint
 from taskdb.cli.table import Cell, screen_width, table
 from taskdb.cli.task_views import STATUS_STYLES, page_footer, progress, task_table
-from taskdb.wording.facts import bullets, field_facts, judgment_words, link_words
+from taskdb.wording.facts import bullets, field_facts, judgment_words, link_words, next_turn_words
 from taskdb.wording.proof import proof_text
 from taskdb.wording.terms_text import conditions, criteria_lines, review_line
 from taskdb.wording.usage import usage_text
@@ -53,6 +53,10 @@ def detail(task: TaskDetail) -> Iterator[str]:
     if links := task.get("links"):
         yield from heading("Links")
         yield from table((), [[link_words(link), link["id"][:8], link["status"] or "", _name(link)] for link in links])
+    if turns := task.get("turns"):
+        yield from heading("Latest turns")
+        marks = {task["id"]: "this one"}
+        yield from table((), [[t["id"][:8], t["status"], local_time(t["at"]), marks.get(t["id"], "")] for t in turns])
     if judgments := task.get("judgments"):
         yield from heading("Judgments")
         yield from table((), [[one["id"][:8], one["status"] or "", judgment_words(one)] for one in judgments])
@@ -140,6 +144,7 @@ def _facts(task: TaskDetail) -> list[tuple[str, str | None]]:
     return [
         ("Story", story and f"{story['id'][:8]}  {_name(story)}"),
         *field_facts(task),
+        ("Next turn", next_turn_words(turn) if (turn := task.get("next_turn")) else None),
         ("Proof", proof_text(task)),
         ("Cost", _cost(task)),
         ("Input CID", task["input_cid"]),

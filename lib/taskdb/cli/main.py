@@ -88,10 +88,9 @@ class LazyGroup(click.Group):
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
         if args[0] not in MODULES and not ctx.resilient_parsing:
-            from difflib import get_close_matches
+            from taskdb.cli.suggestions import unknown_command
 
-            close = get_close_matches(args[0].lower(), MODULES, n=1)
-            ctx.fail(f"No such command {args[0]!r}." + (f" Did you mean {close[0]!r}?" if close else ""))
+            ctx.fail(unknown_command(args[0], MODULES))
         return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

@@ -9,7 +9,7 @@ from taskdb.base.terminal_text import clip, one_line
 from taskdb.brief import PRIORITY_NAMES, local_time, short_session
 from taskdb.cli.output import count, paint
 from taskdb.cli.table import Cell, screen_width, table
-from taskdb.wording.facts import wait_mark
+from taskdb.wording.facts import every_words, next_turn_words, wait_mark
 from taskdb.wording.terms_text import conditions, criteria_lines, review_line
 
 if TYPE_CHECKING:
@@ -39,6 +39,7 @@ def title(task: Task) -> str:
     marks = (
         "[untrusted]" if task["untrusted"] else None,
         f"[{waits}]" if (waits := wait_mark(task)) else None,
+        f"[{every_words(every)}]" if (every := task.get("every")) else None,
         "[suspended]" if task["suspended"] else None,
         _order_mark(task["terms"]) if task["terms"] else None,
         "[checked]" if task["status"] == "completed" and task.get("checked") else None,
@@ -102,12 +103,14 @@ def board(result: Board) -> Iterator[str]:
 def added(task: Written) -> Iterator[str]:
     verb = "Exists" if task.get("existed") else "Added"
     yield f"{verb} {paint(task['id'][:8], 'bold')}  {clip(one_line(title(task)), screen_width() - 18)}"
+    yield from _series_lines([task])
 
 
 def changed(tasks: Sequence[Written]) -> Iterator[str]:
     yield from _status_lines(tasks)
     if proposed := [task["id"][:8] for task in tasks if task.get("proposed")]:
         yield paint(f"Only proposed, not completed: {', '.join(proposed)}", "yellow")
+    yield from _series_lines(tasks)
     named = {task["id"] for task in tasks}
     if unblocked := [other[:8] for task in tasks for other in task["unblocked"] if other not in named]:
         yield f"No longer blocked: {', '.join(unblocked)}"
@@ -121,6 +124,14 @@ def one_changed(task: Written) -> Iterator[str]:
 
 def switched(task: Switched) -> Iterator[str]:
     return _status_lines([task["paused"], task] if task["paused"] else [task])
+
+
+def _series_lines(tasks: Sequence[Task]) -> Iterator[str]:
+    for task in tasks:
+        if turn := task.get("next_turn"):
+            yield f"Next turn: {next_turn_words(turn)}"
+        elif task.get("every") and task["status"] == "cancelled":
+            yield f"The series of {task['id'][:8]} has ended: no further turn will be added."
 
 
 def _status_lines(tasks: Sequence[Task]) -> Iterator[str]:

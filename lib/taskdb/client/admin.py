@@ -65,9 +65,9 @@ class Admin(AccountCalls, KeyCalls, TokenCalls):
         args = {"name": name, "orchestrator": orchestrator}
         return self._with_new_login("agent_update", args) if new_password else self.call("agent_update", args)
 
-    def remove_agent(self, name: str) -> Agent:
-        """Remove an agent's login. Its tasks stay, and those that it was working on are released."""
-        return cast("Agent", self.call("agent_remove", {"name": name}))
+    def remove_agent(self, name: str, *, reassign: str | None = None) -> Agent:
+        """Remove an agent's login, and release what it holds. The `tasks` that it leaves go to `reassign`, if given."""
+        return cast("Agent", self.call("agent_remove", {"name": name} | ({"reassign": reassign} if reassign else {})))
 
     def teams(self) -> Page[Team]:
         """List the teams, with their members."""

@@ -60,10 +60,15 @@ class TypeCalls(AgentCaller):
         return {}
 
 
-def check_input(definition: TaskType, value: object) -> None:
+def check_input(definition: TaskType, value: object, title: str | None = None) -> None:
+    """Validates the input as it will be stored, which is with the brief that the store's `with_brief` adds."""
     from taskdb.client.validation import validate
 
-    validate({} if value is None else value, definition["input_schema"], "input", definition["name"])
+    schema = definition["input_schema"]
+    value = {} if value is None else value
+    if title is not None and isinstance(value, Mapping) and "brief" in schema.get("required", ()):
+        value = {"brief": title, **value}
+    validate(value, schema, "input", definition["name"])
 
 
 def checked_output(definition: TaskType | None, output: Any, summary: str | None) -> Any:

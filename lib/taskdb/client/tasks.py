@@ -45,7 +45,8 @@ class TaskCalls(TypeCalls):
     ) -> Written:
         """Add a task. `default_repo` applies unless `repo` or the task's story gives one.
 
-        A task with a `type` takes its title from its `input`, if it is given none.
+        A task with a `type` takes its title from its `input`, if it is given none. If the type requires a `brief`
+        and the input has none, that is the title.
         """
         args = new_task_args({**fields, "content": content}, self.schema) | {"default_repo": default_repo}
         return self._with_fleet_warning(self._write("task_upsert", args, announce=True), fields)
@@ -188,12 +189,16 @@ def new_task_args(fields: Mapping[str, Any], schema: Callable[[str], TaskType]) 
     args = _resolved(fields)
     if type_name := fields.get("type"):
         definition = schema(type_name)
-        check_input(definition, fields.get("input"))
+        check_input(definition, fields.get("input"), fields.get("content"))
         args["type_version"] = definition["version"]
     return args
 
 
 def _resolved(fields: Mapping[str, Any]) -> dict[str, Any]:
+    if fields.get("every"):
+        from taskdb.client.every import with_local_zone
+
+        fields = {**fields, "every": with_local_zone(fields["every"])}
     if not (fields.get("due") or fields.get("deadline") or fields.get("not_before")):
         return dict(fields)
     from taskdb.client.due import with_resolved_dates

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from taskdb.client.every import with_local_zone
 from taskdb.exchange.dates import instant_of, read_date
 from taskdb.exchange.entry import Entry, as_list, as_text, folded, names, squeezed
 from taskdb.fields import keys_of
@@ -76,6 +77,8 @@ def fit(entry: Entry, conventions: Conventions) -> dict[str, Any]:
         task["tags"] = _tags(entry, task["tags"])
     if "acceptance" in task:
         task["acceptance"] = _acceptance(entry, task["acceptance"])
+    if "every" in task and not entry.is_ours:
+        task["every"] = with_local_zone(task["every"])
     for field in _TIMES:
         if field in task:
             task[field] = _time(entry, field, task[field], conventions)

@@ -43,7 +43,8 @@ class LandingStep:
     def _check_in_place(self) -> None:
         git, tip = self._site.git, self._site.tip()
         base = self._state["tip_commit"] or git.run("merge-base", tip, self._work)[1].strip() or tip
-        self._vet(tip, self._work, self._change(base, git("rev-parse", f"{self._work}^{{tree}}")))
+        if change := self._change(base, git("rev-parse", f"{self._work}^{{tree}}")):
+            self._vet(tip, self._work, change)
         self._record.finish()
 
     def _land(self) -> bool:
@@ -56,7 +57,9 @@ class LandingStep:
         tree, conflicts = merged_tree(site.git, onto, self._work)
         if conflicts:
             raise Setback("conflict", f"The change conflicts with {site.branch.name} in: {named(conflicts)}")
-        change = self._change(onto, tree)
+        if not (change := self._change(onto, tree)):
+            self._record.finish()
+            return True
         candidate = site.git("commit-tree", "-p", tip, tree, stdin=self._message())
         self._vet(tip, candidate, change)
 
@@ -69,13 +72,17 @@ class LandingStep:
         job.patiently(lambda: site.settle(job.id, candidate))
         return True
 
-    def _change(self, base: str, tree: str) -> Change:
+    def _change(self, base: str, tree: str) -> Change | None:
+        """None if a recurring task found nothing to do this time."""
         git, prerequisites = self._site.git, self._state["base_commit"]
         change = Change.between(git, base, tree)
         is_only_theirs = (
             prerequisites and git.commit_at(prerequisites) and merged_tree(git, base, prerequisites)[0] == tree
         )
         if not change.paths or is_only_theirs:
+            if self._task["every"] or self._task["series"]:
+                self._record.step(diff="")
+                return None
             raise Setback("no_change", f"The agent changed nothing. It said: {self._state['summary']}")
         patch = self._site.runner.secrets.masked(change.patch[: 2 * _MOST_DIFF])
         self._record.step(diff=patch[:_MOST_DIFF], diff_is_cut=len(change.patch) > _MOST_DIFF)

@@ -17,6 +17,7 @@ from taskdb.landing.options import Options
 from taskdb.landing.proving import Prover
 from taskdb.landing.setback import Setback
 from taskdb.landing.worktree import TaskWorktree
+from taskdb.types import TaskDetail
 from taskdb.worker.runs import Runner
 
 log = logging.getLogger("taskdb.worker")
@@ -114,9 +115,10 @@ class Site:
             log.warning("Kept %s, which may hold work that is on no branch.", worktree.folder)
             return
         work = task["landing"] and task["landing"]["work_commit"]
-        has_landed = bool(task["landed"] and work and head and self.git.contains(work, head))
-        worktree.remove(and_branch_at=head if has_landed else None)
-        if task["landed"]:
+        is_spent = task["landed"] or _changed_nothing(task)
+        has_nothing_more = bool(is_spent and work and head and self.git.contains(work, head))
+        worktree.remove(and_branch_at=head if has_nothing_more else None)
+        if is_spent:
             self.branch.drop_shared(worktree.branch)
 
     def _note_health(self, tip: str, failure: Finished | None) -> None:
@@ -133,3 +135,10 @@ class Site:
             f"Look at them, or drop them by moving the branch back to {trusted[:12]}, and start the worker again."
         )
         self.runner.board.alert("halted", self.halted)
+
+
+def _changed_nothing(task: TaskDetail) -> bool:
+    """A recurring task would otherwise leave an empty branch with each turn."""
+    landing = task["landing"]
+    is_proven = task["status"] == "completed" and task["checked"]
+    return bool(is_proven and landing and not landing["has_diff"] and not landing["base_commit"])

@@ -9,7 +9,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
 from taskdb.brief import PRIORITY_NAMES, local_time
-from taskdb.wording.facts import field_facts, judgment_words, link_words, wait_mark
+from taskdb.wording.facts import every_words, field_facts, judgment_words, link_words, wait_mark
 from taskdb.wording.proof import proof_text
 from taskdb.wording.terms_text import check_text, conditions, review_line, unchecked_criteria
 from taskdb.wording.usage import usage_text
@@ -38,6 +38,7 @@ _templates.filters |= {
     "ago": ago,
     "proof_text": proof_text,
     "usage_text": usage_text,
+    "every_words": every_words,
     "link_words": link_words,
     "judgment_words": judgment_words,
     "unchecked": unchecked_criteria,

@@ -34,6 +34,16 @@ def wait_mark(task: Mapping[str, Any]) -> str | None:
     return "blocked" if task["blocked"] else None
 
 
+def every_words(every: str) -> str:
+    """For a list: "every week" for "1 week in Europe/Berlin"."""
+    return "every " + every.partition(" in ")[0].removeprefix("1 ")
+
+
+def next_turn_words(turn: Mapping[str, Any]) -> str:
+    times = (("ready", turn["not_before"]), ("due", turn["due"]))
+    return ", ".join([turn["id"][:8], *(f"{label} {local_time(moment)}" for label, moment in times if moment)])
+
+
 def link_words(link: Mapping[str, Any]) -> str:
     """What this task is to the other."""
     return _LINK_WORDS[link["type"]][1 if link["incoming"] else 0]

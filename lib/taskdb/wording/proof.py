@@ -22,7 +22,9 @@ def proof_text(task: TaskDetail) -> str | None:
         return "none: it was completed on somebody's word" if is_plain else None
     work = landing["work_commit"]
     if task["status"] in ("completed", "review"):
-        return f"checked at {work[:12]}, on its own branch" if work else "its worker saw no change to check"
+        if work and landing["has_diff"]:
+            return f"checked at {work[:12]}, on its own branch"
+        return "its worker saw no change to check"
     if task["finished_at"]:
         return None
     goal = f"lands on {landing['branch']}" if landing["branch"] else "passes its checks"

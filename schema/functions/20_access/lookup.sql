@@ -61,13 +61,14 @@ LANGUAGE sql AS $$
         GROUP BY task.id ORDER BY min(place))
 $$;
 
--- The one task with this correlation id. An archived one counts only when no live task has it.
+-- The one task with this correlation id. An archived one counts only when no live task has it, and an ended turn
+-- of a series only when no open task has it.
 CREATE OR REPLACE FUNCTION tasks_internal.find_by_correlation(correlation text) RETURNS uuid
 LANGUAGE plpgsql AS $$
 DECLARE
     ids constant uuid[] := ARRAY(
         SELECT id FROM tasks_internal.all_tasks() WHERE correlation_id = correlation
-        ORDER BY archived_at IS NOT NULL FETCH FIRST 1 ROW WITH TIES);
+        ORDER BY archived_at IS NOT NULL, series IS NOT NULL AND finished_at IS NOT NULL FETCH FIRST 1 ROW WITH TIES);
 BEGIN
     IF cardinality(ids) = 0 THEN
         PERFORM tasks_internal.refuse('not_found',

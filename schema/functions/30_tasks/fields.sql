@@ -10,7 +10,7 @@
 CREATE OR REPLACE FUNCTION tasks_internal.field_keys() RETURNS text[]
 LANGUAGE sql IMMUTABLE AS $$
     SELECT '{content,description,priority,project,repo,target,scope,source,kind,parent_id,correlation_id,
-        assignee,tags,due,team,allowed_profiles,acceptance,not_before}'::text[]
+        assignee,tags,due,team,allowed_profiles,acceptance,not_before,every}'::text[]
 $$;
 
 -- 2. How a caller's value is checked and read. An absent key keeps the value; null or "" clears it, or restores its
@@ -53,6 +53,7 @@ BEGIN
         task.not_before := tasks_internal.not_before_arg(args);
         task.deferred_until := tasks_internal.if_to_come(task.not_before);
     END IF;
+    IF args ? 'every' OR task.every IS NOT NULL THEN task := tasks_internal.with_every(task, args); END IF;
     IF args ? 'acceptance' THEN task.acceptance := tasks_internal.sentences_arg(args, 'acceptance', 50, 1000); END IF;
 
     IF args ? 'parent_id' THEN
@@ -92,7 +93,7 @@ BEGIN
         parent_id = task.parent_id, correlation_id = task.correlation_id, assignee = task.assignee,
         tags = task.tags, due = task.due, due_is_day = task.due_is_day, team = task.team,
         allowed_profiles = task.allowed_profiles, acceptance = task.acceptance,
-        not_before = task.not_before, deferred_until = task.deferred_until,
+        not_before = task.not_before, deferred_until = task.deferred_until, every = task.every, cadence = task.cadence,
         updated_at = tasks_internal.now()
     WHERE id = task.id;
 END $$;
@@ -148,7 +149,11 @@ BEGIN
         'updated_at', task.updated_at,
         'started_at', task.started_at,
         'finished_at', task.finished_at,
-        'archived_at', task.archived_at);
+        'archived_at', task.archived_at)
+    || jsonb_build_object(
+        'every', task.every,
+        'series', task.series,
+        'next_turn', CASE WHEN task.series IS NOT NULL AND task.every IS NULL THEN tasks_internal.coming_turn(task) END);
 END $$;
 
 CREATE OR REPLACE FUNCTION tasks_internal.due_json(task tasks.tasks) RETURNS jsonb
@@ -181,7 +186,7 @@ $$;
 -- What a continuation takes from the task that it continues.
 CREATE OR REPLACE FUNCTION tasks_internal.inherited_fields() RETURNS text[]
 LANGUAGE sql IMMUTABLE AS $$
-    SELECT tasks_internal.fields_except('{content,description,source,kind,parent_id,due,acceptance,not_before}')
+    SELECT tasks_internal.fields_except('{content,description,source,kind,parent_id,due,acceptance,not_before,every}')
         || 'repo_path'::text
 $$;
 
@@ -196,7 +201,7 @@ LANGUAGE plpgsql STABLE AS $$
 DECLARE
     columns constant jsonb := to_jsonb(task);
     labels constant text[] := tasks_internal.fields_except(
-        '{content,description,priority,scope,kind,parent_id,due,not_before,team,allowed_profiles}');
+        '{content,description,priority,scope,kind,parent_id,due,not_before,every,team,allowed_profiles}');
 BEGIN
     RETURN (SELECT string_agg(text #>> '{}', ' ')
         FROM unnest(labels) key, jsonb_path_query(columns -> key, 'strict $.** ? (@.type() == "string")') text);

@@ -119,7 +119,11 @@ BEGIN
     SELECT * INTO move FROM tasks_internal.transitions
     WHERE from_status = task.status AND to_status = new_status AND lifecycle = tasks_internal.lifecycle_of(task);
 
-    IF tasks_internal.lifecycle_of(task) <> 'plain' AND move.mover IS DISTINCT FROM 'editor' THEN
+    IF new_status = 'cancelled' AND task.finished_at IS NOT NULL AND tasks_internal.coming_turn(task) IS NOT NULL THEN
+        PERFORM tasks_internal.refuse('conflict', format('task %s is %s and can''t become cancelled', short, task.status),
+            hint => format('To end its series, cancel the turn to come: `task-db cancel %s`.',
+                left(tasks_internal.coming_turn(task) ->> 'id', 8)));
+    ELSIF tasks_internal.lifecycle_of(task) <> 'plain' AND move.mover IS DISTINCT FROM 'editor' THEN
         PERFORM tasks_internal.refuse('conflict',
             format('task %s is %s and %s, so its status can''t be set to %s',
                 short, CASE WHEN task.is_order THEN 'an order' ELSE 'typed' END, task.status, new_status),
@@ -132,6 +136,8 @@ BEGIN
             format('task %s is %s and can''t become %s', short, task.status, new_status),
             hint => CASE WHEN task.status = ANY (tasks_internal.end_statuses())
                 THEN format('To reopen it: `task-db update %s --status in_progress --reason reopen`.', short)
+                WHEN task.status = 'pending' AND new_status = 'paused'
+                THEN format('Start it first, or put it off: `task-db update %s --not-before WHEN`.', short)
                 ELSE (SELECT format('From %s it can become: %s.', task.status, string_agg(to_status, ', '))
                       FROM tasks_internal.transitions WHERE from_status = task.status AND lifecycle = 'plain') END);
     ELSIF move.mover = 'editor' OR task.kind = 'story' THEN

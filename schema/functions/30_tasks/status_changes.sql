@@ -17,6 +17,7 @@ DECLARE
     is_finished constant boolean := new_status = ANY (tasks_internal.end_statuses());
     has_orders boolean;
     has_checked boolean;
+    has_turns boolean;
 BEGIN
     WITH moved AS (
         UPDATE tasks.tasks t SET
@@ -35,7 +36,8 @@ BEGIN
         -- IS TRUE keeps the planner on the primary key, and off the indexes of all tasks with that status.
         WHERE id = ANY (ids) AND (status = first.status) IS TRUE
         -- Whole rows are costly to build and sort, so a caller with a batch of plain tasks may do without.
-        RETURNING CASE WHEN returns_rows OR is_order OR checked IS NOT NULL THEN t END AS task, id, attempt, is_order, checked),
+        RETURNING CASE WHEN returns_rows OR is_order OR checked IS NOT NULL THEN t END AS task, id, attempt, is_order, checked,
+            every),
     logged AS (
         INSERT INTO tasks.task_events
             (task_id, kind, actor, session, from_status, to_status, reason, no_notify, created_at, attempt, detail)
@@ -44,11 +46,14 @@ BEGIN
             CASE WHEN is_held OR first.holder IS NOT NULL OR first.status = 'review' THEN attempt END, detail
         FROM moved)
     SELECT array_agg(task ORDER BY array_position(ids, id)) FILTER (WHERE returns_rows OR is_order OR checked IS NOT NULL),
-        bool_or(is_order), bool_or(checked IS NOT NULL)
-    INTO changed, has_orders, has_checked FROM moved;
+        bool_or(is_order), bool_or(checked IS NOT NULL), bool_or(every IS NOT NULL)
+    INTO changed, has_orders, has_checked, has_turns FROM moved;
 
     IF has_checked AND new_status IN ('completed', 'review') THEN
         changed := ARRAY(SELECT tasks_internal.require_proof(request, first, task) FROM unnest(changed) task);
+    END IF;
+    IF has_turns AND is_finished THEN
+        changed := tasks_internal.add_next_turns(ids, first.on_hold, changed);
     END IF;
     IF has_orders THEN
         PERFORM tasks_internal.hook_after_move(first.status, task) FROM unnest(changed) task WHERE is_order;

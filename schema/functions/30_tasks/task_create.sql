@@ -15,6 +15,31 @@ LANGUAGE sql AS $$
             tasks_internal.short_id(task.id), known_by)])
 $$;
 
+-- Gives a task that has just been inserted the status that its caller asked for.
+CREATE OR REPLACE FUNCTION tasks_internal.set_first_status(request tasks_internal.request, task tasks.tasks, status text)
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    IF tasks_internal.lifecycle_of(task) <> 'plain' AND status NOT IN ('pending', 'cancelled') THEN
+        PERFORM tasks_internal.refuse('conflict',
+            format('%s can''t be added as %s', CASE WHEN task.is_order THEN 'an order' ELSE 'a typed task' END, status),
+            hint => 'Leave out --status. To keep it waiting, use --not-before or --depends-on; to work on it, claim it.');
+    ELSIF status IN ('review', 'failed', 'expired') THEN
+        PERFORM tasks_internal.refuse('conflict', format('a task can''t be added as %s', status), hint => CASE status
+            WHEN 'review' THEN 'Only an order is reviewed, once its work is in. Post one with --review and --assignee.'
+            WHEN 'failed' THEN 'Add it with --status in_progress, and then run `task-db fail ID`.'
+            ELSE 'Add it with --status cancelled, or let it expire with --claim-within.' END);
+    ELSIF status = 'in_progress' AND task.blocked THEN
+        PERFORM tasks_internal.refuse('conflict',
+            format('the task would be blocked, so it can''t be added as in_progress: %s',
+                tasks_internal.clip((tasks_internal.blocked_by(task))[1], 300)),
+            hint => 'Leave out --status, and start it once it is ready.');
+    ELSIF status = 'paused' THEN
+        PERFORM tasks_internal.set_status(request, task, status);
+    ELSE
+        PERFORM tasks_internal.move_task(request, task, status);
+    END IF;
+END $$;
+
 CREATE OR REPLACE FUNCTION tasks_internal.create_task(
     request tasks_internal.request, args jsonb, new_id uuid DEFAULT NULL
 ) RETURNS jsonb LANGUAGE plpgsql AS $$
@@ -45,6 +70,7 @@ BEGIN
         END IF;
     END IF;
     IF has_spec THEN
+        args := tasks_internal.with_brief(args);
         task := tasks_internal.with_limits(task, args);
         IF task.type IS NOT NULL AND args ->> 'content' IS NULL THEN
             args := args || jsonb_build_object('content', tasks_internal.title_from(task.type, args -> 'input'));
@@ -103,6 +129,10 @@ BEGIN
     IF has_spec THEN
         warnings := warnings || tasks_internal.add_spec(request, task, args);
         task := tasks_internal.lock_task(task.id);
+        IF task.every IS NOT NULL THEN
+            -- Only now is it known whether the task judges or continues another.
+            PERFORM tasks_internal.check_recurrence(request, NULL, task);
+        END IF;
     END IF;
     IF task.is_order THEN
         PERFORM tasks_internal.hook_after_add(request, task, args);
@@ -110,7 +140,7 @@ BEGIN
             || CASE WHEN task.reviewer IS NOT NULL THEN tasks_internal.assignee_warnings(task.reviewer) END;
     END IF;
     IF args ->> 'status' IS NOT NULL THEN
-        PERFORM tasks_internal.move_task(request, task, tasks_internal.parse_status(args ->> 'status'));
+        PERFORM tasks_internal.set_first_status(request, task, tasks_internal.parse_status(args ->> 'status'));
         task := tasks_internal.lock_task(task.id);
     END IF;
     IF task.assignee IS NOT NULL OR task.allowed_profiles IS NOT NULL THEN

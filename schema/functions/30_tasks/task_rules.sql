@@ -8,6 +8,9 @@ BEGIN
     IF coalesce(task.kind, stored.kind) IS NOT NULL THEN
         PERFORM tasks_internal.check_hierarchy(stored, task);
     END IF;
+    IF task.every IS NOT NULL THEN
+        PERFORM tasks_internal.check_recurrence(request, stored, task);
+    END IF;
     IF task.scope = 'fleet' THEN
         PERFORM tasks_internal.check_fleet_task(request, stored, task);
     END IF;

@@ -57,6 +57,16 @@ BEGIN
     END IF;
 END $$;
 
+-- What an "edited" event records.
+CREATE OR REPLACE FUNCTION tasks_internal.field_changes(stored tasks.tasks, task tasks.tasks) RETURNS jsonb
+LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN (SELECT jsonb_object_agg(key, jsonb_build_object('old', before -> key, 'new', after -> key))
+        FROM tasks_internal.task_json(stored) before, tasks_internal.task_json(task) after,
+            unnest(tasks_internal.field_keys()) key
+        WHERE before -> key <> after -> key);
+END $$;
+
 -- Applies the fields in `args` to a locked task. Returns whether any changed.
 CREATE OR REPLACE FUNCTION tasks_internal.edit_task(request tasks_internal.request, stored tasks.tasks, args jsonb)
 RETURNS boolean LANGUAGE plpgsql AS $$
@@ -70,10 +80,7 @@ BEGIN
     PERFORM tasks_internal.check_edit(request, stored, task);
     PERFORM tasks_internal.store_fields(task);
 
-    SELECT jsonb_object_agg(key, jsonb_build_object('old', before -> key, 'new', after -> key)) INTO changes
-    FROM tasks_internal.task_json(stored) before, tasks_internal.task_json(task) after,
-        unnest(tasks_internal.field_keys()) key
-    WHERE before -> key <> after -> key;
+    changes := tasks_internal.field_changes(stored, task);
     IF task.repo = stored.repo AND task.repo_path IS DISTINCT FROM stored.repo_path
         -- Joining the fleet veils the path, which its event must not give away.
         AND (task.scope <> 'fleet' OR stored.scope = 'fleet')

@@ -92,6 +92,22 @@ BEGIN
     END IF;
 END $$;
 
+-- The arguments of a new task, with its title as the input's "brief" if the type requires one and none was given.
+CREATE OR REPLACE FUNCTION tasks_internal.with_brief(args jsonb) RETURNS jsonb
+LANGUAGE plpgsql AS $$
+DECLARE
+    input constant jsonb := coalesce(nullif(args -> 'input', 'null'), '{}');
+BEGIN
+    IF args ->> 'type' IS NULL OR args ->> 'content' IS NULL OR jsonb_typeof(input) <> 'object' OR input ? 'brief' THEN
+        RETURN args;
+    ELSIF (tasks_internal.find_type(args ->> 'type', tasks_internal.integer_arg(args, 'type_version', 1, 1000000)))
+        .input_schema -> 'required' ? 'brief'
+    THEN
+        RETURN args || jsonb_build_object('input', input || jsonb_build_object('brief', args ->> 'content'));
+    END IF;
+    RETURN args;
+END $$;
+
 CREATE OR REPLACE FUNCTION tasks_internal.title_from(type text, input jsonb) RETURNS text
 LANGUAGE sql IMMUTABLE AS $$
     SELECT coalesce((

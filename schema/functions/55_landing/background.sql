@@ -47,8 +47,9 @@ BEGIN
                 'is_here', other.repo IS NULL OR tasks_internal.is_in_repo(other.repo, other.repo_path, here) IS TRUE,
                 'untrusted', tasks_internal.is_untrusted(other.source), 'summary', left(result.summary, 2000),
                 'landed', landing.landed_commit IS NOT NULL OR tasks_internal.was_carried(other.id),
-                -- The one that its worker gave it, and the one that its agent reported.
-                'branches', array_remove(ARRAY[result.runtime ->> 'branch', result.output ->> 'branch'], NULL))
+                -- The one that its worker gave it, and the one that its agent reported. A turn that changed nothing has none.
+                'branches', CASE WHEN landing.diff = '' AND landing.base_commit IS NULL AND other.checked IS NOT NULL THEN '{}'
+                    ELSE array_remove(ARRAY[result.runtime ->> 'branch', result.output ->> 'branch'], NULL) END)
             FROM (SELECT DISTINCT ON (id) * FROM tasks_internal.prerequisites_of(task)) other,
                 tasks_internal.attempt_of(other.id, other.accepted_attempt) result,
                 tasks_internal.landing_of(other.id) landing

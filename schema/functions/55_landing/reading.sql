@@ -7,7 +7,7 @@ LANGUAGE sql STABLE AS $$
         'summary', landing.summary, 'output', landing.output,
         'tip_commit', landing.tip_commit, 'base_commit', landing.base_commit, 'work_commit', landing.work_commit,
         'approved', coalesce(landing.approved_commit = landing.work_commit, false),
-        'judgment', landing.judgment, 'has_diff', landing.diff IS NOT NULL) END
+        'judgment', landing.judgment, 'has_diff', coalesce(landing.diff <> '', false)) END
 $$;
 
 CREATE OR REPLACE FUNCTION tasks_internal.landed_json(landing tasks.task_landings) RETURNS jsonb
@@ -42,7 +42,7 @@ DECLARE
     task constant tasks.tasks := tasks_internal.find_task(args ->> 'id');
     landing constant tasks.task_landings := tasks_internal.landing_of(task.id);
 BEGIN
-    IF landing.diff IS NULL THEN
+    IF coalesce(landing.diff, '') = '' THEN
         PERFORM tasks_internal.refuse('not_found', format('task %s has no diff', tasks_internal.short_id(task.id)),
             hint => 'One is stored once an agent has changed something under `task-db worker --check` or `--land`.');
     END IF;

@@ -33,6 +33,7 @@ BEGIN
         'metadata', coalesce((SELECT metadata FROM tasks.task_metadata WHERE task_id = task.id), '{}'),
         'questions', tasks_internal.questions_of(task, size),
         'links', tasks_internal.links_json(task.id),
+        'turns', CASE WHEN task.series IS NULL THEN '[]' ELSE tasks_internal.turns_json(task, size) END,
         'blocked_by', tasks_internal.blocked_by(task),
         'usage', tasks_internal.usage_of(task),
         'tries_used', (SELECT count(*) FROM tasks.task_attempts

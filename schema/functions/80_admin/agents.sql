@@ -128,7 +128,7 @@ BEGIN
 END $$;
 
 -- Releases these locked tasks from their holders, and returns how many. An order that fails by this cancels its parts,
--- so each row is read when its turn comes.
+-- so each row is read when its turn comes. Any other task loses no try by it.
 CREATE OR REPLACE FUNCTION tasks_internal.release_tasks(request tasks_internal.request, ids uuid[]) RETURNS integer
 LANGUAGE plpgsql AS $$
 DECLARE
@@ -139,40 +139,55 @@ BEGIN
     FOR held_id IN SELECT id FROM tasks.tasks WHERE id = ANY (ids) ORDER BY arrival LOOP
         task := tasks_internal.lock_task(held_id);
         CONTINUE WHEN task.holder IS NULL;
-        PERFORM tasks_internal.give_up(request, task, 'released', 'released', true);
+        PERFORM tasks_internal.give_up(request, task, 'released', 'released', true, is_a_try => task.is_order);
         released := released + 1;
     END LOOP;
     RETURN released;
 END $$;
 
--- The agent's tasks stay, and those that it was working on are released.
+-- The agent's tasks stay, and those that it was working on are released. With `reassign` the agent may be one that was
+-- removed already, so that the owner can decide after seeing what it left.
 CREATE OR REPLACE FUNCTION tasks_internal.remove_agent(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
-    removed constant tasks_internal.profiles :=
-        tasks_internal.find_agent(tasks_internal.begin_agent_change(args, '{name}'));
+    wanted constant text := tasks_internal.begin_agent_change(args, '{name,reassign}');
+    heir constant text := tasks_internal.profile_arg(args, 'reassign');
+    removed tasks_internal.profiles;
+    held uuid[];
+    warnings constant text[] := tasks_internal.last_member_warnings(wanted);
     request tasks_internal.request := tasks_internal.request_by('owner', 'agent removed');
     released integer;
 BEGIN
+    SELECT * INTO removed FROM tasks_internal.profiles WHERE name = wanted AND heir IS NOT NULL;
+    IF NOT FOUND THEN
+        removed := tasks_internal.find_agent(wanted);
+    END IF;
+    IF heir = wanted THEN
+        PERFORM tasks_internal.refuse('invalid', format('%s can''t take over its own tasks', heir),
+            hint => 'Name another agent.');
+    ELSIF heir IS NOT NULL THEN
+        PERFORM tasks_internal.find_agent(heir);
+    END IF;
     IF removed.name = 'owner' THEN
         PERFORM tasks_internal.refuse('forbidden', 'the owner can''t be removed',
             hint => 'To lock out a leaked password: `task-db agent update owner --new-password`.');
     END IF;
     request.no_notify := true;
-    released := tasks_internal.release_tasks(request,
-        ARRAY(SELECT id FROM tasks.tasks WHERE holder = removed.name ORDER BY id FOR UPDATE));
+    held := ARRAY(SELECT id FROM tasks.tasks WHERE holder = removed.name ORDER BY id FOR UPDATE);
+    released := tasks_internal.release_tasks(request, held);
     DELETE FROM tasks_internal.subscriptions WHERE profile = removed.name;
     DELETE FROM tasks_internal.passwords WHERE profile = removed.name;
     DELETE FROM tasks_internal.tokens WHERE profile = removed.name;
     DELETE FROM tasks_internal.team_members WHERE profile = removed.name;
-    UPDATE tasks_internal.profiles SET removed_at = tasks_internal.now() WHERE name = removed.name;
+    UPDATE tasks_internal.profiles SET removed_at = tasks_internal.now() WHERE name = removed.name AND removed_at IS NULL;
     BEGIN
         EXECUTE format('DROP ROLE IF EXISTS %I', removed.role_name);
     EXCEPTION WHEN dependent_objects_still_exist THEN
         -- It owns something, if only a large object, and must not stay in by that.
         EXECUTE format('ALTER ROLE %I NOLOGIN PASSWORD NULL', removed.role_name);
     END;
-    RETURN tasks_internal.agent_json(removed) || jsonb_build_object('released', released);
+    RETURN tasks_internal.agent_json(removed) || jsonb_build_object('released', released, 'warnings', warnings,
+        'tasks', tasks_internal.settle_tasks_of(request, removed.name, held, heir));
 END $$;
 
 CREATE OR REPLACE FUNCTION tasks_internal.list_agents() RETURNS jsonb
@@ -189,7 +204,8 @@ LANGUAGE sql SECURITY DEFINER AS $$ SELECT tasks_internal.add_agent(args) $$;
 CREATE OR REPLACE FUNCTION tasks.agent_update(args jsonb) RETURNS jsonb
 LANGUAGE sql SECURITY DEFINER AS $$ SELECT tasks_internal.update_agent(args) $$;
 
--- Removes an agent's login and tokens, and releases the tasks that it holds.
+-- Removes an agent's login and tokens, and releases the tasks that it holds. Lists the `tasks` that it leaves, and with
+-- `reassign` gives them to that agent.
 CREATE OR REPLACE FUNCTION tasks.agent_remove(args jsonb) RETURNS jsonb
 LANGUAGE sql SECURITY DEFINER AS $$ SELECT tasks_internal.remove_agent(args) $$;
 

@@ -36,6 +36,9 @@ COMMENT ON COLUMN tasks.tasks.arrival IS 'A counter that orders tasks of the sam
 COMMENT ON COLUMN tasks.tasks.acceptance IS 'What must be true when it is done, or null.';
 COMMENT ON COLUMN tasks.tasks.not_before IS 'Nobody may start it before then.';
 COMMENT ON COLUMN tasks.tasks.deferred_until IS 'A copy of not_before, which is cleared once that time has come.';
+COMMENT ON COLUMN tasks.tasks.every IS 'How often it comes back. It moves on to the next turn when this one ends.';
+COMMENT ON COLUMN tasks.tasks.series IS 'The id of its first turn, once a recurring task has had a second.';
+COMMENT ON COLUMN tasks.tasks.cadence IS 'The timetable of a recurring task, and this turn''s number on it.';
 COMMENT ON COLUMN tasks.tasks.on_hold IS 'It is a follow-up that nobody may take until it is let go. "held" in JSON.';
 COMMENT ON COLUMN tasks.tasks.retried_after IS 'Its latest attempt when it was last retried. Only later ones use up tries.';
 COMMENT ON COLUMN tasks.tasks.judges IS 'Of a judgment: the task whose result it scores.';

@@ -56,7 +56,7 @@ term_options = together(
 @click.command(cls=Sectioned)
 @click.argument("text", nargs=-1)
 @field_options
-@option(EVERYDAY, "--status", "-s", help="Add it already in_progress or completed.", shell_complete=statuses)
+@option(EVERYDAY, "--status", "-s", help="Add it already in_progress, paused or completed.", shell_complete=statuses)
 @option(QUEUE, "--type", "--task-type", "type", metavar="NAME", help="A task type; `task-db schemas` lists them.")
 @input_option
 @limit_options
@@ -68,15 +68,17 @@ def add(text: tuple[str, ...], no_redelegate: bool, as_json: bool, **options: An
     """Add a task.
 
     It is tagged with the current git repository, unless --repo names another or is "". A slice takes
-    its story's project, repository and scope. Put -- before a TEXT that starts with a hyphen. A typed
-    task needs no TEXT. JSON is inline, @FILE, or - for standard input.
+    its story's project, repository and scope. Put -- before a TEXT that starts with a hyphen. TEXT is
+    the brief of a type that needs one; with --input you can leave it out. JSON is inline, @FILE, or -
+    for standard input.
 
     \b
     Examples:
       task-db add "Fix the dashboard health check" --priority high --due tomorrow
       task-db add "Password reset" --kind story
       task-db add "Send the e-mail" --parent 3f2a --depends-on 9c1e
-      task-db add --type fulfill_brief --input '{"brief": "Add a --json flag"}' --max-attempts 3
+      task-db add "Update the dependencies" --every week --not-before "monday 2am"
+      task-db add "Add a --json flag" --type fulfill_brief --max-attempts 3
       task-db add "Fix the login" --assignee bob --criteria '["The tests pass"]'
     """
     if not text and options["input"] is None:

@@ -1,14 +1,24 @@
 """Commands that manage agents and client projects."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import click
 
+from taskdb.base.terminal_text import clip, one_line
 from taskdb.brief import local_time
 from taskdb.cli.options import admin, json_option
 from taskdb.cli.output import count, show
 from taskdb.cli.table import table
-from taskdb.types import Agent, Page
+from taskdb.types import Agent, LeftTask, Page
+
+_MOST_LISTED = 50
+_TIES = {
+    "assigned": "assigned to it",
+    "allowed": "it was allowed to take this",
+    "private": "its private task",
+    "reviews": "an order that it was to judge",
+    "held": "it was working on this",
+}
 
 name_argument = click.argument("name")
 
@@ -23,6 +33,7 @@ def agent() -> None:
     Examples:
       task-db agent add ada --orchestrator
       task-db agent update ada --new-password
+      task-db agent remove bob --reassign ada
     """
 
 
@@ -57,12 +68,11 @@ def list_agents(as_json: bool) -> None:
 
 @agent.command("remove")
 @name_argument
+@click.option("--reassign", metavar="AGENT", help="Give its open tasks to this agent. It works after the removal too.")
 @json_option
-def remove_agent(name: str, as_json: bool) -> None:
-    """Remove an agent's login. Its tasks stay."""
-    removed = admin().remove_agent(name)
-    message = f"Removed {removed['name']}; released {count(removed['released'], 'task')} that it held."
-    show(removed, as_json, lambda _: [message])
+def remove_agent(name: str, reassign: str | None, as_json: bool) -> None:
+    """Remove an agent's login, and list the tasks that it leaves."""
+    show(admin().remove_agent(name, reassign=reassign), as_json, lambda removed: _removed(removed, reassign))
 
 
 @click.group()
@@ -105,6 +115,29 @@ def _agent(verb: str, changed: Agent) -> Iterator[str]:
     if "password=" in changed.get("dsn", ""):
         yield "This is its TASKS_DSN. The password is not shown again."
         yield changed["dsn"]
+
+
+def _removed(removed: Agent, heir: str | None) -> Iterator[str]:
+    name, tasks = removed["name"], removed.get("tasks", [])
+    yield f"Removed {name}; released {count(removed['released'], 'task')} that it held."
+    left = [task for task in tasks if task["tie"] != "held" and not task["reassigned"]]
+    yield from _task_list("No longer held:", [task for task in tasks if task["tie"] == "held"])
+    yield from _task_list(f"Reassigned to {heir}:", [task for task in tasks if task["reassigned"]])
+    yield from _task_list(f"Still waiting for {name}:", left)
+    if not heir and any(task["tie"] != "reviews" for task in left):
+        yield f"Give them to another agent: task-db agent remove {name} --reassign AGENT"
+    if left:
+        yield f"The owner can change or cancel any of them, and `task-db agent add {name}` brings the agent back."
+
+
+def _task_list(heading: str, tasks: Sequence[LeftTask]) -> Iterator[str]:
+    if tasks:
+        yield heading
+    for task in tasks[:_MOST_LISTED]:
+        title = "[untrusted] " * task["untrusted"] + clip(one_line(task["content"] or ""), 60)
+        yield f"  {task['id'][:8]}  {task['status']}  {title}  ({task['obstacle'] or _TIES[task['tie']]})"
+    if tasks[_MOST_LISTED:]:
+        yield f"  and {len(tasks) - _MOST_LISTED:,} more"
 
 
 def _agents(page: Page[Agent]) -> Iterator[str]:

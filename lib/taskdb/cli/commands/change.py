@@ -53,7 +53,7 @@ def _update(ids: tuple[str, ...], as_json: bool, **options: Any) -> None:
     EVERYDAY, "--status", "-s", help="pending, in_progress, paused, completed or cancelled.", shell_complete=statuses
 )
 @reason_option
-@option(EVERYDAY, "--content", help="A new title.")
+@option(EVERYDAY, "--content", "--title", "content", help="A new title.")
 @field_options
 @option(
     EVERYDAY, "--untag", "remove_tags", metavar="NAME", multiple=True, callback=comma_separated, help="Remove a tag."
