@@ -67,11 +67,15 @@ def test_a_file_that_could_be_misread_is_refused_with_its_cause(cli, ada, tmp_pa
         ('{"tasks": [],}', "line 1, column"),
         ("task:\n- key: a", "unknown field 'task'"),
         ("story: Alone", 'needs "tasks"'),
+        ("// a plan\n{}", "line 1, column 1: not valid JSON"),
+        ("```yaml\n- key: a\n```", "Remove the lines with ```"),
+        ("tasks:\n\t- key: a", "not tabs"),
+        ("story:\xa0x\ntasks: []", "no-break spaces"),
         ("# nothing", "is empty"),
         ("Some words", "is not a plan"),
     ]:
         (path := tmp_path / "plan").write_text(text)
-        assert words in cli("plan", str(path), "--json").error["message"]
+        assert words in " ".join(cli("plan", str(path), "--json").error.values())
     assert ada.list()["total"] == 0
 
 

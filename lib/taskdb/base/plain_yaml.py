@@ -15,6 +15,13 @@ _QUOTE_IT = "Put the text in quotes."
 _LINE_BREAK = re.compile("\r\n|[\r\n\x85\u2028\u2029]")
 # As in "Fix bug #12". A comment has a space after its sign.
 _CUT_OFF = re.compile(r"[ \t]+#[^\s#]")
+# Mistakes that are hard to see, and that the parser's own words don't name.
+_SLIPS = (
+    (r"\A\s*```", "Remove the lines with ``` around it."),
+    (r"^ *\t", "Indent with spaces, not tabs."),
+    (r"(^ *-?|:)\xa0", "Replace its no-break spaces with plain ones."),
+)
+_USUAL_SLIPS = 'Check the indents, and put quotes around text that has ": " or starts with a sign.'
 _JSON_VALUE = re.compile(r"true|false|-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?")
 
 
@@ -28,7 +35,7 @@ def parse_yaml(text: str, name: str) -> Any:
         return _Reader(text, name).document()
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        hint = 'Check the indents, and put quotes around text that has ": " or starts with a sign.'
+        hint = next((hint for pattern, hint in _SLIPS if re.search(pattern, text, re.MULTILINE)), _USUAL_SLIPS)
         raise Invalid(f"{name}{line}: not valid YAML ({error.problem})", hint) from None
     except yaml.YAMLError:
         raise Invalid(f"{name} holds a control character, which YAML forbids", "Remove it.") from None

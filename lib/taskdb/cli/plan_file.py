@@ -12,7 +12,7 @@ _EXAMPLE = 'Write {"story": "Title", "tasks": [{"key": "a", "content": "Title"}]
 def read_plan(path: str) -> dict[str, Any]:
     """The arguments of `Client.plan`. A bare list is a plan's tasks."""
     text, name = read_text(path, limit=MAX_VALUE_BYTES), name_of(path)
-    is_json = text.lstrip().startswith(("{", "[")) and not path.lower().endswith((".yaml", ".yml"))
+    is_json = text.lstrip().startswith(("{", "[", "//", "/*")) and not path.lower().endswith((".yaml", ".yml"))
     if is_json:
         plan = parse_json(text, name, "Fix the file there.", unique_keys=True)
     else:
