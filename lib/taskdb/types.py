@@ -336,6 +336,7 @@ class FactText(TypedDict):
 
 class Fact(FactText):
     repo: str | None
+    repo_path: str | None
     # Profiles, "#" and a team, or "*" for every agent.
     viewers: list[str]
     # The task whose run under a worker added it.

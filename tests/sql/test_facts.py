@@ -78,6 +78,14 @@ def test_a_fact_keeps_to_its_repository(store, ada):
     assert [texts(ada.background(task, "api")["facts"]) for task in (anywhere, elsewhere)] == [["of api"], []]
 
 
+def test_namesakes_get_only_their_own_facts_and_those_that_have_just_the_name(store, ada, owner):
+    owner.remember("of acme", "acme/api"), ada.remember("of zenith", "zenith/api"), ada.remember("by name", "api")
+    assert texts(within(store, "ada", "acme/api")) == ["of acme", "by name"]
+    task = ada.add("has only the name", repo="api")["id"]
+    assert texts(ada.background(task, "zenith/api")["facts"]) == ["by name", "of zenith"]
+    assert not ada.remember("of acme", "zenith/api")["existed"]
+
+
 def test_what_a_run_learns_from_one_agents_task_is_in_no_prompt_of_anothers(store, ada, bob):
     cy = store.client("cy")
     first, second, others = (client.add("task", assignee="bob", repo="api")["id"] for client in (ada, ada, cy))

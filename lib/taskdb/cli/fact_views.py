@@ -40,7 +40,7 @@ def remembered(fact: Remembered) -> Iterator[str]:
     if fact["held"]:
         yield "It is held until the owner lets it go."
     elif fact["viewers"] == [fact["author"]] and not fact["task_id"]:
-        yield paint("Other agents get it only if the owner remembers it, or the repository is shared.", "dim")
+        yield paint("To tell every agent, and workers under other names, repeat it with AGENT_NAME=owner.", "dim")
 
 
 def let_go(facts: Sequence[Fact]) -> Iterator[str]:
@@ -52,7 +52,9 @@ def forgotten(fact: Fact) -> Iterator[str]:
 
 
 def _subject(fact: Fact) -> str:
-    return f"about {fact['repo'] or 'no repository'}"
+    # The path of a fact that every agent sees is stored as a digest.
+    path = None if fact["viewers"] == ["*"] else fact["repo_path"]
+    return f"about {path or fact['repo'] or 'no repository'}"
 
 
 def _audience(fact: Fact) -> str:

@@ -4,11 +4,13 @@
 -- added outside any repository has no `repo`, and is given only to those who are outside one too.
 
 CREATE OR REPLACE FUNCTION tasks_internal.facts_about(here text) RETURNS SETOF tasks.facts
-LANGUAGE sql STABLE AS $$
-    SELECT * FROM tasks.facts
-    WHERE tasks_internal.is_in_repo(repo, repo_path, tasks_internal.repo_keys(here))
-        OR (repo IS NULL AND here IS NULL)
-$$;
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    keys constant text[] := tasks_internal.repo_keys(here);
+BEGIN
+    RETURN QUERY SELECT * FROM tasks.facts
+        WHERE tasks_internal.is_in_repo(repo, repo_path, keys) OR (repo IS NULL AND here IS NULL);
+END $$;
 
 -- Two facts with the same key say the same.
 CREATE OR REPLACE FUNCTION tasks_internal.fact_key(words text) RETURNS text
