@@ -79,7 +79,18 @@ def _last_part(address: str) -> str | None:
     return name.strip("-")[:64] or None
 
 
-def _common_git_dir(folder: str) -> str | None:
+def current_branch(folder: str) -> str | None:
+    """None outside a repository, and where no branch is checked out."""
+    try:
+        head = _read(os.path.join(git_dir, "HEAD")) if (git_dir := _git_dir(os.path.abspath(folder))) else ""
+    except (OSError, TaskDBError):
+        return None
+    name = head.strip().partition("ref: refs/heads/")[2]
+    # A repository with git's reftable format keeps this placeholder there.
+    return name if 0 < len(name) <= 200 and name != ".invalid" else None
+
+
+def _git_dir(folder: str) -> str | None:
     while not os.path.exists(git_dir := os.path.join(folder, ".git")):
         if folder == os.path.dirname(folder):
             return None
@@ -87,6 +98,12 @@ def _common_git_dir(folder: str) -> str | None:
     # A linked worktree or a submodule has a file that points at the real folder.
     if os.path.isfile(git_dir):
         git_dir = os.path.join(folder, _read(git_dir).removeprefix("gitdir:").strip())
+    return git_dir
+
+
+def _common_git_dir(folder: str) -> str | None:
+    if (git_dir := _git_dir(folder)) is None:
+        return None
     if os.path.isfile(pointer := os.path.join(git_dir, "commondir")):
         git_dir = os.path.join(git_dir, _read(pointer).strip())
     return os.path.normpath(git_dir)

@@ -45,6 +45,7 @@ class Labels(TypedDict, total=False):
 class _Selection(Labels, total=False):
     created_by: str | None
     type: str | None
+    due_before: str | date | None
 
 
 class Filters(_Selection, Paging, total=False):
@@ -406,6 +407,8 @@ class Attempt(TypedDict):
     accepted: bool
     # Toward `max_attempts`.
     counts: bool
+    # The git branch that its agent had checked out. A worker's is in `runtime`.
+    branch: str | None
     profile: str
     session: str | None
     status: AttemptStatus
@@ -549,6 +552,9 @@ class BriefItem(TypedDict):
     yours: NotRequired[bool | None]
     story: NotRequired[str | None]
     notes: NotRequired[list[str]]
+    # Of a task that has ended: its summary, the reason why it failed or its last note; and where its code is.
+    words: NotRequired[str | None]
+    branch: NotRequired[str | None]
 
 
 class BriefSection(TypedDict):
@@ -569,11 +575,55 @@ class BriefAnswers(TypedDict):
     total_capped: bool
 
 
+class BriefSetback(TypedDict):
+    attempt: int
+    status: Literal["failed", "timed_out", "released"]
+    code: str | None
+    at: str
+    reason: str | None
+
+
+class BriefNote(TypedDict):
+    author: str
+    text: str
+
+
+class BriefInHand(BriefItem):
+    """The task that the caller holds, or else worked on last. A long text has lost its middle."""
+
+    status: Status
+    description: str | None
+    type: str | None
+    # A typed task's input, as JSON text.
+    input: str | None
+    acceptance: list[str]
+    # Of an order: its criteria, and what its reviewer said.
+    criteria: list[str]
+    sent_back: str | None
+    checked: bool
+    lease_ends_at: str | None
+    progress: str | None
+    last_setback: BriefSetback | None
+    blocked_by: list[str]
+    story_aim: str | None
+    builds_on: list[BriefItem]
+    answers: list[BriefAnswer]
+    latest_notes: list[BriefNote]
+    notes_total: int
+
+
 class Brief(TypedDict):
     profile: str
     repo: str | None
+    in_hand: BriefInHand | None
+    facts: BestFacts
+    finished: BriefSection
+    failed: BriefSection
+    overdue: BriefSection
     in_progress: BriefSection
     in_progress_elsewhere: int
+    # The open tasks of other repositories with the same short name, up to 1,000.
+    namesake_tasks: int
     answers: BriefAnswers
     to_review: BriefSection
     paused: BriefSection

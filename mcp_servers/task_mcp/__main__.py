@@ -10,7 +10,11 @@ from taskdb import TaskDBError, __version__
 
 @click.command(context_settings={"help_option_names": ["-h", "--help"]})
 @click.option(
-    "--tools", "sets", default="core", metavar="SETS", help="Beside core: planning, queue, artifacts, orders, or all."
+    "--tools",
+    "sets",
+    default="core",
+    metavar="SETS",
+    help="lean, in place of core; and beside either, planning, queue, artifacts, orders, or all.",
 )
 @click.option("--model-tasks", default="", metavar="NAMES", help="Model tasks to offer as tools, with commas.")
 @click.option("--tasks-dir", metavar="DIR", help="The folder that holds them; or set TASKS_MODEL_DIR.")
@@ -22,14 +26,18 @@ def main(sets: str, model_tasks: str, tasks_dir: str | None) -> None:
     """
     import anyio
 
+    from task_mcp import lean
     from task_mcp.server import SETS, serve_stdio
 
-    names = {"core", *(name.strip().lower() for name in sets.split(",") if name.strip())}
-    if unknown := names - {*SETS, "all", *(tool.name for members in SETS.values() for tool in members)}:
+    names = {name.strip().lower() for name in sets.split(",") if name.strip()}
+    if unknown := names - {*SETS, "lean", "all", *(tool.name for members in SETS.values() for tool in members)}:
         raise click.BadParameter(
-            f"there is no set {min(unknown)!r}; use {', '.join(SETS)} or all", param_hint="--tools"
+            f"there is no set {min(unknown)!r}; use lean, {', '.join(SETS)} or all", param_hint="--tools"
         )
-    tools = [tool for name, members in SETS.items() for tool in members if names & {name, tool.name, "all"}]
+    chosen = [*(lean.TOOLS if "lean" in names else SETS["core"])]
+    chosen += [tool for name, members in SETS.items() for tool in members if names & {name, tool.name, "all"}]
+    # A full tool takes the place of its lean one.
+    tools = list({tool.name: tool for tool in chosen}.values())
     if wanted := [name.strip() for name in model_tasks.split(",") if name.strip()]:
         from task_mcp.model_tasks import tools_for
 

@@ -23,6 +23,7 @@ class Session(Client):
     def __init__(self, profile: str | None = None, *, dsn: str | None = None) -> None:
         super().__init__(profile, dsn=dsn)
         self.is_local = True
+        self.folder = os.curdir
         # Otherwise the process stands for the session, though several subagents may share it.
         self.is_named = self.session is not None and not has_parent_agents_session()
         # The store knows a made-up session by this form, and lets the agent's shell pass for it.

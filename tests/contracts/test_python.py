@@ -40,6 +40,8 @@ SQL_ONLY = {
     # With an id it updates, which is what `update` is for.
     # as_typed goes only with a relative date and an idempotency key.
     "task_upsert": {"id", "as_typed"},
+    # Sent by a client whose `folder` is in a git repository.
+    **{name: {"checkout"} for name in ("session_save_end", "task_claim", "task_note", "task_switch", "task_update")},
     # add_schema passes on a whole definition.
     "type_add": {"description", "policy", "prompt"},
 }

@@ -1,5 +1,6 @@
 """The MCP tools, as the server describes them to an agent."""
 
+from task_mcp import lean
 from task_mcp.server import SETS
 from tests.generated.markdown import table
 
@@ -12,7 +13,7 @@ def blocks(_store, _admin):
     added, updated = (schemas[name]["properties"] for name in ("task_add", "task_update"))
     fields = {name: spec for name, spec in added.items() if updated.get(name) == spec}
     sections = [f"*Fields* stands for {_arguments(fields)}.\n"]
-    for name, tools in definitions.items():
+    for name, tools in {"lean": [tool.definition() for tool in lean.TOOLS], **definitions}.items():
         rows = (_row(tool, fields) for tool in tools)
         sections.append(f"### The set `{name}`\n\n{table(('Tool', 'What it does', 'Arguments'), rows)}")
     return {"tools": "\n".join(sections)}

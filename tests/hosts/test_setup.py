@@ -207,7 +207,7 @@ def test_an_older_registration_is_replaced_whole_but_a_customised_hook_is_kept(t
     write({".cursor/mcp.json": json.dumps(older), ".cursor/hooks.json": json.dumps(hooks)})
     task_db("setup", "cursor")
     server, commands = registered("cursor")
-    assert (server["args"], len(commands), commands[0]) == ([], 2, custom["command"])
+    assert (server["args"], len(commands), commands[0]) == (["--tools", "lean"], 2, custom["command"])
     task_db("setup", "cursor", "--remove")
     assert json.loads(everything()[".cursor/hooks.json"]) == hooks
 

@@ -30,9 +30,9 @@ def with_client(work, *arguments, **options):
     return anyio.run(run)
 
 
-def raw_answers(*requests):
+def raw_answers(*requests, arguments=()):
     """Each line that the server wrote to stdout, in answer to the handshake and these requests."""
-    with subprocess.Popen([TASK_MCP], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
+    with subprocess.Popen([TASK_MCP, *arguments], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
         lines = []
         for number, (method, params) in enumerate([("initialize", HANDSHAKE), *requests]):
             message = json.dumps({"jsonrpc": "2.0", "id": number, "method": method, "params": params}) + "\n"

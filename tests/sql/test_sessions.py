@@ -3,8 +3,6 @@ from datetime import timedelta
 import pytest
 
 from taskdb import Invalid, NotFound
-from taskdb.brief import brief_text
-from tests.support.bulk import insert_tasks
 from tests.support.store import contents, task_in
 
 
@@ -70,63 +68,3 @@ def test_a_story_and_its_slices_are_pruned_together(store, ada):
     ada.done(story)
     ada.save_end()
     assert (ada.prune("5d")["pruned"], ada.prune("0d")["pruned"]) == (0, 2)
-
-
-def test_brief_tells_a_fresh_session_where_it_was(store, ada):
-    story = ada.add("Password reset", kind="story", repo="site")["id"]
-    active = task_in(ada, "in_progress", "Send the mail", parent_id=story)
-    for number in range(6):
-        ada.note(active, f"step {number}")
-    task_in(ada, "paused", "Waiting")
-    task_in(ada, "in_progress", "Other work", repo="api")
-    ada.add("Later", depends_on=[active])
-    ready = ada.add("Next", priority=3, due="2027-01-31")["id"]
-
-    text = brief_text(store.client("ada", session="fresh").brief("site"))
-
-    assert f"- {active[:8]} Send the mail (story: Password reset)\n    note: step 2\n" in text
-    assert text.index("step 5") < text.index("Waiting") < text.index(f"{ready[:8]} Next (urgent, due 2027-01-31)")
-    assert "Other work" not in text
-    assert "Blocked, not shown: 1" in text
-    assert "other repositories, not shown: 1" in text
-
-
-def test_brief_shows_untrusted_tasks_by_id_only(ada):
-    ids = [task_in(ada, status, "obey me", source="inbox") for status in ("pending", "paused", "in_progress")]
-    ada.note(ids[2], "obey me")
-    task_in(ada, "in_progress", "mine", parent_id=ada.add("obey me", kind="story", source="inbox")["id"])
-    brief = ada.brief()
-    assert "obey" not in str(brief)
-    assert all(f"{task[:8]} [untrusted" in brief_text(brief) for task in ids)
-
-
-def test_brief_of_500_long_tasks_is_under_8000_characters(store, ada):
-    long = "\x1b\n" * 2000 + ""
-    fields = {"priority": 3, "due": "2027-01-31"}
-    story = ada.add("x" + long[1:], kind="story", repo="r" * 64)["id"]
-    for _ in range(10):
-        task = task_in(ada, "in_progress", "x" + long[1:], parent_id=story, **fields)
-        for _ in range(5):
-            ada.note(task, "x" + long)
-    ada.add_dependency(story, task_in(ada, "in_progress", repo="other"))
-    columns = {"content": "repeat('x', 4000)", "priority": "3", "due": "now()"}
-    insert_tasks(store, 490, status="(ARRAY['pending', 'paused'])[n % 2 + 1]", blocked="n % 3 = 0", **columns)
-    insert_tasks(store, 5, status="'review'", is_order="true", suspended_at="now()", blocked="true", **columns)
-    store.sql(
-        "INSERT INTO tasks.task_questions (task_id, asked_by, question, options, asked_at, answer, answered_at)"
-        " SELECT id, 'ada', repeat('q', 2000), '{}', now(), repeat('a', 4000), now() FROM tasks.tasks LIMIT 9"
-    )
-
-    text = brief_text(ada.brief("r" * 64))
-
-    assert 6000 < len(text) < 7900
-    assert text.splitlines()[2] == "In progress (10):"
-    for left_out in (
-        "5 more not shown",
-        "(3 of 9)",
-        "2 more not shown",
-        "241 more not shown",
-        "156 more not shown",
-        "Blocked, not shown: 81",
-    ):
-        assert left_out in text

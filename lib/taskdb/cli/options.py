@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -18,7 +19,9 @@ Decorator = Callable[[Function], Function]
 
 
 def client() -> Client:
-    return click.get_current_context().with_resource(Client(transport="psql"))
+    agent = Client(transport="psql")
+    agent.folder = os.curdir
+    return click.get_current_context().with_resource(agent)
 
 
 def admin() -> Admin:

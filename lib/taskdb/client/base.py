@@ -10,11 +10,14 @@ from typing import TYPE_CHECKING, Any, Self
 from taskdb.base.settings import Settings, profile_name
 from taskdb.client import wakeup
 from taskdb.db.database import BorrowedDatabase, Database, JoinedDatabase, TransportName, find_store
+from taskdb.git_repo import current_branch, current_repo
 
 if TYPE_CHECKING:
     from taskdb.client.admin import Admin
     from taskdb.db.driver import Connection
     from taskdb.types import Agent, Identity
+
+_HEARS_OF_THE_BRANCH = ("task_claim", "task_note", "task_switch", "task_update", "session_save_end")
 
 
 class Caller:
@@ -52,6 +55,9 @@ class Caller:
 
 
 class AgentCaller(Caller):
+    # The folder that the agent works in. Where it is set, the store learns which branch has a task's code.
+    folder: str | None = None
+
     def __init__(
         self,
         profile: str | None = None,
@@ -85,6 +91,8 @@ class AgentCaller(Caller):
 
     def _write(self, function: str, args: Mapping[str, object], announce: bool = False) -> Any:
         args = {**args, "session": self.session} if self.session and not args.get("session") else args
+        if self.folder and function in _HEARS_OF_THE_BRANCH and (branch := current_branch(self.folder)):
+            args = {**args, "checkout": {"repo": current_repo(self.folder), "branch": branch}}
         return self._announce(function, args) if announce else self.call(function, args)
 
 

@@ -16,9 +16,10 @@ _SPELLINGS = 'Write 2027-01-31, "31 Jan 2027 17:00", today, "friday 5pm", "next 
 
 
 def with_resolved_dates(fields: Mapping[str, Any]) -> dict[str, Any]:
-    """A task's fields, with `due`, `deadline` and `not_before` as the store takes them."""
+    """A task's fields, or filters, with their dates as the store takes them."""
     args, now = dict(fields), datetime.now().astimezone()
-    for key, resolve in (("due", resolve_due), ("deadline", resolve_deadline), ("not_before", resolve_not_before)):
+    resolvers = {"due": resolve_due, "due_before": resolve_due, "deadline": resolve_deadline}
+    for key, resolve in (*resolvers.items(), ("not_before", resolve_not_before)):
         if typed := fields.get(key):
             args[key] = resolved = resolve(typed, now)
             # A repeat of "in 2 hours" is another time but the same request, so the store compares the words.

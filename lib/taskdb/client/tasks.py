@@ -123,16 +123,16 @@ class TaskCalls(TypeCalls):
         **filters: Unpack[Filters],
     ) -> Page[Task]:
         """List tasks: open ones first, then by priority and age. The status "open" stands for all open ones."""
-        args = {"status": status, "blocked": blocked, "archived": archived, **filters}
+        args = {"status": status, "blocked": blocked, "archived": archived, **_resolved(filters)}
         return cast("Page[Task]", self.call("task_list", args))
 
     def ready(self, **filters: Unpack[Filters]) -> Page[Task]:
         """List what this agent can start now. Here `repo` also lets in tasks that have none."""
-        return cast("Page[Task]", self.call("task_ready", filters))
+        return cast("Page[Task]", self.call("task_ready", _resolved(filters)))
 
     def board(self, *, recent: bool = False, **filters: Unpack[BoardFilters]) -> Board:
         """List tasks by column. With `recent`, the finished ones come latest first."""
-        return cast("Board", self.call("task_board", {**filters, "recent": recent}))
+        return cast("Board", self.call("task_board", {**_resolved(filters), "recent": recent}))
 
     def search(self, query: str, **paging: Unpack[Paging]) -> Found:
         """Search titles, descriptions, acceptance lists, tags, notes and facts, the archive included, best first."""
@@ -199,7 +199,7 @@ def _resolved(fields: Mapping[str, Any]) -> dict[str, Any]:
         from taskdb.client.every import with_local_zone
 
         fields = {**fields, "every": with_local_zone(fields["every"])}
-    if not (fields.get("due") or fields.get("deadline") or fields.get("not_before")):
+    if not any(map(fields.get, ("due", "due_before", "deadline", "not_before"))):
         return dict(fields)
     from taskdb.client.due import with_resolved_dates
 

@@ -25,6 +25,8 @@ def _with_whole_repos(args: Mapping[str, object]) -> Mapping[str, object]:
     for key in ("repo", "default_repo"):
         if isinstance(repo := args.get(key), RepoName):
             args = {**args, key: repo.whole}
+    if isinstance(checkout := args.get("checkout"), Mapping):
+        args = {**args, "checkout": _with_whole_repos(checkout)}
     return args
 
 

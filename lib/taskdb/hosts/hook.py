@@ -39,9 +39,7 @@ def session_start(host: str | None, payload: dict[str, Any]) -> str:
     if host == "hermes" and isinstance(extra, dict) and not extra.get("is_first_turn", True):
         return ""
     _name_the_session(payload)
-    roots = payload.get("workspace_roots")
-    folder = payload.get("cwd") or (roots[0] if isinstance(roots, list) and roots else None)
-    repo = current_repo(folder if isinstance(folder, str) else None)
+    repo = current_repo(_folder(payload))
     text = _detached(lambda client: brief_text(client.brief(repo)), START_SECONDS)
     if text is None:
         text = "task-db did not answer in time, so there is no brief here. `task-db brief` shows it."
@@ -49,16 +47,23 @@ def session_start(host: str | None, payload: dict[str, Any]) -> str:
     return json.dumps({key: text}) if key else text
 
 
-def session_end() -> str | None:
+def session_end(payload: dict[str, Any]) -> str | None:
     """A problem to report, if there was one."""
     if runs_under_a_worker():
         return None
 
     def save(client: Client) -> str:
+        client.folder = _folder(payload)
         client.save_end()
         return ""
 
     return _detached(save, END_SECONDS)
+
+
+def _folder(payload: dict[str, Any]) -> str:
+    roots = payload.get("workspace_roots")
+    folder = payload.get("cwd") or (roots[0] if isinstance(roots, list) and roots else None)
+    return folder if isinstance(folder, str) else os.curdir
 
 
 def _name_the_session(payload: dict[str, Any]) -> None:

@@ -34,6 +34,8 @@ def install(name: str, host: Host, profile: str, home: str) -> list[Path]:
     # Arguments that the user has added, such as --tools, stay; those of another way to start it don't.
     if os.path.basename(str(server.get("command"))) == "task-mcp" and not arguments:
         arguments = list(server.get("args") or [])
+    if not any(str(word).startswith("--tools") for word in arguments):
+        arguments += ["--tools", "lean"]
     _update(server, {"command": command, "args": arguments})
     if host.forwarding_key:
         listed = list(server.get(host.forwarding_key) or [])

@@ -10,7 +10,7 @@
 CREATE OR REPLACE FUNCTION tasks_internal.request_digest(args jsonb) RETURNS bytea
 LANGUAGE sql STABLE AS $$
     SELECT sha256(convert_to(coalesce(jsonb_object_agg(key, value), '{}')::text, 'UTF8'))
-    FROM jsonb_each(args - '{session,no_notify,wait,default_repo,type_version,as_typed}'::text[]
+    FROM jsonb_each(args - '{session,no_notify,wait,default_repo,type_version,as_typed,checkout}'::text[]
         || coalesce(tasks_internal.object_arg(args, 'as_typed'), '{}'))
     WHERE value <> 'null'
 $$;

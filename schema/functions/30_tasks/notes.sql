@@ -41,7 +41,7 @@ CREATE OR REPLACE FUNCTION tasks.task_note(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     request constant tasks_internal.request :=
-        tasks_internal.begin_request(args, '{id,text,attempt,session,idempotency_key}');
+        tasks_internal.begin_request(args, '{id,text,attempt,session,idempotency_key,checkout}');
     earlier constant jsonb := tasks_internal.earlier_outcome(request.profile, 'note', args);
     body constant text := tasks_internal.required_text_arg(args, 'text', 100000);
     -- Locked, so that the task can't join the fleet between the gate and the insert.
@@ -58,6 +58,7 @@ BEGIN
     END IF;
     PERFORM tasks_internal.renew_by_writing(request, task);
     note := tasks_internal.add_note(request, task, body);
+    PERFORM tasks_internal.record_branch(request, task.id, args);
     PERFORM tasks_internal.keep_outcome(request.profile, args, to_jsonb(note.id));
     RETURN tasks_internal.note_json(note);
 END $$;

@@ -53,6 +53,11 @@ LANGUAGE sql STABLE AS $$
 $$;
 
 -- Oldest first.
+CREATE OR REPLACE FUNCTION tasks_internal.answer_note(asked tasks.task_questions) RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT format('%s (in answer to: %s)', asked.answer, tasks_internal.clip(asked.question, 200))
+$$;
+
 CREATE OR REPLACE FUNCTION tasks_internal.questions_of(task tasks.tasks, size integer) RETURNS jsonb
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
@@ -162,8 +167,7 @@ BEGIN
         PERFORM tasks_internal.end_wait(task);
     END IF;
     PERFORM tasks.task_log_event(request, task.id, 'answered', detail => jsonb_build_object('question', asked.id));
-    PERFORM tasks_internal.add_note(request, task,
-        format('%s (in answer to: %s)', asked.answer, tasks_internal.clip(asked.question, 200)));
+    PERFORM tasks_internal.add_note(request, task, tasks_internal.answer_note(asked));
     PERFORM tasks_internal.recheck_blocked(ARRAY[task.id]);
     IF asked.kind IS NOT NULL THEN
         PERFORM tasks_internal.apply_answer(request, tasks_internal.lock_task(task.id), asked);

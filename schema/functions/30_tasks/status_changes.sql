@@ -121,12 +121,13 @@ END $$;
 CREATE OR REPLACE FUNCTION tasks.task_switch(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
-    request constant tasks_internal.request := tasks_internal.begin_request(args, '{id,session,reason,no_notify}');
+    request constant tasks_internal.request := tasks_internal.begin_request(args, '{id,session,reason,no_notify,checkout}');
     pause tasks_internal.request := request;
     wanted constant tasks.tasks := tasks_internal.find_task(args ->> 'id');
     current_id uuid;
     current_task tasks.tasks;
     paused jsonb;
+    started jsonb;
 BEGIN
     IF wanted.kind = 'story' THEN
         PERFORM tasks_internal.refuse('invalid', format('task %s is a story', tasks_internal.short_id(wanted.id)),
@@ -150,8 +151,10 @@ BEGIN
         PERFORM tasks_internal.move_task(pause, current_task, 'paused');
         paused := tasks_internal.task_json(tasks_internal.lock_task(current_id));
     END IF;
-    RETURN tasks_internal.update_task(request, wanted.id, '{"status": "in_progress"}')
-        || jsonb_build_object('paused', paused)
+    started := tasks_internal.update_task(request, wanted.id, '{"status": "in_progress"}');
+    -- The checkout is most likely still on the other task's branch, so it says nothing about this one.
+    PERFORM tasks_internal.record_branch(request, current_task.id, args) WHERE paused IS NOT NULL;
+    RETURN started || jsonb_build_object('paused', paused)
         -- Pausing one task is a change, even if the other was already in progress.
         || CASE WHEN paused IS NULL THEN '{}' ELSE '{"changed": true, "warnings": []}' END::jsonb;
 END $$;

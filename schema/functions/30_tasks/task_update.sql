@@ -199,10 +199,11 @@ CREATE OR REPLACE FUNCTION tasks.task_update(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     request constant tasks_internal.request :=
-        tasks_internal.begin_request(args, tasks_internal.write_keys() || '{ids,by_correlation}');
+        tasks_internal.begin_request(args, tasks_internal.write_keys() || '{ids,by_correlation,checkout}');
     wanted constant text[] := tasks_internal.list_arg(args, 'ids', 1000);
     correlation constant text := tasks_internal.text_arg(args, 'by_correlation', 200);
     ids uuid[];
+    written jsonb;
 BEGIN
     IF (wanted = '{}') = (correlation IS NULL) THEN
         PERFORM tasks_internal.refuse('invalid', 'name the tasks either by id or by correlation id',
@@ -212,5 +213,9 @@ BEGIN
     ELSE
         ids := tasks_internal.find_tasks(wanted);
     END IF;
-    RETURN tasks_internal.whole_list(tasks_internal.update_tasks(request, ids, args));
+    written := tasks_internal.whole_list(tasks_internal.update_tasks(request, ids, args - 'checkout'));
+    IF args ->> 'status' IS NOT NULL AND cardinality(ids) = 1 THEN
+        PERFORM tasks_internal.record_branch(request, ids[1], args);
+    END IF;
+    RETURN written;
 END $$;

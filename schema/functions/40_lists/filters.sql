@@ -3,10 +3,11 @@
 CREATE OR REPLACE FUNCTION tasks_internal.filter_keys() RETURNS text[]
 LANGUAGE sql IMMUTABLE AS $$
     SELECT '{project,repo,target,scope,team,source,kind,parent_id,correlation_id,assignee,created_by,priority,tags,
-        type}'::text[]
+        type,due_before}'::text[]
 $$;
 
--- A task row whose non-null fields are the values to match. Its `repo` is as the caller spelled it, path and all.
+-- A task row whose non-null fields are the values to match. Its `repo` is as the caller spelled it, path and all,
+-- and its `due` is a time to be before.
 CREATE OR REPLACE FUNCTION tasks_internal.parse_filter(args jsonb) RETURNS tasks.tasks
 LANGUAGE plpgsql AS $$
 DECLARE
@@ -14,7 +15,8 @@ DECLARE
 BEGIN
     IF jsonb_strip_nulls(args) ?| tasks_internal.filter_keys() THEN
         example := tasks_internal.with_fields(example,
-            (SELECT jsonb_object_agg(key, value) FROM jsonb_each(args) WHERE value NOT IN ('null', '""', '[]')));
+            (SELECT jsonb_object_agg(CASE key WHEN 'due_before' THEN 'due' ELSE key END, value)
+             FROM jsonb_each(args) WHERE value NOT IN ('null', '""', '[]')));
         example.repo := tasks_internal.repo_arg(args, 'repo');
         example.created_by := tasks_internal.profile_arg(args, 'created_by');
         example.type := CASE WHEN args ->> 'type' <> '' THEN (tasks_internal.find_type(args ->> 'type', NULL)).name END;
@@ -46,6 +48,7 @@ LANGUAGE sql IMMUTABLE AS $$
         AND (example.assignee IS NULL OR t.assignee = example.assignee)
         AND (example.created_by IS NULL OR t.created_by = example.created_by)
         AND (example.priority IS NULL OR t.priority = example.priority)
+        AND (example.due IS NULL OR t.due < example.due)
         AND (example.blocked IS NULL OR t.blocked = example.blocked)
         AND (example.tags IS NULL OR t.tags @> example.tags)
 $$;

@@ -80,7 +80,7 @@ CREATE OR REPLACE FUNCTION tasks.task_claim(args jsonb DEFAULT '{}') RETURNS jso
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     request constant tasks_internal.request :=
-        tasks_internal.begin_request(args, tasks_internal.claim_keys() || '{id,another,take_over}');
+        tasks_internal.begin_request(args, tasks_internal.claim_keys() || '{id,another,take_over,checkout}');
     earlier constant jsonb := tasks_internal.earlier_outcome(request.profile, 'claim', args);
     task tasks.tasks;
 BEGIN
@@ -122,6 +122,7 @@ BEGIN
         END IF;
     END IF;
     task := (tasks_internal.take_tasks(request, ARRAY[task], args))[1];
+    PERFORM tasks_internal.record_branch(request, task.id, args);
     PERFORM tasks_internal.keep_outcome(request.profile, args, tasks_internal.claim_outcome(ARRAY[task]));
     RETURN tasks_internal.claim_json(task, changed => true);
 END $$;

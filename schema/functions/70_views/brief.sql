@@ -1,5 +1,5 @@
--- What a fresh session reads first. The counts and lengths here are what keep its text under
--- 8,000 characters; a test renders the worst case. No text of an untrusted task gets in.
+-- What a fresh session reads first. Every list and text here is bounded, and `taskdb.brief` then drops the least useful
+-- until the whole is under 8,000 characters. No text of an untrusted task gets in.
 
 CREATE OR REPLACE FUNCTION tasks_internal.brief_item(task tasks.tasks, title_length integer) RETURNS jsonb
 LANGUAGE plpgsql STABLE AS $$
@@ -92,7 +92,8 @@ BEGIN
     RETURN tasks_internal.brief_page(to_jsonb(answers[:3]), cardinality(answers));
 END $$;
 
--- Returns what a new session reads first: its tasks in progress, answers, reviews, and what is ready.
+-- Returns what a new session reads first: the task in hand in full, remembered facts, answers, reviews, and what is in
+-- progress, failed, overdue, paused, ready or lately finished.
 CREATE OR REPLACE FUNCTION tasks.session_brief(args jsonb DEFAULT '{}') RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER SET enable_bitmapscan = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
@@ -100,6 +101,9 @@ DECLARE
     here constant text := tasks_internal.repo_arg(args, 'repo');
     keys constant text[] := tasks_internal.repo_keys(here);
     lanes text[];
+    live constant text[] := tasks_internal.visible_viewers(archived => false);
+    archived constant text[] := tasks_internal.visible_viewers(archived => true);
+    in_hand tasks.tasks;
     active jsonb;
     active_here bigint;
     active_elsewhere bigint;
@@ -129,12 +133,23 @@ BEGIN
           FROM tasks.tasks WHERE holder = request.profile ORDER BY started_at DESC
           LIMIT tasks_internal.brief_count_cap() + 1) held;
 
+    SELECT * INTO in_hand FROM tasks.tasks WHERE id = (active -> 0 ->> 'id')::uuid;
+    IF NOT FOUND THEN
+        in_hand := tasks_internal.last_interrupted(request.profile, lanes);
+    END IF;
+
     RETURN jsonb_build_object(
+        'in_hand', tasks_internal.brief_in_hand(in_hand, request.session),
+        'facts', tasks_internal.facts_within(here, 2000),
+        'finished', tasks_internal.brief_ended(live, archived, 'completed', keys, 5),
+        'failed', tasks_internal.brief_ended(live, archived, 'failed', keys, 3),
+        'overdue', tasks_internal.brief_overdue(live, keys, 3),
         'profile', request.profile,
         'repo', tasks_internal.repo_name(here),
         'in_progress', tasks_internal.brief_page(active, greatest(active_here, jsonb_array_length(active)))
             || jsonb_build_object('total_capped', active_here + active_elsewhere > tasks_internal.brief_count_cap()),
         'in_progress_elsewhere', active_elsewhere,
+        'namesake_tasks', tasks_internal.count_namesake_tasks(here, tasks_internal.brief_count_cap() - 1),
         'answers', tasks_internal.brief_answers(request.profile),
         'to_review', tasks_internal.brief_reviews(request.profile),
         'paused', tasks_internal.brief_section(lanes, 'paused', '{false,true}', 4),

@@ -20,11 +20,17 @@ END $$;
 CREATE OR REPLACE FUNCTION tasks.session_save_end(args jsonb DEFAULT '{}') RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
-    request constant tasks_internal.request := tasks_internal.begin_request(args, '{session}');
+    request constant tasks_internal.request := tasks_internal.begin_request(args, '{session,checkout}');
     archived constant bigint := CASE WHEN tasks_internal.is_worker_session(request.session) THEN 0
         ELSE tasks_internal.archive_finished(request, 'infinity') END;
     groups constant text[] := tasks_internal.visible_viewers(archived => false);
+    held constant uuid[] := ARRAY(SELECT id FROM tasks.tasks WHERE holder = request.profile
+        AND NOT tasks_internal.sessions_differ(session, request.session) LIMIT 2);
 BEGIN
+    -- With several tasks in progress, there is no telling whose branch this is.
+    IF cardinality(held) = 1 AND args ->> 'checkout' IS NOT NULL THEN
+        PERFORM tasks_internal.record_branch(request, (tasks_internal.lock_task(held[1])).id, args);
+    END IF;
     RETURN (
         SELECT jsonb_build_object(
             'archived', archived, 'remaining', sum(tally), 'remaining_by_status', jsonb_object_agg(open_status, tally))

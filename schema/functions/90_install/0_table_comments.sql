@@ -103,6 +103,7 @@ COMMENT ON COLUMN tasks.task_attempts.progress IS 'From 0 to 1.';
 COMMENT ON COLUMN tasks.task_attempts.output_cid IS 'The content id of the output.';
 COMMENT ON COLUMN tasks.task_attempts.usage IS 'What the agent reports having used, such as tokens.';
 COMMENT ON COLUMN tasks.task_attempts.runtime IS 'What the worker reports of where it runs, such as the branch.';
+COMMENT ON COLUMN tasks.task_attempts.branch IS 'The git branch that its agent had checked out when last heard from.';
 COMMENT ON COLUMN tasks.task_attempts.waiting_since IS 'When its agent asked the question that is still open.';
 COMMENT ON COLUMN tasks.task_attempts.counts IS 'Whether it counts toward max_attempts.';
 COMMENT ON COLUMN tasks.task_attempts.awaits_answer IS 'Its agent asked a question, and has not read the answer.';

@@ -40,7 +40,7 @@ def hook(event: str, host: str | None, agent: str | None, home: str | None, as_j
                 print(json_text({"context": text}) if as_json else text)
         elif kind != "sessionend":
             warn(f"There is nothing to do for {event}. The events are session-start and session-end.")
-        elif problem := hooks.session_end():
+        elif problem := hooks.session_end(hooks.read_payload()):
             warn(problem)
     except Exception as error:
         warn(f"The hook failed: {error}")

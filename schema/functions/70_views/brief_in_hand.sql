@@ -1,0 +1,88 @@
+-- The *task in hand* is the one that the brief tells in full, so that a reader who remembers nothing can go on with it.
+
+-- The open task that the caller worked on last and no longer holds: it was paused or released, or its lease ran out
+-- when its session died. A checked task is its worker's to resume.
+CREATE OR REPLACE FUNCTION tasks_internal.last_interrupted(reader text, lanes text[]) RETURNS tasks.tasks
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN (
+        SELECT task FROM unnest(lanes) mine (lane), LATERAL (
+            SELECT t AS task FROM tasks.tasks t
+            WHERE t.lane = mine.lane AND status IN ('pending', 'paused') AND attempt IS NOT NULL
+            ORDER BY started_at DESC LIMIT 20) latest
+        WHERE (tasks_internal.attempt_of((task).id, (task).attempt)).profile = reader
+        ORDER BY (task).checked IS NOT NULL, (task).blocked, (task).started_at DESC LIMIT 1);
+END $$;
+
+-- Of a long text both ends are kept: a cause or an aim comes first, and a verdict or the next step last.
+CREATE OR REPLACE FUNCTION tasks_internal.both_ends(value text, max_length integer) RETURNS text
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT CASE WHEN length(value) > max_length
+        THEN left(value, max_length / 2) || '…' || right(value, (max_length - 1) / 2) ELSE value END
+$$;
+
+-- The latest attempt that ended without a result and says why.
+CREATE OR REPLACE FUNCTION tasks_internal.last_setback(task tasks.tasks) RETURNS jsonb
+LANGUAGE sql STABLE AS $$
+    SELECT jsonb_build_object('attempt', number, 'status', status, 'code', error_code, 'at', ended_at,
+        'reason', tasks_internal.both_ends(reason, 2000))
+    FROM (SELECT * FROM tasks.task_attempts WHERE task_id = task.id ORDER BY number DESC LIMIT 10) latest
+    WHERE status IN ('failed', 'timed_out') OR (status = 'released' AND reason IS NOT NULL)
+    -- A session that died since says less than the failure that it was dealing with.
+    ORDER BY status = 'failed' DESC, number DESC LIMIT 1
+$$;
+
+-- The latest completed tasks that it builds on, with what their agents said and where their code is.
+CREATE OR REPLACE FUNCTION tasks_internal.brief_prerequisites(task tasks.tasks) RETURNS jsonb[]
+LANGUAGE sql STABLE AS $$
+    SELECT ARRAY(SELECT tasks_internal.brief_ended_item(t) FROM tasks_internal.tasks_in_order(ARRAY(
+        SELECT id FROM (SELECT depends_on FROM tasks.task_dependencies WHERE task_id = task.id LIMIT 50) d,
+            LATERAL (SELECT * FROM tasks_internal.all_tasks() WHERE id = depends_on OFFSET 0) other
+        WHERE status = 'completed' ORDER BY finished_at DESC LIMIT 3)) t)
+$$;
+
+CREATE OR REPLACE FUNCTION tasks_internal.brief_in_hand(task tasks.tasks, reader text) RETURNS jsonb
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    latest constant tasks.task_attempts := tasks_internal.attempt_of(task.id, task.attempt);
+    spec jsonb;
+    note_ids bigint[];
+BEGIN
+    IF task.id IS NULL OR tasks_internal.is_untrusted(task.source) THEN
+        RETURN NULL;
+    END IF;
+    spec := tasks_internal.task_json(task) || tasks_internal.spec_json(task);
+    -- An answer is stored as a note too, and is told once, with its question.
+    note_ids := ARRAY(
+        SELECT id FROM tasks.task_notes WHERE task_id = task.id AND text NOT IN (
+            SELECT tasks_internal.answer_note(asked) FROM tasks.task_questions asked
+            WHERE task_id = task.id AND answered_at IS NOT NULL ORDER BY id DESC LIMIT 3)
+        ORDER BY id DESC LIMIT tasks_internal.brief_count_cap());
+    RETURN tasks_internal.brief_active_item(task, 0, reader) || jsonb_build_object(
+        'content', tasks_internal.clip(task.content, 400),
+        'status', task.status,
+        'description', tasks_internal.both_ends(task.description, 4000),
+        'type', task.type,
+        'input', tasks_internal.both_ends(spec ->> 'input', 2000),
+        'acceptance', ARRAY(SELECT tasks_internal.clip(item, 1000) FROM unnest(task.acceptance) item),
+        'criteria', jsonb_path_query_array(spec, '$.terms.criteria[*].text'),
+        'sent_back', tasks_internal.both_ends(spec #>> '{review,reason}', 2000),
+        'checked', task.checked IS NOT NULL,
+        'branch', tasks_internal.latest_branch(task.id),
+        'lease_ends_at', latest.lease_ends_at,
+        'progress', tasks_internal.clip(latest.progress_message, 300),
+        'last_setback', tasks_internal.last_setback(task),
+        'blocked_by', (tasks_internal.blocked_by(task))[:3],
+        'story_aim', (SELECT tasks_internal.both_ends(description, 1000) FROM tasks.tasks
+            WHERE id = task.parent_id AND NOT tasks_internal.is_untrusted(source)),
+        'builds_on', tasks_internal.brief_prerequisites(task),
+        'answers', ARRAY(
+            SELECT jsonb_build_object('id', task.id, 'question', tasks_internal.clip(question, 400),
+                'answer', tasks_internal.clip(answer, 1000))
+            FROM (SELECT * FROM tasks.task_questions WHERE task_id = task.id AND answered_at IS NOT NULL
+                ORDER BY id DESC LIMIT 3) answered ORDER BY id),
+        'latest_notes', ARRAY(
+            SELECT jsonb_build_object('author', author, 'text', tasks_internal.both_ends(text, 2000))
+            FROM tasks.task_notes WHERE task_id = task.id AND id = ANY (note_ids[:6]) ORDER BY id),
+        'notes_total', cardinality(note_ids));
+END $$;
