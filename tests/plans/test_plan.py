@@ -37,6 +37,8 @@ def test_a_plan_is_worked_off_in_the_order_of_its_dependencies(ada):
         {"type": "freeform", "input": {"brief": "Typed"}, "max_attempts": 3, "content": None},
         {"assignee": "bob", "criteria": ["Works"], "repo": ""},
         {"status": "completed", "reason": "Done before", "scope": "fleet"},
+        {"every": "week", "status": "paused"},
+        {"type": "fulfill_brief"},
     ],
 )
 def test_a_planned_task_is_the_one_that_add_makes(ada, fields):
