@@ -21,7 +21,8 @@ _MARKS = f"""
     UNION ALL SELECT format('%s %s %s', task_id, attempt, decision) FROM tasks.task_reviews
     UNION ALL SELECT reason FROM tasks.ledger_transfers WHERE kind = 'grant'
     UNION ALL SELECT reason FROM tasks.task_events JOIN tasks_internal.all_tasks() t ON t.id = task_id
-        WHERE t.kind = 'story' AND to_status = 'cancelled'"""
+        WHERE t.kind = 'story' AND (to_status = 'cancelled' OR task_events.kind = 'confirmed')
+            AND reason <> 'all its slices are cancelled'"""
 _CLAIMS = f"""
     SELECT session, {_CLAIM}, claimed_at, least(ended_at, claimed_at + interval '{LEASE_SECONDS}s')
     FROM tasks.task_attempts"""

@@ -120,6 +120,7 @@ class BatchClaim(TypedDict):
     description: str | None
     acceptance: list[str]
     priority: int
+    effective_priority: int
     tags: list[str]
     project: str | None
     repo: str | None

@@ -111,6 +111,9 @@ class Changes(Fields, total=False):
     attempt: int | None
 
 
+Attention = Literal["empty", "failed", "finished"]
+
+
 class SliceCounts(TypedDict):
     total: int
     open: int
@@ -186,6 +189,8 @@ class Task(TypedDict):
     status: Status
     column: str
     priority: int
+    # What it ranks by: its own priority or, for a slice that has none, its story's.
+    effective_priority: int
     project: str | None
     repo: str | None
     repo_path: str | None
@@ -197,6 +202,8 @@ class Task(TypedDict):
     kind: Literal["story", "slice"] | None
     parent_id: str | None
     slices: SliceCounts | None
+    # Why an open story won't move on unless somebody acts.
+    attention: Attention | None
     correlation_id: str | None
     assignee: str | None
     allowed_profiles: list[str]
@@ -239,6 +246,27 @@ class Task(TypedDict):
     archived_at: str | None
 
 
+class Ready(Page[Task]):
+    # When nothing is ready: the first 20 stories that need attention.
+    stories: NotRequired[list[Task]]
+    stories_total: NotRequired[int]
+
+
+class Reference(TypedDict):
+    """A related task. Content and status are None if the caller can't see it."""
+
+    id: str
+    content: str | None
+    status: Status | None
+    untrusted: bool
+    through_story: NotRequired[bool]
+
+
+class StoryNews(Reference):
+    attention: Attention | None
+    acceptance: list[str]
+
+
 class Written(Task):
     """A task after a write."""
 
@@ -250,6 +278,13 @@ class Written(Task):
     waits: NotRequired[bool]
     # The task is checked, so its result was only proposed.
     proposed: NotRequired[bool]
+    # It was the last open slice of this story.
+    story: NotRequired[StoryNews]
+    # From a cancel, up to 20 of each: what went with it, and what now waits for a cancelled task.
+    also_cancelled: NotRequired[list[Reference]]
+    also_cancelled_total: NotRequired[int]
+    stuck: NotRequired[list[Reference]]
+    stuck_total: NotRequired[int]
     # From `add` and `continue_task`: the keys of `Spec`.
     input: NotRequired[Any]
     references: NotRequired[list[dict[str, Any]]]
@@ -265,16 +300,6 @@ class Switched(Written):
 
 class PendingTask(Task):
     depends_on: list[str]
-
-
-class Reference(TypedDict):
-    """A related task. Content and status are None if the caller can't see it."""
-
-    id: str
-    content: str | None
-    status: Status | None
-    untrusted: bool
-    through_story: NotRequired[bool]
 
 
 class GraphNode(TypedDict):
@@ -513,6 +538,9 @@ class TaskDetail(Task, Spec):
     children: list[Task]
     depends_on: list[Reference]
     blocks: list[Reference]
+    # Up to 20 of the open slices or parts that a cancel would take with it.
+    would_cancel: list[Reference]
+    would_cancel_total: int
     links: list[Link]
     # Of its series, newest first.
     turns: list[Turn]

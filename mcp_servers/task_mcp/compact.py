@@ -7,9 +7,10 @@ from typing import Any
 from task_mcp.tool import Result
 from taskdb.fields import FIELDS
 from taskdb.owner_types import Digest
-from taskdb.types import Attempt, ChangeVerdict, Event, Fact, Page, Task, TaskDetail, Written
+from taskdb.types import Attempt, ChangeVerdict, Event, Fact, Page, Ready, Reference, Task, TaskDetail, Written
 from taskdb.wording.facts import judgment_words, link_words
 from taskdb.wording.proof import proof_text
+from taskdb.wording.stories import attention_advice, rank, story_news
 from taskdb.wording.terms_text import conditions, criteria_lines, review_line
 from taskdb.wording.usage import usage_text
 
@@ -17,7 +18,7 @@ MOST_ITEMS = 50
 # In UTF-8 bytes, which follow tokens more closely than characters do.
 TITLE_BYTES, NOTE_BYTES, TEXT_BYTES, PROMPT_BYTES = 160, 1200, 6000, 16_000
 _IN_A_ROW = ("id", "status", "priority", "type", "kind", "parent_id", "slices", "project", "repo", "assignee", "due")
-_FLAGS = ("blocked", "held", "deferred_until", "suspended", "stale", "untrusted", "checked")
+_FLAGS = ("attention", "blocked", "held", "deferred_until", "suspended", "stale", "untrusted", "checked")
 _LONG_TEXTS = ("content", "words", "text", "reason")
 _IN_DETAIL = (
     *(field.key for field in FIELDS if field.label),
@@ -36,15 +37,35 @@ def clipped(text: str, size: int) -> str:
 
 
 def row(task: Task) -> Result:
-    marks = {"scope": task["scope"] != "personal" and task["scope"], "archived": bool(task["archived_at"])}
+    marks: Result = {"scope": task["scope"] != "personal" and task["scope"], "archived": bool(task["archived_at"])}
+    marks["effective_priority"] = rank(task) != task["priority"] and rank(task)
     if terms := task["terms"]:
         marks["order"] = ", ".join([*conditions(terms), f"criteria: {len(terms['criteria'])}"])
     return {"content": clipped(task["content"], TITLE_BYTES)} | present({**task, **marks}, *_IN_A_ROW, *_FLAGS, *marks)
 
 
 def written(task: Written) -> Result:
-    more = {"unblocked": task["unblocked"][:20], "review": _review(task)}
-    return row(task) | present({**task, **more}, "existed", "proposed", "every", "next_turn", "warnings", *more)
+    story = task.get("story")
+    more = {
+        "unblocked": task["unblocked"][:20],
+        "unblocked_total": len(task["unblocked"]) > 20 and len(task["unblocked"]),
+        "review": _review(task),
+        "story": story and story_news(story),
+        "also_cancelled": _titles(task.get("also_cancelled", [])),
+        "stuck": _titles(task.get("stuck", [])),
+    }
+    totals = ("also_cancelled_total", "stuck_total")
+    return row(task) | present({**task, **more}, "existed", "proposed", "every", "next_turn", "warnings", *more, *totals)
+
+
+def _titles(others: list[Reference]) -> list[Result]:
+    short = [{**other, "content": clipped(other["content"] or "", 80)} for other in others]
+    return [present(other, "id", "content", "untrusted") for other in short]
+
+
+def ready(tasks: Ready) -> Result:
+    stories = [row(story) for story in tasks.get("stories", [])]
+    return page(tasks) | present({**tasks, "stories": stories}, "stories", "stories_total")
 
 
 def _review(task: Task) -> str | None:
@@ -103,6 +124,8 @@ def detail(task: TaskDetail) -> Result:
     related = {
         "story": task["parent"] and named([task["parent"]])[0],
         "acceptance": [clipped(item, 400) for item in task.get("acceptance", ())],
+        "next_step": attention_advice(task),
+        "would_cancel_total": task.get("would_cancel_total"),
         "children": named(task["children"]),
         "depends_on": named(task["depends_on"]),
         "blocks": named(task["blocks"]),

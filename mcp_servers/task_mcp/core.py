@@ -85,7 +85,7 @@ class List(Paged):
         if self.ready and self.status:
             raise Invalid("ready tasks are all pending", "Leave out status or ready.")
         if self.ready:
-            return compact.page(client.ready(**{"repo": client.repo, **filters}))
+            return compact.ready(client.ready(**{"repo": client.repo, **filters}))
         return compact.page(client.list(status=self.status, **filters))
 
 

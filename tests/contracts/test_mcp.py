@@ -60,6 +60,7 @@ def test_every_key_that_a_result_picks_is_one_that_the_database_returns(call, ad
     checked = ada.add("checked", tags=["checked"])["id"]
     Checker(ada, tags=["checked"])
     results.append(call("task_update", task_id=checked, status="completed", attempt=1))
+    results.append(call("task_update", task_id=task_id, status="cancelled"))
     results.append(call("task_digest"))
     assert [result for result in results if "error" in result] == []
     assert len(picked) > 50

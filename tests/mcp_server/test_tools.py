@@ -29,9 +29,9 @@ def test_a_session_through_the_tools(call):
     assert "deferred until" in call("task_retry", task_id=second["id"], note="Again")["warnings"][1]
     call("task_update", task_id=second["id"], not_before="")
     assert call("task_switch", task_id=second["id"])["paused"]["id"] == first
-    call("task_update", task_id=first, status="done")
-    assert [task["content"] for task in call("task_pending")["items"]] == ["Story", "Second"]
-    assert call("task_save_end", confirm=True)["archived"] == 1
+    assert "is completed" in call("task_update", task_id=first, status="done")["story"]
+    assert [task["content"] for task in call("task_pending")["items"]] == ["Second"]
+    assert call("task_save_end", confirm=True)["archived"] == 2
     assert call("task_search", query="half")["items"][0]["archived"]
     assert call("task_events", task_id=first, limit=1)["items"][0]["kind"] == "archived"
 
@@ -110,3 +110,14 @@ def test_the_digest_and_show_tell_proof_from_somebodys_word(call, ada):
     assert call("task_show", task_id=proven)["evidence"] == [{"attempt": 1, "command": "pytest", "exit_code": 0}]
     assert "somebody's word" in call("task_show", task_id=plain)["proof"]
     assert call("task_events", since="2999-01-01")["items"] == []
+
+
+def test_the_tools_say_what_a_story_needs_and_what_a_cancel_did(call):
+    story = call("task_add", content="Story", kind="story", priority=2)["id"]
+    assert call("task_list", ready=True)["stories"][0]["attention"] == "empty"
+    piece = call("task_add", content="Slice", parent=story)
+    after = call("task_add", content="After", depends_on=[story])["id"]
+    assert (piece["effective_priority"], call("task_show", task_id=story)["would_cancel_total"]) == (2, 1)
+    result = call("task_update", task_id=story, status="cancelled")
+    assert result["also_cancelled"] == [{"id": piece["id"], "content": "Slice"}]
+    assert (result["stuck"][0]["id"], result["stuck_total"]) == (after, 1)

@@ -62,7 +62,7 @@ def test_an_unclear_age_prunes_nothing(ada, age):
 
 def test_a_story_and_its_slices_are_pruned_together(store, ada):
     story = ada.add("story", kind="story")["id"]
-    task_in(ada, "completed", parent_id=story)
+    task_in(ada, "failed", parent_id=story)
     ada.save_end()
     store.move_clock("10 days")
     ada.done(story)

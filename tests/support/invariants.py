@@ -20,6 +20,19 @@ HOLDERS = {
         JOIN tasks_internal.all_tasks() t ON t.id = task_id
         WHERE from_status IS DISTINCT FROM before OR (next IS NULL AND to_status <> status)""",
 }
+STORIES = {
+    "a task ranks by neither its own priority nor its story's": """
+        SELECT t.id FROM tasks_internal.all_tasks() t LEFT JOIN tasks_internal.all_tasks() story ON story.id = t.parent_id
+        WHERE 3 - t.urgency <> coalesce(nullif(t.priority, 0), story.priority, 0)""",
+    "a paused story has a slice that is not blocked": """
+        SELECT t.id FROM tasks.tasks t JOIN tasks.tasks story ON story.id = t.parent_id
+        WHERE story.status = 'paused' AND t.finished_at IS NULL AND NOT t.blocked""",
+    "an ended story has an open slice": """
+        SELECT t.id FROM tasks.tasks t JOIN tasks_internal.all_tasks() story ON story.id = t.parent_id
+        WHERE story.finished_at IS NOT NULL AND t.finished_at IS NULL AND NOT t.on_hold""",
+    "a story's mark of ending outlived its call": """
+        SELECT id FROM tasks.tasks WHERE self_ended IS FALSE OR (self_ended AND finished_at IS NULL)""",
+}
 CREDITS = {
     "a hold was not opened once and settled once": """
         SELECT h.task_id FROM tasks.ledger_holds h LEFT JOIN tasks.ledger_transfers t ON hold_id = h.id GROUP BY h.id
@@ -50,5 +63,5 @@ CREDITS = {
 
 def broken_rules(sql):
     """`sql` runs a query past row security, and returns its rows."""
-    found = {rule: [str(what) for (what,) in sql(query)] for rule, query in (HOLDERS | CREDITS).items()}
+    found = {rule: [str(what) for (what,) in sql(query)] for rule, query in (HOLDERS | STORIES | CREDITS).items()}
     return {rule: examples for rule, examples in found.items() if examples}

@@ -13,6 +13,7 @@ from taskdb.cli.table import Cell, screen_width, table
 from taskdb.cli.task_views import STATUS_STYLES, page_footer, progress, task_table
 from taskdb.wording.facts import bullets, field_facts, judgment_words, link_words, next_turn_words
 from taskdb.wording.proof import proof_text
+from taskdb.wording.stories import attention_advice
 from taskdb.wording.terms_text import conditions, criteria_lines, review_line
 from taskdb.wording.usage import usage_text
 
@@ -46,6 +47,7 @@ def detail(task: TaskDetail) -> Iterator[str]:
     if task["slices"]:
         yield from heading(f"Slices {progress(task['slices'])}", len(task["children"]), task["slices"]["total"])
         yield from task_table(task["children"], headings=()) if task["children"] else ()
+        yield from filter(None, [attention_advice(task)])
     for label, references in (("Depends on", task["depends_on"]), ("Needed by", task["blocks"])):
         if references:
             yield from heading(label)

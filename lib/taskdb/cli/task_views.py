@@ -7,13 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 from taskdb.base.terminal_text import clip, one_line
 from taskdb.brief import PRIORITY_NAMES, local_time, short_session
+from taskdb.cli.consequences import consequences
 from taskdb.cli.output import count, paint
 from taskdb.cli.table import Cell, screen_width, table
 from taskdb.wording.facts import every_words, next_turn_words, wait_mark
+from taskdb.wording.stories import attention_mark, rank
 from taskdb.wording.terms_text import conditions, criteria_lines, review_line
 
 if TYPE_CHECKING:
-    from taskdb.types import Board, Page, SliceCounts, Switched, Task, Terms, Written
+    from taskdb.types import Board, Page, Ready, SliceCounts, Switched, Task, Terms, Written
 
 STATUS_STYLES = {
     "in_progress": "cyan",
@@ -40,6 +42,7 @@ def title(task: Task) -> str:
         "[untrusted]" if task["untrusted"] else None,
         f"[{waits}]" if (waits := wait_mark(task)) else None,
         f"[{every_words(every)}]" if (every := task.get("every")) else None,
+        f"[{needs}]" if (needs := attention_mark(task)) else None,
         "[suspended]" if task["suspended"] else None,
         _order_mark(task["terms"]) if task["terms"] else None,
         "[checked]" if task["status"] == "completed" and task.get("checked") else None,
@@ -58,9 +61,12 @@ def _order_mark(terms: Terms) -> str:
     return f"[{', '.join(['order', *conditions(terms), *criteria])}]"
 
 
-def ready_page(page: Page[Task], nothing: str) -> Iterator[str]:
+def ready_page(page: Ready, nothing: str) -> Iterator[str]:
     """An agent reads an order's criteria before it takes one."""
     yield from task_page(page, nothing)
+    if stories := page.get("stories"):
+        yield from ("", paint(f"Stories that need attention ({page['stories_total']:,})", "bold"))
+        yield from task_table(stories, headings=())
     for task in page["items"]:
         if task["terms"] and task["terms"]["criteria"]:
             yield from ("", paint(f"Criteria of {task['id'][:8]}", "bold"))
@@ -111,9 +117,7 @@ def changed(tasks: Sequence[Written]) -> Iterator[str]:
     if proposed := [task["id"][:8] for task in tasks if task.get("proposed")]:
         yield paint(f"Only proposed, not completed: {', '.join(proposed)}", "yellow")
     yield from _series_lines(tasks)
-    named = {task["id"] for task in tasks}
-    if unblocked := [other[:8] for task in tasks for other in task["unblocked"] if other not in named]:
-        yield f"No longer blocked: {', '.join(unblocked)}"
+    yield from consequences(tasks)
 
 
 def one_changed(task: Written) -> Iterator[str]:
@@ -142,11 +146,17 @@ def _session_mark(task: Task) -> str:
     return f"[session {short_session(task['holder_session'])}] " if task["holder_session"] else ""
 
 
+def _priority(task: Task) -> str:
+    """In brackets where it is the story's."""
+    name = PRIORITY_NAMES[rank(task)]
+    return name if rank(task) == task["priority"] else f"({name})"
+
+
 def _row(task: Task, prefix: str) -> list[Cell]:
     return [
         (task["id"][:8], "dim"),
         (task["status"], STATUS_STYLES.get(task["status"])),
-        (PRIORITY_NAMES[task["priority"]], (None, None, "yellow", "red")[task["priority"]]),
+        (_priority(task), (None, None, "yellow", "red")[rank(task)]),
         clip(task["project"] or task["repo"] or "", 20),
         clip(task["assignee"] or (task["holder"] if task["holder"] != task["created_by"] else None) or "", 16),
         local_time(task["due"])[:10] if task["due"] else "",

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
         Note,
         Page,
         Paging,
+        Ready,
         Received,
         Retried,
         Switched,
@@ -73,7 +74,7 @@ class TaskCalls(TypeCalls):
         return self.update(task_id, status="completed", reason=reason, attempt=attempt)
 
     def cancel(self, task_id: str, reason: str | None = None) -> Written:
-        """Cancel a task. A story takes its open slices with it."""
+        """Cancel a task. A story takes its open slices with it; the result has `also_cancelled` and `stuck`."""
         return self.update(task_id, status="cancelled", reason=reason)
 
     def retry(self, task_id: str, note: str | None = None, *, no_notify: bool = False) -> Written:
@@ -126,9 +127,9 @@ class TaskCalls(TypeCalls):
         args = {"status": status, "blocked": blocked, "archived": archived, **_resolved(filters)}
         return cast("Page[Task]", self.call("task_list", args))
 
-    def ready(self, **filters: Unpack[Filters]) -> Page[Task]:
+    def ready(self, **filters: Unpack[Filters]) -> Ready:
         """List what this agent can start now. Here `repo` also lets in tasks that have none."""
-        return cast("Page[Task]", self.call("task_ready", _resolved(filters)))
+        return cast("Ready", self.call("task_ready", _resolved(filters)))
 
     def board(self, *, recent: bool = False, **filters: Unpack[BoardFilters]) -> Board:
         """List tasks by column. With `recent`, the finished ones come latest first."""

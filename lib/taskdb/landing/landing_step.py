@@ -104,7 +104,7 @@ class LandingStep:
             if site.check_tip(tip, self._stop_within) is None:
                 raise Setback("check_failed", failure.account())
             # An urgent task may be the repair, so its agent goes on. Any other's work waits as it is.
-            raise Setback("still_red" if self._task["priority"] == 3 else "red_tip", failure.account())
+            raise Setback("still_red" if self._task["effective_priority"] == 3 else "red_tip", failure.account())
         if self._state["approved"]:
             return
 

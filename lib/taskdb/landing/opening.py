@@ -104,7 +104,7 @@ class Opening:
             if finished.has_failed:
                 with site.landing_turn(lambda: job.stop_reason):
                     is_red = site.check_tip(tip, lambda: seconds_to_stop(job))
-                if is_red and self._task["priority"] < 3:
+                if is_red and self._task["effective_priority"] < 3:
                     raise Setback("red_tip", finished.account())
                 if not (is_red or has_work):
                     raise Setback("no_workspace", finished.account())

@@ -11,6 +11,7 @@ from starlette.responses import HTMLResponse
 from taskdb.brief import PRIORITY_NAMES, local_time
 from taskdb.wording.facts import every_words, field_facts, judgment_words, link_words, wait_mark
 from taskdb.wording.proof import proof_text
+from taskdb.wording.stories import attention_advice, attention_mark
 from taskdb.wording.terms_text import check_text, conditions, review_line, unchecked_criteria
 from taskdb.wording.usage import usage_text
 
@@ -43,6 +44,8 @@ _templates.filters |= {
     "judgment_words": judgment_words,
     "unchecked": unchecked_criteria,
     "wait_mark": wait_mark,
+    "attention_mark": attention_mark,
+    "attention_advice": attention_advice,
     "facts": lambda task: list(field_facts(task)),
     "local_time": local_time,
     "priority": PRIORITY_NAMES.__getitem__,

@@ -18,6 +18,8 @@ def field_facts(task: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     for field in FIELDS:
         if field.label and (value := task.get(field.key)):
             yield field.label, _as_text(value, field.shape)
+        elif field.key == "priority" and (inherited := task.get("effective_priority")):
+            yield "Priority", f"{PRIORITY_NAMES[inherited]}, from its story"
 
 
 def bullets(items: Iterable[str]) -> str:

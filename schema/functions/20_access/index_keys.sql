@@ -3,9 +3,17 @@
 --   viewers   who sees the task; see visibility.sql
 --   lane      who may take it; see lanes.sql
 --   urgency   the priority reversed, 0 for urgent. Every sort key then ascends, and a page can continue from
---             one comparison: (urgency, created_at, arrival) > the last task's.
+--             one comparison: (urgency, created_at, arrival) > the last task's. A slice whose priority is 0, "none",
+--             has its story's urgency, so that no listing or claim has to look at the story.
 --   arrival   a counter that orders tasks of the same age. The id could do that, but then it would be in the listing
 --             indexes, and a plan made while the table was tiny would scan one of those whole to find a task by id.
+
+-- Not STABLE: an import inserts a story and its slices in one statement, and this must see the story.
+CREATE OR REPLACE FUNCTION tasks_internal.story_urgency(story uuid) RETURNS smallint
+LANGUAGE plpgsql SECURITY DEFINER AS $$
+BEGIN
+    RETURN (SELECT urgency FROM tasks_internal.all_tasks() WHERE id = story);
+END $$;
 
 CREATE OR REPLACE FUNCTION tasks_internal.derive_keys() RETURNS trigger
 LANGUAGE plpgsql AS $$
@@ -16,12 +24,16 @@ BEGIN
         NEW.viewers := tasks_internal.viewers_of_order(NEW);
         NEW.lane := tasks_internal.lane_of_order(NEW, NEW.lane);
     END IF;
-    NEW.urgency := 3 - NEW.priority;
+    IF NEW.parent_id IS NULL OR NEW.priority > 0 THEN
+        NEW.urgency := 3 - NEW.priority;
+    ELSIF (NEW.parent_id, NEW.priority) IS DISTINCT FROM (OLD.parent_id, OLD.priority) THEN
+        NEW.urgency := tasks_internal.story_urgency(NEW.parent_id);
+    END IF;
     NEW.arrival := coalesce(NEW.arrival, nextval('tasks_internal.arrivals'));
     RETURN NEW;
 END $$;
 
 CREATE OR REPLACE TRIGGER derive_keys
 BEFORE INSERT OR UPDATE OF scope, team, created_by, assignee, allowed_profiles, kind, repo, repo_path, source,
-    priority, declined, bond, suspended_at, checked
+    priority, parent_id, declined, bond, suspended_at, checked
 ON tasks.tasks FOR EACH ROW EXECUTE FUNCTION tasks_internal.derive_keys();

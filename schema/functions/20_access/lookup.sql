@@ -5,7 +5,7 @@
 --
 --   1. the profile's advisory lock
 --   2. the dependency graph's advisory lock
---   3. the tasks that the call names, and their stories, by id
+--   3. the tasks that the call names, and their stories: first the stories by id, then the others
 --   4. the tasks that wait for those
 --
 -- Two calls that each finish a task in the other's chain of dependencies can still deadlock. Clients retry that.
@@ -122,5 +122,5 @@ LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
     PERFORM FROM tasks.tasks
     WHERE id = ANY (ids || ARRAY(SELECT parent_id FROM tasks.tasks WHERE id = ANY (ids)))
-    ORDER BY id FOR UPDATE;
+    ORDER BY kind IS DISTINCT FROM 'story', id FOR UPDATE;
 END $$;

@@ -137,21 +137,5 @@ BEGIN
         PERFORM tasks_internal.set_status(request, task, 'cancelled');
     ELSIF task.status = 'pending' AND words = 'mark done' AND asked.kind = 'no_change' AND NOT task.is_order THEN
         PERFORM tasks_internal.set_status(request, task, 'completed');
-        PERFORM tasks_internal.finish_story(request, task.parent_id);
-    END IF;
-END $$;
-
--- A story completes with its last slice. One that failed keeps it open, since what waits for the story needs that too.
-CREATE OR REPLACE FUNCTION tasks_internal.finish_story(request tasks_internal.request, story_id uuid) RETURNS void
-LANGUAGE plpgsql STRICT SECURITY DEFINER AS $$
-DECLARE
-    story constant tasks.tasks := tasks_internal.lock_task(story_id);
-BEGIN
-    IF story.finished_at IS NULL AND NOT EXISTS (
-        SELECT FROM tasks_internal.all_tasks() WHERE parent_id = story_id AND status NOT IN ('completed', 'cancelled')
-            AND NOT on_hold
-    ) THEN
-        request.reason := 'its last slice is done';
-        PERFORM tasks_internal.set_status(request, story, 'completed');
     END IF;
 END $$;

@@ -140,6 +140,9 @@ BEGIN
             CASE id WHEN task.id THEN 'it' ELSE 'its story' END, tasks_internal.short_id(id))
         FROM tasks.tasks WHERE id IN (task.id, task.parent_id) AND on_hold
         UNION ALL
+        SELECT format('its story is paused, until `task-db start %s` resumes it', tasks_internal.short_id(id))
+        FROM tasks.tasks WHERE id = task.parent_id AND status = 'paused'
+        UNION ALL
         SELECT concat(CASE WHEN until = task.deferred_until THEN 'it' ELSE 'its story' END, ' is deferred until ',
             tasks_internal.utc_text(until))
         FROM tasks_internal.waits_until(task) until WHERE until IS NOT NULL

@@ -3,6 +3,7 @@
 --   - it, or its story, depends on a task that is not completed
 --   - it, or its story, has a question that the owner has not answered
 --   - it, or its story, is deferred (deferral.sql) or held (follow_ups.sql)
+--   - its story is paused
 --   - its claim condition is not met (conditions.sql)
 --   - an earlier continuation of the same branch has not ended (continuations.sql)
 --
@@ -19,7 +20,8 @@ BEGIN
                 AND (SELECT status FROM tasks_internal.all_tasks() WHERE id = d.depends_on) <> 'completed')
         OR (SELECT tasks_internal.condition_is_met(claim_condition) FROM tasks.task_specs WHERE task_id = task) IS FALSE
         OR tasks_internal.tasks_ahead(task) <> '{}'
-        OR (SELECT bool_or(on_hold OR deferred_until IS NOT NULL) FROM tasks.tasks WHERE id IN (task, story)) IS TRUE
+        OR (SELECT bool_or(on_hold OR deferred_until IS NOT NULL OR (id = story AND status = 'paused'))
+            FROM tasks.tasks WHERE id IN (task, story)) IS TRUE
         OR EXISTS (SELECT FROM tasks.task_questions WHERE task_id IN (task, story) AND answered_at IS NULL);
 END $$;
 

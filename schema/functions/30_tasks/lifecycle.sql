@@ -104,7 +104,8 @@ BEGIN
             format('task %s is blocked: %s', short,
                 tasks_internal.clip((tasks_internal.blocked_by(task))[1], 300)),
             hint => format('`task-db show %s` lists all that it waits for. An editor can %s.', short,
-                CASE WHEN tasks_internal.waits_until(task) IS NULL THEN 'drop a dependency with `task-db dep remove`'
+                CASE WHEN tasks_internal.task_reference(task.parent_id) ->> 'status' = 'paused' THEN 'resume its story'
+                    WHEN tasks_internal.waits_until(task) IS NULL THEN 'drop a dependency with `task-db dep remove`'
                     ELSE 'end a deferral with `task-db update ID --not-before none`' END));
     END IF;
 END $$;

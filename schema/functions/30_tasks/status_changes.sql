@@ -18,6 +18,7 @@ DECLARE
     has_orders boolean;
     has_checked boolean;
     has_turns boolean;
+    stories uuid[];
 BEGIN
     WITH moved AS (
         UPDATE tasks.tasks t SET
@@ -30,6 +31,7 @@ BEGIN
             blocked = blocked AND NOT is_finished,
             on_hold = on_hold AND NOT is_finished,
             stale = false,
+            self_ended = NULL,
             started_at = CASE new_status WHEN 'in_progress' THEN moment ELSE started_at END,
             finished_at = CASE WHEN is_finished THEN moment END,
             updated_at = moment
@@ -37,7 +39,7 @@ BEGIN
         WHERE id = ANY (ids) AND (status = first.status) IS TRUE
         -- Whole rows are costly to build and sort, so a caller with a batch of plain tasks may do without.
         RETURNING CASE WHEN returns_rows OR is_order OR checked IS NOT NULL THEN t END AS task, id, attempt, is_order, checked,
-            every),
+            every, parent_id),
     logged AS (
         INSERT INTO tasks.task_events
             (task_id, kind, actor, session, from_status, to_status, reason, no_notify, created_at, attempt, detail)
@@ -46,14 +48,20 @@ BEGIN
             CASE WHEN is_held OR first.holder IS NOT NULL OR first.status = 'review' THEN attempt END, detail
         FROM moved)
     SELECT array_agg(task ORDER BY array_position(ids, id)) FILTER (WHERE returns_rows OR is_order OR checked IS NOT NULL),
-        bool_or(is_order), bool_or(checked IS NOT NULL), bool_or(every IS NOT NULL)
-    INTO changed, has_orders, has_checked, has_turns FROM moved;
+        bool_or(is_order), bool_or(checked IS NOT NULL), bool_or(every IS NOT NULL),
+        array_agg(parent_id) FILTER (WHERE parent_id IS NOT NULL)
+    INTO changed, has_orders, has_checked, has_turns, stories FROM moved;
 
     IF has_checked AND new_status IN ('completed', 'review') THEN
         changed := ARRAY(SELECT tasks_internal.require_proof(request, first, task) FROM unnest(changed) task);
     END IF;
     IF has_turns AND is_finished THEN
         changed := tasks_internal.add_next_turns(ids, first.on_hold, changed);
+    END IF;
+    IF stories IS NOT NULL AND new_status IN ('completed', 'cancelled') THEN
+        unblocked := tasks_internal.finish_stories(request, stories);
+    ELSIF first.kind = 'story' AND 'paused' IN (first.status, new_status) AND NOT is_finished THEN
+        unblocked := tasks_internal.recheck_blocked(ids) || tasks_internal.finish_stories(request, ids);
     END IF;
     IF has_orders THEN
         PERFORM tasks_internal.hook_after_move(first.status, task) FROM unnest(changed) task WHERE is_order;
@@ -63,7 +71,7 @@ BEGIN
     ELSIF new_status = 'pending' THEN
         PERFORM tasks_internal.wake_waiters();
     END IF;
-    unblocked := tasks_internal.recheck_dependants(ids, 'completed' IN (first.status, new_status));
+    unblocked := tasks_internal.recheck_dependants(ids, 'completed' IN (first.status, new_status)) || unblocked;
 END $$;
 
 -- Changes one task's status, and also ends or opens its attempt. It doesn't check the move; `move_task` does. Returns
@@ -92,6 +100,16 @@ END $$;
 CREATE OR REPLACE FUNCTION tasks_internal.move_task(request tasks_internal.request, task tasks.tasks, new_status text)
 RETURNS uuid[] LANGUAGE plpgsql AS $$
 BEGIN
+    IF task.kind = 'story' AND task.self_ended THEN
+        PERFORM tasks_internal.require_editor(request, task, 'change the status of');
+        IF new_status = task.status THEN
+            PERFORM tasks_internal.confirm_ending(request, task.id);
+            RETURN '{}';
+        ELSIF NOT (new_status = 'in_progress' AND tasks_internal.gives_reason(request.reason, 'reopen')) THEN
+            PERFORM tasks_internal.start_story(request, task.id);
+            task := tasks_internal.lock_task(task.id);
+        END IF;
+    END IF;
     IF new_status = task.status THEN
         IF task.holder <> request.profile THEN
             PERFORM tasks_internal.refuse_held(task);
@@ -108,7 +126,12 @@ BEGIN
         RETURN '{}';
     END IF;
 
-    PERFORM tasks_internal.check_move(request, task, new_status);
+    IF (task.kind, task.status, new_status) = ('story', 'pending', 'paused') THEN
+        -- Pausing holds its slices back, which is of use before the first has started too.
+        PERFORM tasks_internal.require_editor(request, task, 'change the status of');
+    ELSE
+        PERFORM tasks_internal.check_move(request, task, new_status);
+    END IF;
     IF task.kind = 'story' AND new_status = ANY (tasks_internal.end_statuses()) THEN
         PERFORM tasks_internal.close_slices(request, task.id, new_status);
     ELSIF task.kind = 'slice' AND new_status IN ('in_progress', 'completed') THEN

@@ -1,6 +1,8 @@
--- A story holds slices, one level deep. It starts with its first slice and can't complete while
--- one is open. An assignee may see a slice without its story, or a story without its slices, so
--- the functions that keep the two in step see past row security.
+-- A story holds slices, one level deep. It starts with its first slice and ends with its last (story_endings.sql). Its
+-- slices wait while it is paused or blocked (dependencies.sql), and rank by its priority if they have none.
+--
+-- An assignee may see a slice without its story, or a story without its slices, so the functions that keep the two in
+-- step see past row security.
 
 CREATE OR REPLACE FUNCTION tasks_internal.count_slices(story_id uuid) RETURNS jsonb
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET plan_cache_mode = force_generic_plan AS $$
@@ -27,7 +29,7 @@ BEGIN
     ELSIF story.kind IS NULL THEN
         PERFORM tasks_internal.refuse('invalid', format('task %s is not a story', short),
             hint => format('Make it one first: `task-db update %s --kind story`.', short));
-    ELSIF story.status = ANY (tasks_internal.end_statuses()) THEN
+    ELSIF story.finished_at IS NOT NULL AND story.self_ended IS NOT TRUE THEN
         PERFORM tasks_internal.refuse('conflict', format('story %s is %s', short, story.status),
             hint => format('Reopen it first: `task-db update %s --status in_progress --reason reopen`.', short));
     END IF;
@@ -68,13 +70,26 @@ BEGIN
     END IF;
 END $$;
 
--- Starts or reopens a story, because work on one of its slices has begun.
+-- Gives a locked story's new priority to the slices that have none of their own; see 20_access/index_keys.sql.
+CREATE OR REPLACE FUNCTION tasks_internal.rank_slices(story tasks.tasks) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER AS $$
+BEGIN
+    PERFORM FROM tasks.tasks WHERE parent_id = story.id AND priority = 0 ORDER BY id FOR UPDATE;
+    UPDATE tasks.tasks SET urgency = 3 - story.priority WHERE parent_id = story.id AND priority = 0;
+    UPDATE tasks.task_archive SET urgency = 3 - story.priority WHERE parent_id = story.id AND priority = 0;
+END $$;
+
+-- Whether a new slice of this story must wait for the story's sake.
+CREATE OR REPLACE FUNCTION tasks_internal.holds_back_slices(story tasks.tasks) RETURNS boolean
+LANGUAGE sql IMMUTABLE AS $$ SELECT story.blocked OR story.status = 'paused' $$;
+
+-- Starts or reopens a story, because there is work on one of its slices. A paused story stays paused.
 CREATE OR REPLACE FUNCTION tasks_internal.start_story(request tasks_internal.request, story_id uuid) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     story constant tasks.tasks := tasks_internal.lock_task(story_id);
 BEGIN
-    IF story.status <> 'in_progress' THEN
+    IF story.status NOT IN ('in_progress', 'paused') THEN
         request.reason := CASE WHEN story.status = ANY (tasks_internal.end_statuses()) THEN 'reopen'
             ELSE 'slice started' END;
         -- The slice's own message already names the story.
@@ -90,6 +105,7 @@ DECLARE
     slice_id uuid;
     slice tasks.tasks;
 BEGIN
+    PERFORM tasks_internal.reserve_endings(ARRAY[story_id]);
     request.reason := 'story cancelled';
     request.no_notify := true;
     -- Oldest first, so that an order goes before its parts, which it takes with it.

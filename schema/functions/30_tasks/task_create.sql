@@ -83,7 +83,7 @@ BEGIN
         task.project := story.project;
         task.repo := story.repo;
         task.repo_path := story.repo_path;
-        task.blocked := story.blocked;
+        task.blocked := tasks_internal.holds_back_slices(story);
     END IF;
     task := tasks_internal.with_team(tasks_internal.with_fields(task, '{"content": null}' || args));
     -- Only `restore` passes "held", for a task that was held when its list was saved.
@@ -109,7 +109,12 @@ BEGIN
         PERFORM tasks_internal.check_fleet_text('reason', request.reason);
     END IF;
 
-    INSERT INTO tasks.tasks VALUES (task.*) RETURNING viewers INTO task.viewers;
+    IF story.self_ended AND NOT task.on_hold THEN
+        PERFORM tasks_internal.start_story(request, story.id);
+        task.blocked := task.blocked OR (tasks_internal.lock_task(story.id)).blocked;
+    END IF;
+
+    INSERT INTO tasks.tasks VALUES (task.*) RETURNING viewers, urgency INTO task.viewers, task.urgency;
     PERFORM tasks_internal.index_text(task.id, 0, task.content, task.description, task.tags || task.acceptance);
     PERFORM tasks.task_log_event(request, task.id, 'created', to_status => 'pending',
         detail => CASE WHEN task.is_order THEN jsonb_build_object('assignee', task.assignee) END);

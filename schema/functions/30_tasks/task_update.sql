@@ -96,12 +96,21 @@ BEGIN
     IF task.deferred_until IS DISTINCT FROM stored.deferred_until THEN
         PERFORM tasks_internal.recheck_blocked(ARRAY[task.id]);
     END IF;
+    IF task.kind = 'story' AND changes ? 'priority' THEN
+        PERFORM tasks_internal.rank_slices(task);
+    END IF;
     IF changes ? 'parent_id' THEN
         PERFORM tasks_internal.check_no_cycle(task.id);
         PERFORM tasks_internal.recheck_prerequisites(task.id);
-        IF task.parent_id IS NOT NULL AND task.status IN ('in_progress', 'completed') THEN
-            PERFORM tasks_internal.start_story(request, task.parent_id);
+        IF task.parent_id IS NOT NULL THEN
+            IF task.status IN ('in_progress', 'completed') OR (task.status <> 'cancelled' AND NOT task.on_hold
+                AND (tasks_internal.lock_task(task.parent_id)).self_ended)
+            THEN
+                PERFORM tasks_internal.start_story(request, task.parent_id);
+            END IF;
         END IF;
+        PERFORM tasks_internal.finish_stories(request,
+            ARRAY[stored.parent_id, CASE task.status WHEN 'completed' THEN task.parent_id END]);
     END IF;
     RETURN true;
 END $$;
@@ -115,7 +124,8 @@ DECLARE
     moves_first constant boolean := new_status = ANY (tasks_internal.open_statuses())
         AND stored.status NOT IN ('pending', 'paused');
     task tasks.tasks;
-    changed boolean := coalesce(new_status <> stored.status, false);
+    changed boolean := coalesce(new_status <> stored.status
+        OR (new_status IS NOT NULL AND stored.kind = 'story' AND stored.self_ended), false);
     unblocked uuid[] := '{}';
     warnings text[] := '{}';
     keeps_reason boolean := false;
@@ -164,13 +174,16 @@ BEGIN
         IS DISTINCT FROM (stored.assignee, stored.allowed_profiles, stored.team) THEN
         warnings := tasks_internal.taker_warnings(task);
     END IF;
-    RETURN tasks_internal.write_result(task, changed, warnings, unblocked);
+    RETURN tasks_internal.write_result(task, changed, warnings, unblocked)
+        || CASE WHEN task.kind = 'slice' AND task.status <> stored.status THEN tasks_internal.story_news(task) ELSE '{}' END;
 END $$;
 
 -- Returns the results in the order of `ids`.
 CREATE OR REPLACE FUNCTION tasks_internal.update_tasks(request tasks_internal.request, ids uuid[], args jsonb)
 RETURNS jsonb LANGUAGE plpgsql AS $$
 DECLARE
+    new_status constant text := tasks_internal.status_named(args ->> 'status');
+    befores jsonb[];
     place integer;
     results jsonb[] := array_fill(NULL::jsonb, ARRAY[cardinality(ids)]);
 BEGIN
@@ -178,20 +191,26 @@ BEGIN
         PERFORM tasks_internal.lock_named('dependencies');
     END IF;
     PERFORM tasks_internal.lock_with_stories(ids);
-    IF cardinality(ids) = 1 THEN
+    IF new_status = 'cancelled' THEN
+        befores := ARRAY(SELECT tasks_internal.before_cancel(id) FROM unnest(ids) id);
+    ELSIF cardinality(ids) = 1 THEN
         RETURN jsonb_build_array(tasks_internal.update_task(request, ids[1], args));
+    END IF;
+    IF new_status = ANY (tasks_internal.end_statuses()) THEN
+        PERFORM tasks_internal.reserve_endings(ids);
     END IF;
     -- When starting, stories go before the other tasks. Otherwise they go last, because a story can't end while one
     -- of its slices is open.
     FOR place IN
         SELECT given.place FROM unnest(ids) WITH ORDINALITY given (id, place)
         ORDER BY EXISTS (SELECT FROM tasks_internal.all_tasks() WHERE id = given.id AND kind = 'story' OFFSET 0)
-            = (tasks_internal.status_named(args ->> 'status') IS DISTINCT FROM 'in_progress'),
+            = (new_status IS DISTINCT FROM 'in_progress'),
             given.place
     LOOP
         results[place] := tasks_internal.update_task(request, ids[place], args);
     END LOOP;
-    RETURN to_jsonb(results);
+    RETURN to_jsonb(CASE new_status WHEN 'cancelled' THEN tasks_internal.with_consequences(ids, results, befores)
+        ELSE results END);
 END $$;
 
 -- Changes the fields or the status of tasks, which are named by `ids` or `by_correlation`.

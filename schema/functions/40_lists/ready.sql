@@ -70,7 +70,8 @@ BEGIN
     RETURN tasks_internal.task_page(found_tasks, size, total);
 END $$;
 
--- Lists the tasks that the caller can start now, best first.
+-- Lists the tasks that the caller can start now, best first. If there are none, and no filter but `repo`, `stories` has
+-- the stories that need attention.
 CREATE OR REPLACE FUNCTION tasks.task_ready(args jsonb DEFAULT '{}') RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
@@ -80,13 +81,18 @@ DECLARE
     example constant tasks.tasks := tasks_internal.parse_filter(args - 'repo');
     after constant tasks.tasks := tasks_internal.parse_task_cursor(args);
     size constant integer := tasks_internal.page_size(args);
+    ready jsonb;
 BEGIN
     PERFORM tasks_internal.apply_timeouts(100);
     lanes := tasks_internal.own_lanes(tasks_internal.repo_arg(args, 'repo'));
     IF NOT (example IS NULL) THEN
         RETURN tasks_internal.filtered_ready(lanes, example, after, size);
     END IF;
-    RETURN tasks_internal.task_page(
+    ready := tasks_internal.task_page(
         tasks_internal.best_in_lanes(lanes, 'pending', '{false}', after, size + 1), size,
         tasks_internal.count_in_lanes(lanes, 'pending', '{false}', tasks_internal.count_cap()));
+    IF ready -> 'total' = '0' THEN
+        RETURN ready || tasks_internal.stalled_stories_json(tasks_internal.repo_arg(args, 'repo'));
+    END IF;
+    RETURN ready;
 END $$;

@@ -124,7 +124,7 @@ END $$;
 CREATE OR REPLACE FUNCTION tasks_internal.suits_checker(checking jsonb, task tasks.tasks) RETURNS boolean
 LANGUAGE sql STABLE AS $$
     SELECT NOT (task.is_order AND checking ->> 'branch' IS NOT NULL)
-        AND (task.priority = 3 OR NOT coalesce(checking -> 'only' ? 'urgent', false))
+        AND (task.urgency = 0 OR NOT coalesce(checking -> 'only' ? 'urgent', false))
         AND (NOT coalesce(checking -> 'only' ? 'proposed', false)
             OR (task.checked IS NOT NULL AND (tasks_internal.landing_of(task.id)).work_commit IS NOT NULL))
 $$;

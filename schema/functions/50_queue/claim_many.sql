@@ -69,7 +69,7 @@ BEGIN
             'next', NULL, 'repeated', earlier IS NOT NULL)
         FROM (
             SELECT id, attempt, content, description, priority, tags, project, repo, correlation_id, type,
-                coalesce(acceptance, '{}') AS acceptance,
+                coalesce(acceptance, '{}') AS acceptance, 3 - urgency AS effective_priority,
                 type_version, max_attempts, tasks_internal.is_untrusted(source) AS untrusted,
                 coalesce(lease, tasks_internal.usual_lease(type)) AS lease_seconds,
                 CASE WHEN is_order THEN tasks_internal.hook_terms_json(t) END AS terms,

@@ -116,13 +116,25 @@ LANGUAGE sql AS $$
             attempt.number, tasks_internal.short_id(task.id))])
 $$;
 
+-- Completing a slice locks its story, and the order in 20_access/lookup.sql has the story first.
+CREATE OR REPLACE FUNCTION tasks_internal.lock_to_complete(args jsonb) RETURNS tasks.tasks
+LANGUAGE plpgsql AS $$
+DECLARE
+    task constant tasks.tasks := tasks_internal.find_task(args ->> 'id');
+BEGIN
+    IF task.parent_id IS NOT NULL THEN
+        PERFORM tasks_internal.lock_with_stories(ARRAY[task.id]);
+    END IF;
+    RETURN tasks_internal.lock_task(task.id);
+END $$;
+
 -- Completes a task that the caller holds, with its result, or sends an order to review.
 CREATE OR REPLACE FUNCTION tasks.task_submit(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     request constant tasks_internal.request :=
         tasks_internal.begin_request(args, '{id,attempt,summary,output,usage,session,no_notify}');
-    task constant tasks.tasks := tasks_internal.lock_named_task(args);
+    task constant tasks.tasks := tasks_internal.lock_to_complete(args);
     result constant tasks.task_attempts :=
         tasks_internal.with_result(task, tasks_internal.own_attempt(request, task), args);
     stored record;
@@ -136,7 +148,8 @@ BEGIN
     END IF;
     stored := tasks_internal.store_results(request, ARRAY[task], ARRAY[result]);
     RETURN tasks_internal.write_result((stored.changed)[1], changed => true, unblocked => stored.unblocked)
-        || tasks_internal.hook_detail_json(task) || jsonb_build_object('output_cid', result.output_cid);
+        || tasks_internal.hook_detail_json(task) || jsonb_build_object('output_cid', result.output_cid)
+        || CASE task.kind WHEN 'slice' THEN tasks_internal.story_news((stored.changed)[1]) ELSE '{}' END;
 END $$;
 
 CREATE OR REPLACE FUNCTION tasks_internal.end_unfinished(args jsonb, request tasks_internal.request, outcome text)
@@ -174,7 +187,8 @@ BEGIN
         SELECT format('Task %s has failed, because that was the last of its attempts (%s).',
             tasks_internal.short_id(task.id), task.max_attempts)
         WHERE may_retry AND ended.status = 'failed' AND NOT (task.is_order AND outcome = 'failed')))
-        || tasks_internal.hook_detail_json(task);
+        || tasks_internal.hook_detail_json(task)
+        || CASE task.kind WHEN 'slice' THEN tasks_internal.story_news(ended) ELSE '{}' END;
 END $$;
 
 -- Ends the caller's attempt as failed. With `retryable`, the task is pending again if it has attempts left.

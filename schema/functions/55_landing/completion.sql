@@ -5,14 +5,11 @@ CREATE OR REPLACE FUNCTION tasks_internal.complete_proven(request tasks_internal
 RETURNS uuid[] LANGUAGE plpgsql AS $$
 DECLARE
     result tasks.task_attempts := tasks_internal.attempt_of(task.id, task.attempt);
-    unblocked uuid[];
 BEGIN
     UPDATE tasks.task_landings SET proven_attempt = task.attempt WHERE task_id = task.id
     RETURNING summary, output INTO result.summary, result.output;
     result.output_cid := tasks_internal.json_cid(result.output, 'output');
-    unblocked := (tasks_internal.store_results(request, ARRAY[task], ARRAY[result])).unblocked;
-    PERFORM tasks_internal.finish_story(request, task.parent_id);
-    RETURN unblocked;
+    RETURN (tasks_internal.store_results(request, ARRAY[task], ARRAY[result])).unblocked;
 END $$;
 
 -- Completes a checked task that has no branch to land on, or sends such an order to review. It is for the worker that

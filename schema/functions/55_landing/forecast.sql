@@ -35,10 +35,12 @@ CREATE OR REPLACE FUNCTION tasks_internal.would_be_free(task tasks.tasks, done u
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN (SELECT bool_and(other.id = ANY (done) OR (other.kind = 'story' AND (
-                SELECT bool_and(id = ANY (done) OR status IN ('completed', 'cancelled')) FROM tasks.tasks
-                WHERE parent_id = other.id)) IS TRUE)
+                SELECT bool_and(id = ANY (done) OR status IN ('completed', 'cancelled') OR on_hold)
+                    AND bool_or(id = ANY (done))
+                FROM tasks_internal.all_tasks() WHERE parent_id = other.id)) IS TRUE)
             FROM tasks.task_dependencies d, LATERAL (
                 SELECT * FROM tasks_internal.all_tasks() WHERE id = d.depends_on AND status <> 'completed' OFFSET 0) other
             WHERE d.task_id IN (task.id, task.parent_id)) IS TRUE
-        AND task.deferred_until IS NULL AND NOT tasks_internal.has_open_question(task.id);
+        AND tasks_internal.task_reference(task.parent_id) ->> 'status' IS DISTINCT FROM 'paused'
+        AND tasks_internal.waits_until(task) IS NULL AND NOT tasks_internal.has_open_question(task.id);
 END $$;

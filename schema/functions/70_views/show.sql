@@ -43,6 +43,8 @@ BEGIN
             THEN tasks_internal.attempt_json(tasks_internal.attempt_of(task.id, task.attempt),
                 task.accepted_attempt) - 'output' END
     ) || tasks_internal.proof_json(task.id, size) || tasks_internal.judgments_json(task)
+    || tasks_internal.visible_references('would_cancel',
+        CASE WHEN task.kind = 'story' OR task.is_order THEN tasks_internal.cancelled_with(task.id) ELSE '{}' END)
     || tasks_internal.latest_notes(task.id, size) || (
         SELECT jsonb_build_object('events', coalesce(jsonb_agg(tasks_internal.event_json(event) ORDER BY id), '[]'),
             'events_total', coalesce(max(total), 0))

@@ -33,7 +33,7 @@ BEGIN
         SELECT tasks_internal.task_json(t)
             -- These follow from the rest, or change by themselves and would clutter a diff.
             - '{column,slices,blocked,deferred_until,stale,suspended,checked,attempt,accepted_attempt}'::text[]
-            - 'holder_session' - 'next_turn'
+            - '{holder_session,next_turn,effective_priority,attention}'::text[]
             || jsonb_build_object(
                 'lifecycle', tasks_internal.lifecycle_of(t), 'held', nullif(t.on_hold, false),
                 'depends_on', ARRAY(SELECT depends_on FROM tasks.task_dependencies WHERE task_id = t.id ORDER BY 1),

@@ -22,7 +22,7 @@ BEGIN
     THEN
         task.kind := 'slice';
         task.parent_id := story.id;
-        task.blocked := story.blocked;
+        task.blocked := tasks_internal.holds_back_slices(story);
     ELSIF story_is_new AND story.id IS NOT NULL THEN
         PERFORM tasks_internal.refuse('invalid', 'its parent is not a story, or has ended before it',
             hint => 'Give the parent the kind "story", and an open status while a slice is open.');

@@ -94,7 +94,7 @@ BEGIN
         RETURN outcome;
     END IF;
     task := tasks_internal.lock_task(task_id);
-    -- Moving a slice would resume its story, and starting another agent's task would take it from them.
+    -- A paused story's slices stay as they are, and starting another agent's task would take it from them.
     IF EXISTS (SELECT FROM tasks.tasks WHERE id = task.parent_id AND status = 'paused')
         OR entry ->> 'holder' <> request.profile
     THEN
@@ -142,6 +142,6 @@ BEGIN
     END LOOP;
     SELECT id INTO story FROM tasks.tasks t
     WHERE id = coalesce((ids ->> root)::uuid, tasks_internal.task_named_by(root))
-        AND kind = 'story' AND finished_at IS NULL AND tasks_internal.may_edit(request, t);
+        AND kind = 'story' AND (finished_at IS NULL OR self_ended) AND tasks_internal.may_edit(request, t);
     RETURN entry - 'kind' || jsonb_build_object('parent_id', story);
 END $$;

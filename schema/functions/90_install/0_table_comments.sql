@@ -3,7 +3,7 @@
 
 COMMENT ON TABLE tasks.tasks IS 'The live tasks, open or finished.';
 COMMENT ON COLUMN tasks.tasks.content IS 'The title.';
-COMMENT ON COLUMN tasks.tasks.priority IS '0 (none) to 3 (urgent).';
+COMMENT ON COLUMN tasks.tasks.priority IS '0 (none) to 3 (urgent). A slice with none ranks by its story''s.';
 COMMENT ON COLUMN tasks.tasks.repo IS 'The short name of the repository that the work is in.';
 COMMENT ON COLUMN tasks.tasks.repo_path IS 'That repository''s whole path, such as acme/api, if it is known.';
 COMMENT ON COLUMN tasks.tasks.target IS 'A free label for what the work is aimed at.';
@@ -31,7 +31,8 @@ COMMENT ON COLUMN tasks.tasks.price IS 'Credits for the worker. A chosen bid rep
 COMMENT ON COLUMN tasks.tasks.bond IS 'Credits that the worker puts up.';
 COMMENT ON COLUMN tasks.tasks.viewers IS 'Who sees it, as names with spaces between them. An index key.';
 COMMENT ON COLUMN tasks.tasks.lane IS 'Who may take it, with its repository, type and trust. An index key.';
-COMMENT ON COLUMN tasks.tasks.urgency IS '3 minus the priority. An index key.';
+COMMENT ON COLUMN tasks.tasks.urgency IS '3 minus the priority: its own, or else its story''s. An index key.';
+COMMENT ON COLUMN tasks.tasks.self_ended IS 'Of a story: it ended with its last slice, so a new slice reopens it.';
 COMMENT ON COLUMN tasks.tasks.arrival IS 'A counter that orders tasks of the same age. An index key.';
 COMMENT ON COLUMN tasks.tasks.acceptance IS 'What must be true when it is done, or null.';
 COMMENT ON COLUMN tasks.tasks.not_before IS 'Nobody may start it before then.';

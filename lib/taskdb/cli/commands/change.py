@@ -108,6 +108,8 @@ def done(**options: Any) -> None:
 def cancel(**options: Any) -> None:
     """Cancel tasks. A story takes its open slices with it.
 
+    It lists what else it cancelled, and what is now unblocked or stuck.
+
     \b
     Example:
       task-db cancel 3f2a --reason "fixed upstream"

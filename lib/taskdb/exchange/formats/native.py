@@ -21,7 +21,7 @@ _FIRST_KEYS = (
 _LATER_FIELDS = [field.key for field in FIELDS if field.key not in (*_FIRST_KEYS, "team")]
 KEYS = (*_FIRST_KEYS, *_LATER_FIELDS, "links", "held", "repo_path", "series")
 _DERIVED = "column slices blocked deferred_until stale suspended checked attempt accepted_attempt holder_session"
-_FIELDS = names(**{key: key for key in KEYS}, derived=f"{_DERIVED} next_turn")
+_FIELDS = names(**{key: key for key in KEYS}, derived=f"{_DERIVED} next_turn effective_priority attention")
 _ID = re.compile(r"[\w.-]{1,200}")
 _QUEUE_SETTINGS = ("claim_condition", "references", "max_attempts", "expires_at", "input")
 

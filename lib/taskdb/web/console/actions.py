@@ -1,5 +1,7 @@
 """What the console's buttons do. The store decides who may."""
 
+from urllib.parse import urlencode
+
 from fastapi import APIRouter, Request, Response
 from starlette.responses import RedirectResponse
 
@@ -35,7 +37,11 @@ def note(request: Request, task_id: str, form: Form) -> Response:
 
 @router.post("/cancel")
 def cancel(request: Request, task_id: str, form: Form) -> Response:
-    return _back(form, client_of(request).cancel(task_id, form.get("reason"))["id"])
+    task = client_of(request).cancel(task_id, form.get("reason"))
+    counts = {"also": task["also_cancelled_total"], "unblocked": len(task["unblocked"]), "stuck": task["stuck_total"]}
+    if query := urlencode({name: count for name, count in counts.items() if count}):
+        return RedirectResponse(f"/tasks/{task['id']}?{query}", 303)
+    return _back(form, task["id"])
 
 
 @router.post("/retry")

@@ -81,6 +81,7 @@ def task(request: Request, task_id: str, all: bool = False) -> Response:
         output=_latest_output(client, shown) if latest else [],
         artifacts=client.artifacts(shown["id"], limit=200)["items"],
         diff=_diff(client, shown),
+        aftermath=_aftermath(request),
         **_receipt(client, shown),
     )
 
@@ -100,6 +101,13 @@ def health(request: Request) -> Response:
     if client_of(request).whoami()["profile"] != "owner":
         raise Forbidden("only the owner sees the doctor's findings here", "Run `task-db doctor` instead.")
     return page(request, "health", findings=_overview(request).findings_now())
+
+
+def _aftermath(request: Request) -> str:
+    """What a cancel did to other tasks, from the counts that it redirected with."""
+    labels = {"also": "Also cancelled", "unblocked": "No longer blocked", "stuck": "Stuck behind a cancelled task"}
+    counts = {label: request.query_params.get(name, "")[:10] for name, label in labels.items()}
+    return " ".join(f"{label}: {int(count):,}." for label, count in counts.items() if count.isdecimal())
 
 
 def _overview(request: Request) -> Overview:
