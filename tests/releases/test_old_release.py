@@ -182,3 +182,21 @@ def test_every_import_path_in_the_old_docs_still_imports(release):
     assert {"taskdb.types.Status", "taskdb.queue_types.Claim"} <= paths
     for path in sorted(paths):
         resolve_name(path)
+
+
+def test_the_slices_of_the_old_release_follow_their_story(release, home):
+    def add(*arguments):
+        return release.cli("add", *arguments, "--json").json["id"]
+
+    assert release.cli("init", "--agent", "ada").status == 0
+    plain = add("Plain", "--priority", "normal")
+    story = add("Story", "--kind", "story", "--priority", "high", "--status", "in_progress")
+    follows, own = add("Follows", "--parent", story), add("Own", "--parent", story, "--priority", "normal")
+    assert release.cli("update", story, "--status", "paused").status == 0
+
+    with Client("ada") as ada:
+        assert [task["id"] for task in ada.ready()["items"]] == [plain]
+        ada.start(story)
+        assert [task["id"] for task in ada.ready()["items"]] == [follows, plain, own]
+    assert release.cli("done", follows, own).status == 0
+    assert release.cli("done", story, "--json").json["items"][0]["changed"]

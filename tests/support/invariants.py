@@ -22,7 +22,8 @@ HOLDERS = {
 }
 STORIES = {
     "a task ranks by neither its own priority nor its story's": """
-        SELECT t.id FROM tasks_internal.all_tasks() t LEFT JOIN tasks_internal.all_tasks() story ON story.id = t.parent_id
+        SELECT t.id FROM tasks_internal.all_tasks() t
+        LEFT JOIN tasks_internal.all_tasks() story ON story.id = t.parent_id
         WHERE 3 - t.urgency <> coalesce(nullif(t.priority, 0), story.priority, 0)""",
     "a paused story has a slice that is not blocked": """
         SELECT t.id FROM tasks.tasks t JOIN tasks.tasks story ON story.id = t.parent_id

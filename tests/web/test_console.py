@@ -109,3 +109,15 @@ def test_a_cookie_needs_its_forms_key_is_no_api_token_and_ends_at_sign_out(http,
     assert "noted down" in browser.post(f"/tasks/{task}/note", data={"key": key, "text": "noted down"}).text
     browser.post("/logout", data={"key": key})
     assert http().get("/", cookies=cookies).url.endswith("/login")
+
+
+def test_the_console_marks_an_empty_story_and_counts_what_a_cancel_takes(http, site, ada):
+    story, browser = ada.add("story", kind="story")["id"], http()
+    board = browser.get(site.sign_in_link).text
+    assert "needs slices" in board
+    ada.add("slice", parent_id=story)
+    ada.add("after", depends_on=[story])
+    assert "Open slices that go with it: 1." in browser.get(f"/tasks/{story}").text
+    key = re.search(r'name="key" value="(\w+)"', board)[1]
+    answer = browser.post(f"/tasks/{story}/cancel", data={"key": key}).text
+    assert "Also cancelled: 1. Stuck behind a cancelled task: 1." in answer
