@@ -55,7 +55,9 @@ def written(task: Written) -> Result:
         "stuck": _titles(task.get("stuck", [])),
     }
     totals = ("also_cancelled_total", "stuck_total")
-    return row(task) | present({**task, **more}, "existed", "proposed", "every", "next_turn", "warnings", *more, *totals)
+    return row(task) | present(
+        {**task, **more}, "existed", "proposed", "every", "next_turn", "warnings", *more, *totals
+    )
 
 
 def _titles(others: list[Reference]) -> list[Result]:
