@@ -255,3 +255,11 @@ def test_an_order_is_checked_into_review_but_never_landed(night, ada, bob):
 def test_a_cancel_stops_the_agent_and_keeps_its_work(night, ada):
     task = night.add("touch half; task-db cancel $TASKS_TASK_ID; sleep 100")
     assert (night.work(), night.files(f"task-db/{task[:8]}"), night.leftovers()) == ({"cancelled": 1}, {"half"}, (0, 1))
+
+
+def test_a_slice_of_an_urgent_story_may_repair_a_red_tip(night, ada):
+    night.commit({"broken": ""})
+    story = ada.add("Repair", kind="story", priority="urgent")["id"]
+    night.add("rm broken", parent_id=story)
+    night.work()
+    assert ada.show(story)["status"] == "completed"
