@@ -89,8 +89,8 @@ def _hidden(brief: Brief) -> Iterator[str]:
     if elsewhere := brief["in_progress_elsewhere"]:
         yield f"In progress in other repositories, not shown: {elsewhere} (`task-db brief --all-repos`)."
     if namesakes := brief["namesake_tasks"]:
-        name = brief["repo"]
-        yield f"Of another repository that is also called {name}, not shown: {namesakes:,} (`task-db list --repo {name}`)."
+        name, command = brief["repo"], f"`task-db list --repo {brief['repo']}`"
+        yield f"Of another repository that is also called {name}, not shown: {namesakes:,} ({command})."
 
 
 def _count(section: BriefSection | BriefAnswers, shown: int = 0) -> str:
