@@ -583,6 +583,8 @@ class BriefItem(TypedDict):
     # Of a task that has ended: its summary, the reason why it failed or its last note; and where its code is.
     words: NotRequired[str | None]
     branch: NotRequired[str | None]
+    # Of a story.
+    attention: NotRequired[Attention]
 
 
 class BriefSection(TypedDict):
@@ -648,6 +650,8 @@ class Brief(TypedDict):
     finished: BriefSection
     failed: BriefSection
     overdue: BriefSection
+    # Those that are empty, or whose slices have ended without ending them.
+    stories: BriefSection
     in_progress: BriefSection
     in_progress_elsewhere: int
     # The open tasks of other repositories with the same short name, up to 1,000.

@@ -61,6 +61,7 @@ def test_a_task_whose_session_died_is_still_the_one_in_hand(store, ada):
     ada.claim(task, lease=60)
     store.move_clock("2 minutes")
     assert in_order(text_of(ada), "Last worked on", "Half done", "status: pending", "The details", "went silent")
+    assert "claimed" not in text_of(ada)
 
 
 def test_what_a_teammate_left_is_not_in_hand(admin, ada, bob):
@@ -102,6 +103,13 @@ def test_the_look_back_includes_the_archive_and_keeps_to_the_repository(store, a
     assert titles == {"finished": ["Just now", "Archived"], "failed": ["Broken"], "overdue": ["Late"]}
     assert "Broken: No disk" in brief_text(brief)
     assert {task["content"] for task in ada.list(status="open", due_before="today")["items"]} == {"Late", "Far"}
+
+
+def test_a_story_lends_its_priority_and_is_listed_once_it_has_no_open_slice(ada):
+    story = ada.add("Story", kind="story", priority=3)["id"]
+    assert "Story (urgent, needs slices)" in text_of(ada)
+    ada.add("Slice", parent_id=story)
+    assert ("Slice (urgent)" in text_of(ada), "needs slices" in text_of(ada)) == (True, False)
 
 
 def test_remembered_facts_come_with_their_author(ada):

@@ -38,10 +38,11 @@ def _standing(task: BriefInHand) -> Iterator[str]:
             "If its session is gone, a claim with take_over gets the task now."
         )
     if task["checked"]:
-        yield "checked: a worker completes it, once its checks pass. A submitted result is only a proposal."
+        yield "checked: only a worker completes it, once its checks pass. A submitted result is a proposal to it."
     yield from (f"blocked: {shortened(reason, 200)}" for reason in task["blocked_by"])
     if task["branch"]:
-        yield f"git branch: {task['branch']}"
+        where = " (in its worker's worktree, which `git worktree list` shows)" if task["checked"] else ""
+        yield f"git branch: {task['branch']}{where}"
 
 
 def _work(task: BriefInHand, allowance: Allowance) -> Iterator[str]:

@@ -30,6 +30,7 @@ def brief_lines(brief: Brief, allowance: Allowance) -> Iterator[str]:
     yield from lists.section("Overdue", "overdue", brief["overdue"], "list --status open --due-before today")
     yield from lists.section("Paused", "paused", brief["paused"], "list --status paused")
     yield from lists.section("Ready", "ready", brief["ready"], "ready")
+    yield from lists.section("Stories with no open slice", "stories", brief["stories"], "list --kind story")
     yield from lists.section("Finished this week", "finished", brief["finished"], "digest --since 7d")
     if hidden := list(_hidden(brief)):
         yield from ("", *hidden)

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from taskdb.types import BriefItem
 
 PRIORITY_NAMES = ("", "normal", "high", "urgent")
+STORY_MARKS = {"empty": "needs slices", "failed": "a slice failed", "finished": "all slices done"}
 
 
 def local_time(moment: str) -> str:
@@ -33,6 +34,7 @@ def task_line(item: BriefItem, with_branch: bool = True) -> str:
         return f"{item['id'][:8]} [untrusted inbox task; text withheld]"
     facts = (
         PRIORITY_NAMES[item["priority"]] if item["priority"] > 1 else None,
+        STORY_MARKS.get(item.get("attention") or ""),
         "blocked" if item["blocked"] else None,
         "stale" if item["stale"] else None,
         "suspended" if item["suspended"] else None,

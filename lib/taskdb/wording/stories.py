@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-_MARKS = {"empty": "needs slices", "failed": "a slice failed", "finished": "all slices done"}
+from taskdb.brief.words import STORY_MARKS
+
 _ADVICE = {
     "empty": "It has no slice to work on. Add one, or complete or cancel the story.",
     "failed": "Its slices have ended, but not all went well. Retry those that didn't, or complete the story as it is.",
@@ -12,7 +13,7 @@ _ADVICE = {
 
 
 def attention_mark(task: Mapping[str, Any]) -> str | None:
-    return _MARKS.get(task.get("attention") or "")
+    return STORY_MARKS.get(task.get("attention") or "")
 
 
 def attention_advice(task: Mapping[str, Any]) -> str | None:

@@ -9,7 +9,8 @@ BEGIN
     END IF;
     RETURN jsonb_build_object('id', task.id, 'untrusted', false,
         'content', tasks_internal.clip(task.content, title_length),
-        'priority', task.priority, 'blocked', task.blocked, 'stale', task.stale, 'due', tasks_internal.due_json(task),
+        'priority', 3 - task.urgency, 'blocked', task.blocked, 'stale', task.stale,
+        'due', tasks_internal.due_json(task),
         'typed', task.type IS NOT NULL, 'order', task.is_order, 'suspended', tasks_internal.is_suspended(task));
 END $$;
 
@@ -23,7 +24,7 @@ BEGIN
     IF story -> 'untrusted' = 'false' AND NOT tasks_internal.is_untrusted(task.source) THEN
         item := item || jsonb_build_object('story', tasks_internal.clip(story ->> 'content', 60));
     END IF;
-    IF (tasks_internal.attempt_of(task.id, task.attempt)).lease_seconds IS NOT NULL
+    IF task.holder IS NOT NULL AND (tasks_internal.attempt_of(task.id, task.attempt)).lease_seconds IS NOT NULL
         AND NOT tasks_internal.is_untrusted(task.source)
     THEN
         item := item || jsonb_build_object('attempt', task.attempt, 'session', task.session,
@@ -73,6 +74,17 @@ DECLARE
 BEGIN
     RETURN tasks_internal.brief_page(
         (SELECT jsonb_agg(tasks_internal.brief_item(task, 60)) FROM unnest(waiting[:3]) task), cardinality(waiting));
+END $$;
+
+CREATE OR REPLACE FUNCTION tasks_internal.brief_stories(here text) RETURNS jsonb
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    stories constant tasks.tasks[] := ARRAY(SELECT s FROM tasks_internal.stories_needing_attention(here) s);
+BEGIN
+    RETURN tasks_internal.brief_page(
+        (SELECT jsonb_agg(tasks_internal.brief_item(story, 100) || CASE WHEN tasks_internal.is_untrusted(story.source)
+            THEN '{}' ELSE jsonb_build_object('attention', tasks_internal.attention_of(story)) END)
+         FROM unnest(stories[:3]) story), cardinality(stories));
 END $$;
 
 -- The owner's answers of the past week to the caller's questions, on tasks that are still open. Newest first.
@@ -144,6 +156,7 @@ BEGIN
         'finished', tasks_internal.brief_ended(live, archived, 'completed', keys, 5),
         'failed', tasks_internal.brief_ended(live, archived, 'failed', keys, 3),
         'overdue', tasks_internal.brief_overdue(live, keys, 3),
+        'stories', tasks_internal.brief_stories(here),
         'profile', request.profile,
         'repo', tasks_internal.repo_name(here),
         'in_progress', tasks_internal.brief_page(active, greatest(active_here, jsonb_array_length(active)))
