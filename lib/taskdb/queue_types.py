@@ -268,3 +268,31 @@ class Team(TypedDict, total=False):
     warnings: list[str]
     released: int
     removed: bool
+
+
+class Share(TypedDict):
+    repo: str
+    repo_path: str | None
+    # Whose new tasks it covers. The owner's covers every member's.
+    shared_by: str
+    shared_at: str
+    team: str
+    members: list[str]
+    # Agents that are added later join it.
+    everyone: bool
+
+
+class UnmovedTask(TypedDict):
+    id: str
+    reason: str
+
+
+class Shared(TypedDict):
+    repo: str
+    repo_path: str | None
+    # The team that gets the caller's new tasks now.
+    team: str | None
+    shares: list[Share]
+    moved: int
+    left: list[UnmovedTask]
+    warnings: list[str]

@@ -9,6 +9,7 @@ from task_mcp import compact
 from task_mcp.core import Paged
 from task_mcp.memory import Remember
 from task_mcp.session import Session
+from task_mcp.sharing import Share
 from task_mcp.tool import ADDS, CHANGES, READS, Objects, Result, Tool, described, one_of, parsed
 from taskdb.types import Graph
 
@@ -115,4 +116,4 @@ class Retry(Tool):
         return compact.written(client.retry(self.task_id, self.note))
 
 
-TOOLS: list[type[Tool]] = [Search, Events, Digest, Plan, Depend, Retry, Remember]
+TOOLS: list[type[Tool]] = [Search, Events, Digest, Plan, Depend, Retry, Remember, Share]

@@ -11,3 +11,14 @@ CREATE INDEX tasks_by_holder ON tasks.tasks (holder, started_at)
 -- A lane now has its repository's name in lower case.
 UPDATE tasks.tasks SET lane = overlay(lane PLACING lower(repo COLLATE "C") FROM strpos(lane, '/') + 1)
 WHERE repo <> lower(repo COLLATE "C");
+
+ALTER TABLE tasks_internal.teams ADD made_for text, ADD made_by text, ADD has_everyone boolean NOT NULL DEFAULT false;
+
+CREATE TABLE tasks_internal.shares (
+    shared_by text NOT NULL,
+    repo text NOT NULL,
+    repo_path text,
+    team text NOT NULL REFERENCES tasks_internal.teams ON DELETE CASCADE,
+    shared_at timestamptz NOT NULL,
+    UNIQUE NULLS NOT DISTINCT (shared_by, repo, repo_path)
+);

@@ -77,6 +77,9 @@ def call_everything(admin, ada, bob, cy, owner):
     ada.claim_many(again=True)
     ada.heartbeat_many(held), ada.submit_many([*held, held[0] | {"attempt": 99}])
 
+    ada.add("an order", repo="acme/api", review=True, assignee="bob")
+    ada.share("acme/api", ["bob"], existing=True), ada.shares()
+
     fact = ada.remember("The first test needs a database")
     ada.facts(), ada.search("first"), ada.retry_many([fact["id"]]), ada.forget(fact["id"]), ada.remember("Use tabs")
 

@@ -41,6 +41,7 @@ SECTIONS = {
         "store": ["init", "db"],
         "agents": ["agent", "project"],
         "teams": ["team"],
+        "share": ["share"],
         "hosts": ["setup"],
         "hook": ["hook"],
         "inbox": ["inbox"],

@@ -11,6 +11,7 @@ from taskdb.cli.consequences import consequences
 from taskdb.cli.output import count, paint
 from taskdb.cli.table import Cell, screen_width, table
 from taskdb.wording.facts import every_words, next_turn_words, wait_mark
+from taskdb.wording.repos import repo_label
 from taskdb.wording.stories import attention_mark, rank
 from taskdb.wording.terms_text import conditions, criteria_lines, review_line
 
@@ -157,11 +158,17 @@ def _row(task: Task, prefix: str) -> list[Cell]:
         (task["id"][:8], "dim"),
         (task["status"], STATUS_STYLES.get(task["status"])),
         (_priority(task), (None, None, "yellow", "red")[rank(task)]),
-        clip(task["project"] or task["repo"] or "", 20),
+        clip(task["project"] or _repo_cell(task), 20),
         clip(task["assignee"] or (task["holder"] if task["holder"] != task["created_by"] else None) or "", 16),
         local_time(task["due"])[:10] if task["due"] else "",
         (prefix + title(task), "bold" if task["kind"] == "story" else None),
     ]
+
+
+def _repo_cell(task: Task) -> str:
+    """The end of the path, which tells namesakes apart, if it fits."""
+    label = "/".join(repo_label(task).split("/")[-2:])
+    return label if len(label) <= 20 else task["repo"] or ""
 
 
 def _as_tree(tasks: Sequence[Task]) -> Iterator[tuple[Task, str]]:

@@ -12,6 +12,7 @@ from taskdb.client.questions import QuestionCalls
 from taskdb.client.results import ResultCalls
 from taskdb.client.runs import RecordCalls
 from taskdb.client.sessions import SessionCalls
+from taskdb.client.sharing import SharingCalls
 
 __all__ = ["Admin", "Client"]
 
@@ -27,6 +28,7 @@ class Client(
     QuestionCalls,
     RecordCalls,
     FactCalls,
+    SharingCalls,
     DigestCalls,
 ):
     """A task store, as one agent.

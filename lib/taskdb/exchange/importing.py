@@ -46,14 +46,19 @@ def import_tasks(
     *,
     dry_run: bool = False,
     project: str | None = None,
+    default_repo: str | None = None,
     date_order: Literal["dmy", "mdy"] | None = None,
     encoding: str | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Imported:
-    """Import a file, a Backlog.md folder or `-`, all or nothing. `progress` gets the tasks sent and their total."""
+    """Import a file, a Backlog.md folder or `-`, all or nothing. `progress` gets the tasks sent and their total.
+
+    If `default_repo` is shared, the tasks that name no repository go into it, and so to its team.
+    """
     if date_order not in (None, "dmy", "mdy"):
         raise Invalid(f"unknown date order {date_order!r}", "Use dmy or mdy.")
     importer = client.whoami()["profile"]
+    shared = {"session": client.session, "default_repo": default_repo}
     outcomes: Counter[str] = Counter()
     with tempfile.TemporaryFile() as spool:
         with open_entries(os.fspath(path), file_format, encoding) as (file_format, entries):
@@ -62,7 +67,7 @@ def import_tasks(
                 staging.add(entry)
         # A dry run does everything and takes it back, so it can't disagree with the real one.
         with transaction(client, keep=not dry_run) as connection:
-            for batch, result in _send(connection, staging.batches(), client.session):
+            for batch, result in _send(connection, staging.batches(), shared):
                 for repair in result["repairs"]:
                     batch[repair["entry"] - 1][0].repairs.append(repair["message"])
                 for (node, _), outcome in zip(batch, result["outcomes"], strict=True):
@@ -98,12 +103,14 @@ def _send_links(connection: driver.Connection, staging: Staging, session: str | 
             node.repairs.append(f"Dropped its link to {link['to'][:80]!r}, which is no other task in this store.")
 
 
-def _send(connection: driver.Connection, batches: Iterator[Batch], session: str | None) -> Iterator[tuple[Batch, Any]]:
+def _send(
+    connection: driver.Connection, batches: Iterator[Batch], shared: dict[str, Any]
+) -> Iterator[tuple[Batch, Any]]:
     """The next batch is prepared while the store works on this one."""
 
     def prepare() -> tuple[Batch, tuple[str, list[str]]]:
         batch = next(batches, [])
-        args = {"tasks": [task for _, task in batch], "session": session}
+        args = {"tasks": [task for _, task in batch], **shared}
         try:
             return batch, statement_for("task_import", args, None)
         except Invalid:

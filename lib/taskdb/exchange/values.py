@@ -198,9 +198,10 @@ def _disown(entry: Entry, status: str, importer: str) -> str:
     task = entry.fields
     if (creator := task.pop("created_by", importer)) != importer:
         entry.keep("created_by", creator)
-    if (scope := task.pop("scope", "personal")) != "personal":
-        entry.keep("scope", scope)
-        entry.repairs.append(f"It was a {scope} task, and is now a personal one.")
+    # A task that was personal says so, and stays out of a shared repository's team.
+    if task.get("scope", "personal") != "personal":
+        entry.keep("scope", scope := task.pop("scope"))
+        entry.repairs.append(f"It was a {scope} task, and is now a personal one, unless you share its repository.")
     holder = task.pop("holder", importer)
     takers = as_list(task.get("assignee")) or as_list(task.get("allowed_profiles")) or [importer]
     is_held = status == "in_progress" and task.get("kind") != "story"

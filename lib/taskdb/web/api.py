@@ -47,6 +47,7 @@ ROUTES: dict[str, dict[str, Callable[..., Any]]] = {
         "POST /inbox": Client.receive,
     },
     "Facts": {"POST /facts": Client.remember, "GET /facts": Client.facts, "DELETE /facts/{id}": Client.forget},
+    "Sharing": {"POST /shares": Client.share, "GET /shares": Client.shares},
     "Queue": {
         "POST /tasks/{id}/heartbeat": Client.heartbeat,
         "POST /tasks/{id}/submit": Client.submit,

@@ -5,6 +5,7 @@ from typing import Any
 
 from taskdb.brief import PRIORITY_NAMES, local_time
 from taskdb.fields import FIELDS, Shape
+from taskdb.wording.repos import repo_label
 
 _LINK_WORDS = {
     "relates": ("relates to", "relates to"),
@@ -17,7 +18,7 @@ def field_facts(task: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     """Empty fields are left out, and so are those that an older store doesn't have."""
     for field in FIELDS:
         if field.label and (value := task.get(field.key)):
-            yield field.label, _as_text(value, field.shape)
+            yield field.label, repo_label(task) if field.key == "repo" else _as_text(value, field.shape)
         elif field.key == "priority" and (inherited := task.get("effective_priority")):
             yield "Priority", f"{PRIORITY_NAMES[inherited]}, from its story"
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 from datetime import datetime
 from typing import TYPE_CHECKING
 
+from taskdb.wording.repos import repo_label
+
 if TYPE_CHECKING:
     from taskdb.owner_types import WorkerRun
 
@@ -27,7 +29,7 @@ def clock_time(moment: str) -> str:
 
 
 def worker_name(worker: WorkerRun) -> str:
-    place = " → ".join(filter(None, (worker["repo"], worker["branch"])))
+    place = " → ".join(filter(None, (repo_label(worker), worker["branch"])))
     return worker["profile"] + (f" on {worker['host']}" if worker["host"] else "") + (f", {place}" if place else "")
 
 

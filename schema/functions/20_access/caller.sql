@@ -117,12 +117,13 @@ BEGIN
     END IF;
 END $$;
 
--- What "team" means as a scope when no team is named.
+-- What "team" means as a scope when no team is named. Teams that `share` made don't count.
 CREATE OR REPLACE FUNCTION tasks_internal.only_team() RETURNS text
 LANGUAGE plpgsql AS $$
 DECLARE
     teams constant text[] := ARRAY(
-        SELECT substr(name, 2) FROM unnest(tasks_internal.caller_names()) name WHERE name LIKE '#%' ORDER BY name);
+        SELECT substr(name, 2) FROM unnest(tasks_internal.caller_names()) name
+        WHERE name LIKE '#%' AND name <> ALL (tasks_internal.sharing_teams(unasked => false)) ORDER BY name);
 BEGIN
     IF cardinality(teams) <> 1 THEN
         PERFORM tasks_internal.refuse('invalid', 'a team task needs a team', hint => CASE teams

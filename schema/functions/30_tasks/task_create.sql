@@ -96,6 +96,9 @@ BEGIN
     IF args ?| tasks_internal.term_keys() THEN
         task := tasks_internal.hook_before_add(request, task, args);
     END IF;
+    IF task.repo IS NOT NULL AND concat(args ->> 'scope', args ->> 'team') = '' THEN
+        task := tasks_internal.as_shared(task, coalesce(here, tasks_internal.repo_spelling(task.repo, task.repo_path)));
+    END IF;
     PERFORM tasks_internal.check_task(request, NULL, task);
 
     IF task.source = 'inbox' AND task.correlation_id IS NOT NULL THEN

@@ -31,12 +31,13 @@ BEGIN
     END IF;
 END $$;
 
--- A team task that names no team belongs to the caller's only one.
+-- A team task that names no team belongs to the one that its repository is shared with, or the caller's only one.
 CREATE OR REPLACE FUNCTION tasks_internal.with_team(task tasks.tasks) RETURNS tasks.tasks
 LANGUAGE plpgsql AS $$
 BEGIN
     IF task.scope = 'team' AND task.team IS NULL THEN
-        task.team := tasks_internal.only_team();
+        task.team := coalesce(tasks_internal.shared_team(tasks_internal.repo_spelling(task.repo, task.repo_path)),
+            tasks_internal.only_team());
     END IF;
     RETURN task;
 END $$;

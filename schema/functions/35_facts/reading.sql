@@ -32,7 +32,10 @@ DECLARE
 BEGIN
     FOR fact IN
         SELECT id, text, author, length(text) + length(author) + 16 AS cost FROM (
-            SELECT DISTINCT ON (tasks_internal.fact_key(text)) * FROM unnest(facts) WHERE NOT held
+            SELECT DISTINCT ON (tasks_internal.fact_key(text)) * FROM unnest(facts)
+            -- Otherwise anybody could steer an agent by sharing a repository with it.
+            WHERE NOT held AND (author = tasks_internal.name_in_role() OR left(viewers, 1) <> '#'
+                OR viewers NOT IN (SELECT unnest(tasks_internal.sharing_teams(unasked => true))))
             ORDER BY tasks_internal.fact_key(text), viewers <> '*', created_at DESC) said_once
         ORDER BY viewers <> '*', created_at DESC, id
     LOOP

@@ -63,14 +63,15 @@ BEGIN
     RETURN tasks_internal.required_text_arg(jsonb_build_object('text', words), 'text', 500);
 END $$;
 
--- The owner's fact is for every agent, and an agent's for itself. What a worker's agent learns from a task is for those
+-- The owner's fact is for every agent, and an agent's for itself or the team that it shares with.
+-- What a worker's agent learns from a task is for those
 -- who see that task, as a note would be. Strangers meet in an order or a fleet task, so there it stays its own.
 CREATE OR REPLACE FUNCTION tasks_internal.viewers_of_fact(request tasks_internal.request, run tasks.tasks, here text)
 RETURNS text LANGUAGE sql STABLE AS $$
     SELECT CASE WHEN tasks_internal.is_worker_session(request.session)
             THEN CASE WHEN NOT run.is_order AND run.scope <> 'fleet' THEN run.viewers ELSE request.profile END
         WHEN request.profile = 'owner' THEN '*'
-        ELSE request.profile END
+        ELSE coalesce('#' || tasks_internal.shared_team(here), request.profile) END
 $$;
 
 -- The limits are each author's own, so that nobody can use up another's, or count hidden facts by them.

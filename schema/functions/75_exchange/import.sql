@@ -1,4 +1,5 @@
--- Importing a batch of tasks as the caller's personal ones. Several batches in one transaction make one import.
+-- Importing a batch of tasks as the caller's personal ones, or in a shared repository as the team's. Several batches in
+-- one transaction make one import.
 --
 -- An entry names its story and prerequisites by key, and comes after them. The store wins: a task that it has, or
 -- had, is left alone. A link to a task that is hidden or missing is left out and reported, the same for both.
@@ -155,8 +156,9 @@ CREATE OR REPLACE FUNCTION tasks.task_import(args jsonb) RETURNS jsonb
 -- The search index takes new words in bulk, and is cheaper the more there are at once.
 LANGUAGE plpgsql SECURITY DEFINER SET work_mem = '64MB' SET gin_pending_list_limit = '16MB' AS $$
 DECLARE
-    request constant tasks_internal.request := tasks_internal.begin_request(args, '{tasks,links,session}');
-    entries constant jsonb[] := tasks_internal.objects_arg(args, 'tasks', 10000);
+    request constant tasks_internal.request := tasks_internal.begin_request(args, '{tasks,links,default_repo,session}');
+    here constant text := tasks_internal.repo_arg(args, 'default_repo');
+    entries jsonb[] := tasks_internal.objects_arg(args, 'tasks', 10000);
     ids jsonb;
     stored_tasks tasks.tasks[];
     places jsonb;
@@ -166,6 +168,11 @@ DECLARE
 BEGIN
     PERFORM tasks_internal.lock_named('profile ' || request.profile);
     PERFORM tasks_internal.lock_named('dependencies');
+    -- Imported tasks have no repository unless they name one, or are brought into one that is shared.
+    IF tasks_internal.shared_team(here) IS NOT NULL THEN
+        entries := ARRAY(
+            SELECT CASE WHEN e ? 'scope' THEN e ELSE jsonb_build_object('repo', here) || e END FROM unnest(entries) e);
+    END IF;
     ids := tasks_internal.ids_for_import(request.profile, entries);
     stored_tasks := tasks_internal.lock_for_import(ARRAY(SELECT value::uuid FROM jsonb_each_text(ids)));
     places := tasks_internal.places_for_import(entries, ids, stored_tasks);

@@ -43,16 +43,20 @@ LANGUAGE sql IMMUTABLE AS $$
         created_at,updated_at,started_at,finished_at,archived_at}'::text[]
 $$;
 
--- A task that has only these labels. No key sets its creator, scope or holder, so an import can't forge those.
+-- A task that has only these labels. No key sets its creator, team or holder, so an import can't forge those. Its
+-- scope can only be "personal", which keeps it out of a shared repository's team.
 CREATE OR REPLACE FUNCTION tasks_internal.labelled_task(request tasks_internal.request, labels jsonb)
 RETURNS tasks.tasks LANGUAGE plpgsql AS $$
 DECLARE
     task tasks.tasks := tasks_internal.blank_task(request.profile, 'import');
 BEGIN
-    PERFORM tasks_internal.check_keys(labels, '{status,held,series}'::text[] || tasks_internal.imported_fields());
+    PERFORM tasks_internal.check_keys(labels, '{status,scope,held,series}'::text[] || tasks_internal.imported_fields());
     task.status := tasks_internal.parse_status(coalesce(labels ->> 'status', 'pending'));
     -- The kind comes after the check, because the hierarchy is judged once the story is known.
-    task := tasks_internal.with_fields(task, labels - 'kind');
+    task := tasks_internal.with_fields(task, labels - '{kind,scope}'::text[]);
+    IF tasks_internal.choice_arg(labels, 'scope', '{personal}') IS NULL THEN
+        task := tasks_internal.as_shared(task, tasks_internal.repo_spelling(task.repo, task.repo_path));
+    END IF;
     PERFORM tasks_internal.check_task(request, NULL, task);
     task.kind := nullif(tasks_internal.choice_arg(labels, 'kind', '{story,slice}'), 'slice');
     task.series := tasks_internal.uuid_or_null(labels ->> 'series');

@@ -17,12 +17,15 @@ CREATE OR REPLACE FUNCTION tasks_internal.as_imported_slice(
 BEGIN
     IF task.kind = 'story' THEN
         PERFORM tasks_internal.refuse('invalid', 'stories don''t nest', hint => 'Leave out its kind.');
-    ELSIF story.kind = 'story' AND story.scope = 'personal' AND tasks_internal.may_edit(request, story)
+    ELSIF story.kind = 'story' AND tasks_internal.may_edit(request, story)
+        AND (story.scope = 'personal' OR story.team = task.team OR story_is_new)
         AND (story.finished_at IS NULL OR task.finished_at IS NOT NULL)
     THEN
         task.kind := 'slice';
         task.parent_id := story.id;
         task.blocked := tasks_internal.holds_back_slices(story);
+        task.scope := story.scope;
+        task.team := story.team;
     ELSIF story_is_new AND story.id IS NOT NULL THEN
         PERFORM tasks_internal.refuse('invalid', 'its parent is not a story, or has ended before it',
             hint => 'Give the parent the kind "story", and an open status while a slice is open.');

@@ -2,7 +2,7 @@
 
 CREATE OR REPLACE FUNCTION tasks_internal.team_json(team tasks_internal.teams) RETURNS jsonb
 LANGUAGE sql STABLE AS $$
-    SELECT to_jsonb(team) || jsonb_build_object('members',
+    SELECT jsonb_build_object('name', team.name, 'created_at', team.created_at, 'members',
         ARRAY(SELECT profile FROM tasks_internal.team_members m WHERE m.team = team.name ORDER BY profile))
 $$;
 

@@ -185,6 +185,10 @@ COMMENT ON COLUMN tasks_internal.tokens.hash IS 'The token''s SHA-256, in hex.';
 
 COMMENT ON TABLE tasks_internal.teams IS 'The teams.';
 
+COMMENT ON COLUMN tasks_internal.teams.made_for IS 'The key of the repository, if `share` made this team.';
+COMMENT ON COLUMN tasks_internal.teams.has_everyone IS 'Agents that are added later join it.';
+COMMENT ON TABLE tasks_internal.shares IS 'The repositories whose new tasks are a team''s.';
+COMMENT ON COLUMN tasks_internal.shares.shared_by IS 'Whose new tasks it covers. The owner''s covers every member''s.';
 COMMENT ON TABLE tasks_internal.team_members IS
     'Who is in which team. A member may be named before its profile exists.';
 

@@ -112,6 +112,8 @@ CREATE POLICY own_or_teams ON tasks_internal.staged_blobs
 
 CREATE POLICY own ON tasks_internal.restored_entries USING (profile = (SELECT (tasks_internal.caller()).name));
 
+CREATE POLICY own_or_owners ON tasks_internal.shares USING (shared_by IN (tasks_internal.name_in_role(), 'owner'));
+
 CREATE POLICY readable ON tasks.schema_version FOR SELECT USING (true);
 
 CREATE POLICY managed ON tasks_internal.client_projects

@@ -13,6 +13,7 @@ import click
 from taskdb.base.terminal_text import lines, one_line
 from taskdb.cli.options import client, json_option
 from taskdb.cli.output import count, show
+from taskdb.git_repo import current_repo
 
 if TYPE_CHECKING:
     from taskdb.exchange import Imported
@@ -47,7 +48,7 @@ def import_(file: str, as_json: bool, **options: Any) -> None:
     from taskdb.exchange import import_tasks
 
     with _tuned_for_bulk(), _progress_bar() as progress:
-        result = import_tasks(client(), file, progress=progress, **options)
+        result = import_tasks(client(), file, default_repo=current_repo(), progress=progress, **options)
     show(result, as_json, _imported)
 
 
