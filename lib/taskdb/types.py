@@ -616,6 +616,7 @@ class BriefSetback(TypedDict):
 class BriefNote(TypedDict):
     author: str
     text: str
+    age_seconds: int
 
 
 class BriefInHand(BriefItem):
@@ -631,7 +632,8 @@ class BriefInHand(BriefItem):
     criteria: list[str]
     sent_back: str | None
     checked: bool
-    lease_ends_at: str | None
+    # Since its claim was last renewed, if that is known.
+    silent_seconds: int | None
     progress: str | None
     last_setback: BriefSetback | None
     blocked_by: list[str]

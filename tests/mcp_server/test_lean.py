@@ -53,5 +53,5 @@ def test_a_day_needs_no_other_tool_or_argument(cli, owner):
         return (await call("task_brief"))["brief"]
 
     brief = with_client(work, "--tools", "lean")
-    for part in ("Mail", "Hashed tokens", "HTML? → No", "A bug came up", "Run make db first"):
+    for part in ("Mail", "Hashed tokens", "has answered: No", "A bug came up", "Run make db first"):
         assert part in brief

@@ -64,6 +64,14 @@ def test_a_task_whose_session_died_is_still_the_one_in_hand(store, ada):
     assert "claimed" not in text_of(ada)
 
 
+def test_a_new_session_is_told_how_long_the_holder_has_been_silent(store):
+    old = store.client("ada", session="old")
+    old.claim(task := old.add("Held")["id"]), old.note(task, "half")
+    store.move_clock("25 minutes")
+    text = text_of(store.client("ada", session="new"))
+    assert in_order(text, "last heard from 25 minutes ago", "take_over", "note, 25 minutes ago: half")
+
+
 def test_what_a_teammate_left_is_not_in_hand(admin, ada, bob):
     admin.add_team("web", ["ada", "bob"])
     task = ada.add("Theirs", scope="team", team="web")["id"]

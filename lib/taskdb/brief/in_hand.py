@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from taskdb.base.terminal_text import one_line
-from taskdb.brief.words import local_time, shortened, task_line
+from taskdb.brief.words import shortened, task_line
 
 if TYPE_CHECKING:
     from taskdb.brief.allowance import Allowance
@@ -32,13 +32,17 @@ def in_hand_lines(task: BriefInHand, reader: str, allowance: Allowance) -> list[
 def _standing(task: BriefInHand) -> Iterator[str]:
     if task["status"] != "in_progress":
         yield f"status: {task['status']}, so nobody holds it. Work on it begins with a new claim."
-    elif "attempt" in task and not task["yours"] and task["lease_ends_at"]:
-        yield (
-            f"status: that claim lasts until {local_time(task['lease_ends_at'])}. "
-            "If its session is gone, a claim with take_over gets the task now."
-        )
+    elif "attempt" in task and not task["yours"]:
+        silent = task["silent_seconds"]
+        heard = "" if silent is None else f" It was last heard from {_ago(silent)}."
+        yield f"status: a session holds it.{heard} If that session is gone, a claim with take_over gets the task now."
+    if task["order"]:
+        yield "order: another agent asked for this, and reviews what is submitted."
     if task["checked"]:
-        yield "checked: only a worker completes it, once its checks pass. A submitted result is a proposal to it."
+        yield (
+            "checked: only a run of `task-db worker` completes it, after checking the branch. "
+            "The next such run takes it up by itself; a result submitted here is a proposal to it."
+        )
     yield from (f"blocked: {shortened(reason, 200)}" for reason in task["blocked_by"])
     if task["branch"]:
         where = " (in its worker's worktree, which `git worktree list` shows)" if task["checked"] else ""
@@ -72,7 +76,7 @@ def _history(task: BriefInHand, reader: str, allowance: Allowance) -> Iterator[s
         yield f"its reviewer sent it back: {shortened(task['sent_back'], allowance['setback'])}"
     for asked in task["answers"][::-1][: allowance["own_answers"]][::-1]:
         question, answer = (shortened(text or "", allowance["answer"]) for text in (asked["question"], asked["answer"]))
-        yield f"asked the owner: {question} → {answer}"
+        yield from (f"asked the owner: {question}", f"  the owner has answered: {answer}")
     if task["progress"]:
         yield f"progress: {task['progress']}"
     notes = task["latest_notes"][-allowance["notes"] :]
@@ -82,7 +86,16 @@ def _history(task: BriefInHand, reader: str, allowance: Allowance) -> Iterator[s
         is_latest = note is notes[-1]
         label = "latest note" if is_latest and task["notes_total"] > 1 else "note"
         author = "" if note["author"] == reader else f" by {note['author']}"
-        yield f"{label}{author}: {shortened(note['text'], allowance['latest_note' if is_latest else 'earlier_note'])}"
+        age = f", {_ago(note['age_seconds'])}" if note["age_seconds"] >= 600 else ""
+        length = allowance["latest_note" if is_latest else "earlier_note"]
+        yield f"{label}{author}{age}: {shortened(note['text'], length)}"
+
+
+def _ago(seconds: int) -> str:
+    for unit, size in (("days", 86400), ("hours", 3600), ("minutes", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds // size} {unit} ago"
+    return "a moment ago"
 
 
 def _setback(setback: BriefSetback, length: int) -> str:

@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 
 
 def brief_lines(brief: Brief, allowance: Allowance) -> Iterator[str]:
-    place = f" in {brief['repo']}" if brief["repo"] else ""
-    yield f"Tasks of {brief['profile']}{place}, from task-db."
+    place = f" in the repository {brief['repo']}" if brief["repo"] else ""
+    yield f"Tasks of {brief['profile']} (you){place}, from task-db."
     if not any(section["total"] for section in (brief["in_progress"], brief["paused"], brief["ready"])):
         yield "Nothing is in progress, paused or ready."
     if (in_hand := brief["in_hand"]) and in_hand["status"] != "in_progress":

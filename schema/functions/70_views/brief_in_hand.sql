@@ -21,6 +21,9 @@ LANGUAGE sql IMMUTABLE AS $$
         THEN left(value, max_length / 2) || '…' || right(value, (max_length - 1) / 2) ELSE value END
 $$;
 
+CREATE OR REPLACE FUNCTION tasks_internal.seconds_since(moment timestamptz) RETURNS bigint
+LANGUAGE sql AS $$ SELECT extract(epoch FROM tasks_internal.now() - moment)::bigint $$;
+
 -- The latest attempt that ended without a result and says why.
 CREATE OR REPLACE FUNCTION tasks_internal.last_setback(task tasks.tasks) RETURNS jsonb
 LANGUAGE sql STABLE AS $$
@@ -69,7 +72,10 @@ BEGIN
         'sent_back', tasks_internal.both_ends(spec #>> '{review,reason}', 2000),
         'checked', task.checked IS NOT NULL,
         'branch', tasks_internal.latest_branch(task.id),
-        'lease_ends_at', latest.lease_ends_at,
+        -- Each sign of life renews the lease, so its end tells when the last one was.
+        'silent_seconds', CASE WHEN latest.waiting_since IS NULL AND latest.status = 'running'
+                AND latest.lease_ends_at IS DISTINCT FROM latest.running_ends_at
+            THEN latest.lease_seconds + tasks_internal.seconds_since(latest.lease_ends_at) END,
         'progress', tasks_internal.clip(latest.progress_message, 300),
         'last_setback', tasks_internal.last_setback(task),
         'blocked_by', (tasks_internal.blocked_by(task))[:3],
@@ -82,7 +88,8 @@ BEGIN
             FROM (SELECT * FROM tasks.task_questions WHERE task_id = task.id AND answered_at IS NOT NULL
                 ORDER BY id DESC LIMIT 3) answered ORDER BY id),
         'latest_notes', ARRAY(
-            SELECT jsonb_build_object('author', author, 'text', tasks_internal.both_ends(text, 2000))
+            SELECT jsonb_build_object('author', author, 'text', tasks_internal.both_ends(text, 2000),
+                'age_seconds', tasks_internal.seconds_since(created_at))
             FROM tasks.task_notes WHERE task_id = task.id AND id = ANY (note_ids[:6]) ORDER BY id),
         'notes_total', cardinality(note_ids));
 END $$;
