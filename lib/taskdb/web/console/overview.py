@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from threading import Lock, Thread
 
+from fastapi import Request
+
 from taskdb.client import Client
 from taskdb.doctor import examine
 from taskdb.doctor.finding import Finding
@@ -55,6 +57,11 @@ class Overview:
         with self._examining:
             self._findings, self._examined_at = examine(), time.monotonic()
             return self._findings
+
+
+def overview_of(request: Request) -> Overview:
+    overview: Overview = request.app.state.overview
+    return overview
 
 
 def _count(client: Client) -> Throughput:

@@ -1,0 +1,1 @@
+-- A decision is bound to what was shown.

@@ -1,0 +1,1 @@
+-- The digest and commands on Telegram.
