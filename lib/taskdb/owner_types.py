@@ -1,4 +1,4 @@
-"""The shapes of tokens, activity, model runs, workers and the digest."""
+"""The shapes of tokens, activity, model runs, workers, the digest and redactions."""
 
 from typing import Any, Literal, NotRequired, TypedDict
 
@@ -171,3 +171,27 @@ class Digest(TypedDict):
     alerts: list[WorkerAlert]
     usage: UsageTotals
     totals: DigestTotals
+
+
+class RedactedPlace(TypedDict):
+    place: str
+    rows: int
+    tasks: list[str]
+
+
+class KeptPlace(RedactedPlace):
+    reason: str
+
+
+class UnreachedPlace(TypedDict):
+    place: str
+    reason: str
+    tasks: list[str]
+
+
+class Redaction(TypedDict):
+    dry_run: bool
+    rows: int
+    replaced: list[RedactedPlace]
+    kept: list[KeptPlace]
+    out_of_reach: list[UnreachedPlace]

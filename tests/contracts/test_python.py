@@ -34,6 +34,8 @@ SQL_ONLY = {
     # The connection sends these itself.
     "agent_add": {"first_use"},
     "whoami": {"expect"},
+    # The client sends it under a pad.
+    "store_redact": {"secret"},
     # For follow_events and the console.
     "event_list": {"count"},
     "task_show": {"limit"},
@@ -94,6 +96,8 @@ def call_everything(admin, ada, bob, cy, owner):
     ada.call("worker_report", report), ada.start(failing := ada.add("failing")["id"]), ada.digest()
     ada.update(failing, status="failed"), ada.digest("1h"), ada.workers("1h"), ada.events(since="1h")
     ada.suspend(waiting), ada.resume(waiting), ada.brief(), ada.prune()
+
+    ada.add("Leaked hunter2-hunter2"), post(ada, "Frozen hunter2-hunter2"), owner.redact("hunter2-hunter2")
 
     admin.apply_schema(), admin.agent("ada"), admin.teams(), admin.client_projects(), admin.ledger_report()
     admin.agent_of_token(admin.add_token("bob")["token"]), admin.tokens(), admin.revoke_tokens("bob")

@@ -16,7 +16,12 @@ FORMAT = 1
 MANIFEST = "manifest.json"
 KEY = "receipt-key.pem"
 # They describe a server and its processes, not the store.
-_LEFT_OUT = {"tasks_internal.recorded_catalogue", "tasks_internal.sending_turns", "tasks_internal.waiters"}
+_LEFT_OUT = {
+    "tasks_internal.recorded_catalogue",
+    "tasks_internal.redaction_pads",
+    "tasks_internal.sending_turns",
+    "tasks_internal.waiters",
+}
 # So that every server writes and reads values alike, however long that takes.
 SETTINGS = (
     "SET LOCAL search_path = pg_catalog, pg_temp; SET LOCAL datestyle = ISO; SET LOCAL timezone = UTC;"

@@ -36,7 +36,7 @@ SECTIONS = {
     },
     "Owner": {"digest": ["digest"], "questions": ["ask", "answer", "questions"], "serve": ["serve", "token"]},
     "Model tasks": {"runs": ["run", "runs"]},
-    "Data": {"exchange": ["import", "export"], "backup": ["backup"]},
+    "Data": {"exchange": ["import", "export"], "backup": ["backup"], "redact": ["redact"]},
     "Running it": {
         "store": ["init", "db"],
         "agents": ["agent", "project"],

@@ -9,6 +9,7 @@ from taskdb.client.messages import MessageCalls
 from taskdb.client.orders import OrderCalls
 from taskdb.client.plans import PlanCalls
 from taskdb.client.questions import QuestionCalls
+from taskdb.client.redaction import RedactionCalls
 from taskdb.client.results import ResultCalls
 from taskdb.client.runs import RecordCalls
 from taskdb.client.sessions import SessionCalls
@@ -27,6 +28,7 @@ class Client(
     AccountCalls,
     QuestionCalls,
     RecordCalls,
+    RedactionCalls,
     FactCalls,
     SharingCalls,
     DigestCalls,

@@ -84,6 +84,7 @@ ROUTES: dict[str, dict[str, Callable[..., Any]]] = {
         "GET /questions": Client.questions,
         "GET /tasks/{id}/questions": Client.questions,
         "POST /tasks/{id}/answer": Client.answer,
+        "POST /redactions": Client.redact,
     },
     "Model runs": {"GET /runs": Client.runs, "GET /runs/{id}": Client.show_run},
 }

@@ -223,6 +223,9 @@ COMMENT ON COLUMN tasks_internal.staged_blobs.team IS 'Its members may use the f
 COMMENT ON TABLE tasks_internal.waiters IS
     'Who is waiting for work, and so wants a NOTIFY. Unlogged, because waiters also poll.';
 
+COMMENT ON TABLE tasks_internal.redaction_pads IS
+    'One-time pads, under which `redact` sends a secret so that no log shows it. Each is deleted when it is used.';
+
 COMMENT ON TABLE tasks_internal.subscriptions IS
     'Whose changes go to which Telegram chat. The owner''s row stands for everyone''s.';
 COMMENT ON COLUMN tasks_internal.subscriptions.chat_moved_to IS

@@ -58,7 +58,7 @@ CREATE POLICY follows_task ON tasks.task_notes FOR SELECT
 CREATE POLICY signed ON tasks.task_notes FOR INSERT WITH CHECK (author = tasks_internal.name_in_role());
 
 CREATE POLICY follows_task ON tasks.task_events FOR SELECT
-    USING (CASE WHEN kind IN ('run_started', 'run_ended')
+    USING (CASE WHEN kind IN ('run_started', 'run_ended', 'store_redacted')
         THEN ARRAY[actor, 'owner'] && (SELECT tasks_internal.caller_names())
         -- As with the link itself, the reader must also see its other end, whose id is the only text in `changes`.
         WHEN kind IN ('link_added', 'link_removed') AND NOT tasks_internal.caller_sees(
