@@ -11,6 +11,7 @@ import import_speed
 import landing
 import mcp_latency
 import planning
+import redaction
 import steady_load
 import wakeup
 from soak import harness
@@ -25,6 +26,7 @@ PARTS = {
     "import": import_speed.measure,
     "plan": planning.measure,
     "landing": landing.measure,
+    "redact": redaction.measure,
     "release": against_release.measure,
     "soak": harness.measure,
 }

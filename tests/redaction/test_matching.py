@@ -132,6 +132,8 @@ def test_what_would_wreck_the_store_is_refused_without_being_repeated(store, adm
     causes = dict.fromkeys(["pending", "ada", "a       b"], "fewer than 8") | {" \r\n": "empty"}
     causes |= dict.fromkeys(["in_progress", "Completed", "description", "redacted", "2027-01-31"], "itself uses")
     causes |= {"shift-crew": "a team", task["id"][:13].upper(): "an id", task["input_cid"][-20:]: "content id"}
+    # Nearly all of these would be taken for a clipped copy.
+    causes |= {"night-shift-crew-7": "a team", f"{task['id']}:key": "an id"}
     for secret, cause in causes.items():
         with pytest.raises(Invalid, match=cause) as refusal:
             owner.redact(secret)

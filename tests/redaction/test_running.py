@@ -38,7 +38,10 @@ def test_a_terminal_takes_several_lines_unseen_and_the_report_names_what_stays(a
     with subprocess.Popen([TASK_DB, "redact", "-"], stdin=theirs, stdout=subprocess.PIPE, stderr=theirs) as process:
         assert b"Paste the secret" in os.read(ours, 1000)
         os.write(ours, f"{KEY}\n\x04".encode())
-        report = process.communicate(timeout=60)[0].decode()
+        try:
+            report = process.communicate(timeout=30)[0].decode()
+        finally:
+            process.kill()
     os.write(ours, b"seen again\n")
     assert os.read(ours, 1000).strip() == b"seen again"
     os.close(ours), os.close(theirs)
@@ -128,7 +131,7 @@ def test_readers_go_on_and_a_writer_waits_and_brings_no_old_text_back(store, ada
         assert ada.show(task)["content"] == TOKEN
 
     updated = store.race(redact, lambda writer: writer.update(task, priority="high"), names=("owner", "ada")).result()
-    assert (updated["content"], updated["priority"]) == (GONE, "high")
+    assert (updated["content"], updated["priority"]) == (GONE, 2)
 
 
 @pytest.mark.parametrize("transport", ["psql", "psycopg"])

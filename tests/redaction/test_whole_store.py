@@ -80,7 +80,7 @@ def test_a_dump_has_the_secret_only_where_the_report_says(secret, store, admin, 
 
 
 def test_receipts_orders_typed_tasks_and_files_work_afterwards(store, admin, ada, bob, owner, owner_cli, tmp_path):
-    admin.rotate_receipt_key()
+    key = admin.rotate_receipt_key()["public_key"]
     ids = leak_everywhere(TOKEN, admin, ada, bob, owner)
     receipt, money = ada.receipt(ids["accepted"]), books(admin)
     owner.redact(TOKEN)
@@ -89,7 +89,7 @@ def test_receipts_orders_typed_tasks_and_files_work_afterwards(store, admin, ada
     deliver(bob, ids["open_order"]), ada.verdict(ids["open_order"], True), admin.sweep()
     for order in (ids["accepted"], ids["open_order"]):
         (tmp_path / "receipt.json").write_text(json.dumps(ada.receipt(order)))
-        assert owner_cli("verify-receipt", "receipt.json").status == 0
+        assert owner_cli("verify-receipt", "receipt.json", "--key", key).status == 0
 
     claim = ada.claim(ids["waiting"], start=True)
     assert claim["input"]["key"] == "[redacted]"

@@ -24,7 +24,7 @@ def leak_everywhere(secret, admin, ada, bob, owner):
     """Returns the ids of the tasks that a test goes on with."""
     text, data = f"use {secret} here", {"key": secret, secret: [1, {"json": json.dumps({"deep": secret})}]}
     is_name = re.fullmatch(r"[\w.-]+", secret, re.ASCII)
-    names = {"tags": [secret, "kept"], "project": secret, "repo": secret, "source": secret} if is_name else {}
+    names = {"tags": [secret, "kept"], "project": secret, "repo": secret, "source": secret, "target": secret} if is_name else {}
     short = secret if len(secret) < 150 else "short"
     owner.call("notify_subscribe", {"chat": "42"})
     admin.add_token("ada", label=short[:60])
@@ -33,7 +33,7 @@ def leak_everywhere(secret, admin, ada, bob, owner):
         admin.mark_client(secret)
 
     for is_archived in (True, False):
-        fields = {"description": text, "acceptance": [text], "target": short, "correlation_id": short, **names}
+        fields = {"description": text, "acceptance": [text], "correlation_id": short, **names}
         task = ada.add(text, idempotency_key=f"{is_archived} {short}", **fields)["id"]
         ada.update(task, description=f"now {secret}", reason=text, session=short)
         ada.note(task, text, idempotency_key=f"note {is_archived} {short}")
@@ -63,7 +63,7 @@ def leak_everywhere(secret, admin, ada, bob, owner):
     diff = "".join(f"+{line}\n" for line in secret.split("\n"))
     checker.record(run=True, work=WORK, result={"summary": text, "output": data}, diff=diff)
     proof = {"number": 1, "commit": CANDIDATE, "command": text, "exit_code": 0, "output": text}
-    checker.record(evidence=proof | {"output_sha256": "c" * 64}, judgment={"verdict": "yes", "reason": text})
+    checker.record(evidence=proof | {"output_sha256": "c" * 64}, judgment={"change": "d", "verdict": "yes", "reason": text})
     checker.record(candidate=CANDIDATE), checker.settle()
     ada.call("worker_report", {"id": landed, "reason": text, "alerts": [{"number": 1, "text": text}]})
     run = ada.call("run_start", {"task": "label", "model": short, "input": data})["id"]

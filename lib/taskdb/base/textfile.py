@@ -58,6 +58,9 @@ def read_chunks(path: str, name: str, limit: int) -> Iterator[bytes]:
                     raise Invalid(f"{name} is a workbook or an archive", _ZIP_HINT)
                 check_size(name, size := size + len(chunk), limit)
                 yield chunk
+                # That was the end. A terminal would wait for a second Ctrl-D.
+                if len(chunk) < CHUNK_BYTES:
+                    break
     except OSError as error:
         raise Invalid(f"can't read {name}: {error.strerror}", "Check the path and its permissions.") from None
 

@@ -14,7 +14,7 @@ CREATE OR REPLACE VIEW tasks_internal.redaction_rules AS
 SELECT substring(place FROM '^(.*)\.') AS table_name, substring(place FROM '[^.]*$') AS column_name, treatment, reason
 FROM (VALUES
     ('name', 'It must stay a valid name.',
-        '{tags,project,repo,source,assignee,allowed_profiles,reviewer,reviewers_above,declined,viewers,lane,branch,
+        '{tags,project,repo,target,source,assignee,allowed_profiles,reviewer,reviewers_above,declined,viewers,lane,branch,
         landed_branch,content_type,error_code,task_artifacts.kind,model_runs.task,client_projects.name,
         team_members.profile}'),
     ('fixed', 'the name of an agent, a team or a task type', '{profiles.name,role_name,teams.name,task_types.name}'),

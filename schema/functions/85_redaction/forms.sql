@@ -65,7 +65,7 @@ END $$;
 
 CREATE OR REPLACE FUNCTION tasks_internal.refuse_as_secret(what text) RETURNS void
 LANGUAGE sql AS $$
-    SELECT tasks_internal.refuse('invalid', format('replacing that would break the store: it is part of %s', what),
+    SELECT tasks_internal.refuse('invalid', format('replacing that would break the store: it matches %s', what),
         hint => 'Nothing was changed. If it is a secret all the same, give it with the text around it.')
 $$;
 

@@ -5,7 +5,7 @@
 -- wait, so it reads only the rows that the first one found, which are `known`, and those written since it began: by the
 -- transaction `recent` or a later one.
 
--- Rows that may hold the secret. Ids are read only if it could be a part of one.
+-- Rows that may hold the secret. Ids are read only if it, or a piece of it, could be a part of one.
 CREATE OR REPLACE FUNCTION tasks_internal.suspect_rows(
     wanted regclass, secret tasks_internal.secret, known tid[], recent xid
 ) RETURNS tid[] LANGUAGE plpgsql AS $$
@@ -13,7 +13,7 @@ DECLARE
     texts constant text := (
         SELECT string_agg(as_text, ', ') FROM tasks_internal.redaction_columns
         WHERE relation = wanted AND coalesce(treatment NOT IN ('bytes', 'index', 'exempt'), true)
-            AND (type NOT LIKE 'uuid%' OR secret.plain ~* '^[0-9a-f-]+$'));
+            AND (type NOT LIKE 'uuid%' OR secret.plain ~* '^[0-9a-f-]+$|[0-9a-f-]{16}'));
     suspects tid[];
 BEGIN
     IF texts IS NOT NULL THEN
@@ -33,7 +33,7 @@ RETURNS text LANGUAGE sql STABLE AS $$
         ELSE 'tasks_internal.text_without(%I, $1, %s)' END, target.column_name, marker)
 $$;
 
--- Changes nothing. A fixed column counts only if it has the whole secret.
+-- Changes nothing.
 CREATE OR REPLACE FUNCTION tasks_internal.find_in_column(
     target tasks_internal.redaction_columns, secret tasks_internal.secret, suspects tid[]
 ) RETURNS tasks_internal.finding LANGUAGE plpgsql AS $$
@@ -42,8 +42,6 @@ DECLARE
 BEGIN
     EXECUTE format('SELECT $3, count(*), array_agg(%s) FROM %s WHERE ctid = ANY ($2) AND %s', target.task,
         target.relation, CASE
-            WHEN target.treatment = 'fixed' THEN
-                format('strpos(tasks_internal.folded(%s), tasks_internal.folded(($1).plain)) > 0', target.as_text)
             WHEN target.type = 'jsonb' OR target.place = 'receipts.body' THEN
                 format('tasks_internal.json_without(%1$I::jsonb, $1, '''') <> %1$I::jsonb', target.column_name)
             ELSE format('tasks_internal.secret_spans(%s, $1) IS NOT NULL', target.as_text) END)
