@@ -10,8 +10,8 @@ CREATE UNLOGGED TABLE tasks_internal.redaction_pads (
 CREATE TYPE tasks_internal.secret AS (
     plain text,
     forms text[],
-    lines_pattern text,
-    hint_pattern text
+    lines text[],
+    hints text[]
 );
 
 -- The rows of one column that hold a secret, or held it, and their tasks.

@@ -15,7 +15,8 @@ AWKWARD = "Zq7Xv9\"a'b\\1 %s_$1.*(x[ü🙂Kw2Jm4"
 # Runs of letters and digits look the same however they are escaped, and survive as lexemes.
 PIECES = {TOKEN: ["Zq7Xv9Kw2Jm4"], AWKWARD: ["Zq7Xv9", "Kw2Jm4"], KEY: ["Zq7Xv9Kw2Jm4", "Yh3Nc6Lp1Bd0", "Tq3Wm8"]}
 EVERY_COLUMN = """
-SELECT relname || '.' || attname FROM pg_class c JOIN pg_attribute ON attrelid = c.oid JOIN pg_type t ON t.oid = atttypid
+SELECT relname || '.' || attname FROM pg_class c JOIN pg_attribute ON attrelid = c.oid
+JOIN pg_type t ON t.oid = atttypid
 WHERE relkind IN ('r', 'p', 'm') AND relnamespace::regnamespace::text LIKE 'tasks%' AND attnum > 0
     AND (SELECT typcategory FROM pg_type WHERE oid = coalesce(nullif(t.typelem, 0), t.oid)) NOT IN ('B', 'N', 'D', 'T')
 """

@@ -24,7 +24,11 @@ def leak_everywhere(secret, admin, ada, bob, owner):
     """Returns the ids of the tasks that a test goes on with."""
     text, data = f"use {secret} here", {"key": secret, secret: [1, {"json": json.dumps({"deep": secret})}]}
     is_name = re.fullmatch(r"[\w.-]+", secret, re.ASCII)
-    names = {"tags": [secret, "kept"], "project": secret, "repo": secret, "source": secret, "target": secret} if is_name else {}
+    names = (
+        {"tags": [secret, "kept"], "project": secret, "repo": secret, "source": secret, "target": secret}
+        if is_name
+        else {}
+    )
     short = secret if len(secret) < 150 else "short"
     owner.call("notify_subscribe", {"chat": "42"})
     admin.add_token("ada", label=short[:60])
@@ -40,7 +44,8 @@ def leak_everywhere(secret, admin, ada, bob, owner):
         ada.start(task), ada.ask(task, text, [short[:60], "no"]), owner.answer(task, text)
         if is_archived:
             ada.done(task), ada.save_end()
-    ada.remember(text)
+    ada.remember(text), ada.add(text, every="1d")
+    ada.plan([{"key": secret if is_name else "a", "content": text}], story=text, idempotency_key="plan")
     ada.receive([{"subject": f"EXEC: {short}", "correlation_id": f"m {short}", "body": text, "from": short}])
     ada.call("task_import", {"tasks": [{"key": "a", "content": text, "metadata": data, "notes": [{"text": text}]}]})
     ada.restore({"todos": [{"content": f"restored {secret}", "status": "pending"}]})
@@ -63,7 +68,9 @@ def leak_everywhere(secret, admin, ada, bob, owner):
     diff = "".join(f"+{line}\n" for line in secret.split("\n"))
     checker.record(run=True, work=WORK, result={"summary": text, "output": data}, diff=diff)
     proof = {"number": 1, "commit": CANDIDATE, "command": text, "exit_code": 0, "output": text}
-    checker.record(evidence=proof | {"output_sha256": "c" * 64}, judgment={"change": "d", "verdict": "yes", "reason": text})
+    checker.record(
+        evidence=proof | {"output_sha256": "c" * 64}, judgment={"change": "d", "verdict": "yes", "reason": text}
+    )
     checker.record(candidate=CANDIDATE), checker.settle()
     ada.call("worker_report", {"id": landed, "reason": text, "alerts": [{"number": 1, "text": text}]})
     run = ada.call("run_start", {"task": "label", "model": short, "input": data})["id"]

@@ -14,12 +14,13 @@ CREATE OR REPLACE VIEW tasks_internal.redaction_rules AS
 SELECT substring(place FROM '^(.*)\.') AS table_name, substring(place FROM '[^.]*$') AS column_name, treatment, reason
 FROM (VALUES
     ('name', 'It must stay a valid name.',
-        '{tags,project,repo,target,source,assignee,allowed_profiles,reviewer,reviewers_above,declined,viewers,lane,branch,
-        landed_branch,content_type,error_code,task_artifacts.kind,model_runs.task,client_projects.name,
+        '{tags,project,repo,repo_path,target,source,assignee,allowed_profiles,reviewer,reviewers_above,declined,viewers,
+        lane,branch,landed_branch,content_type,error_code,task_artifacts.kind,model_runs.task,client_projects.name,
         team_members.profile}'),
     ('fixed', 'the name of an agent, a team or a task type', '{profiles.name,role_name,teams.name,task_types.name}'),
     ('fixed', 'a content id or a hash',
         '{cid,input_cid,output_cid,output_sha256,terms_sha256,criteria_sha256,sha256,tokens.hash}'),
+    ('fixed', 'the timetable of a recurring task', '{every,cadence}'),
     ('fixed', 'the id of a commit', '{commit,tip_commit,base_commit,work_commit,approved_commit,landed_commit}'),
     ('fixed', 'a key, a signature or the hash of a password', '{key_id,public_key,signature,verifier}'),
     ('fixed', 'the id of a Telegram chat or message', '{chat,chat_moved_to,message_id}'),

@@ -1,9 +1,9 @@
 -- Which secrets are accepted, and the ways in which one may have been written down. A prepared secret has:
 --
---   plain          the secret itself
---   forms          it, its escaped spellings and, if it has several lines, their long words; all in lower case
---   lines_pattern  for several lines: all of them, with any indent or a diff's signs in between
---   hint_pattern   matches every text that may hold a form or a clipped one, also inside JSON. It only saves time
+--   plain  the secret itself
+--   forms  it, its escaped spellings and, if it has several lines, their long words; in lower case, longest first
+--   lines  its lines, in lower case and without their indents
+--   hints  LIKE patterns that match every text that may hold a copy, also inside JSON. They only save time
 
 -- Also the shortest clipped piece that is recognised. "redacted" is as long, so no text grows past its limit.
 CREATE OR REPLACE FUNCTION tasks_internal.shortest_secret() RETURNS integer LANGUAGE sql IMMUTABLE AS $$ SELECT 8 $$;
@@ -12,8 +12,9 @@ CREATE OR REPLACE FUNCTION tasks_internal.shortest_secret() RETURNS integer LANG
 CREATE OR REPLACE FUNCTION tasks_internal.folded(value text) RETURNS text
 LANGUAGE sql IMMUTABLE AS $$ SELECT lower(value COLLATE "C") $$;
 
-CREATE OR REPLACE FUNCTION tasks_internal.literal_pattern(value text) RETURNS text
-LANGUAGE sql IMMUTABLE AS $$ SELECT regexp_replace(value, '[][\\^$.|?*+(){}]', '\\\&', 'g') $$;
+-- A regular expression of as many choices takes several times as long.
+CREATE OR REPLACE FUNCTION tasks_internal.has_hint(value text, hints text[]) RETURNS boolean
+LANGUAGE sql IMMUTABLE AS $$ SELECT tasks_internal.folded(value) LIKE ANY (hints) $$;
 
 CREATE OR REPLACE FUNCTION tasks_internal.json_escaped(value text) RETURNS text
 LANGUAGE sql STABLE AS $$ SELECT left(substr(to_json(value)::text, 2), -1) $$;
@@ -79,7 +80,8 @@ DECLARE
 BEGIN
     PERFORM tasks_internal.check_secret(plain);
     secret.plain := plain;
-    secret.forms := ARRAY(
+    secret.lines := lines;
+    secret.forms := ARRAY(SELECT form FROM (
         SELECT tasks_internal.folded(form)
         FROM tasks_internal.json_escaped(plain) escaped, tasks_internal.ascii_escaped(plain) ascii,
             tasks_internal.percent_encoded(plain) encoded,
@@ -89,15 +91,13 @@ BEGIN
         UNION
         -- The dashes leave out a key's BEGIN and END lines, which every key has.
         SELECT word FROM unnest(lines) line, regexp_split_to_table(line, '\s+') word
-        WHERE cardinality(lines) > 1 AND length(word) >= 16 AND strpos(word, '-----') = 0);
-    IF cardinality(lines) > 1 THEN
-        secret.lines_pattern := array_to_string(
-            ARRAY(SELECT tasks_internal.literal_pattern(line) FROM unnest(lines) line), '(?:[-+>#\s]|\\+[rn])+');
-    END IF;
-    SELECT string_agg(DISTINCT tasks_internal.literal_pattern(spelling), '|') INTO secret.hint_pattern
-    FROM (
-        SELECT unnest(ARRAY[left(form, shortest), right(form, shortest)]) FROM unnest(secret.forms) form
-        UNION (SELECT left(line, shortest) FROM unnest(lines) line ORDER BY length(line) DESC LIMIT 1)
-    ) hints (hint), unnest(ARRAY[hint, tasks_internal.json_escaped(hint)]) spelling;
+        WHERE cardinality(lines) > 1 AND length(word) >= 16 AND strpos(word, '-----') = 0
+    ) spellings (form) ORDER BY length(form) DESC, form);
+    secret.hints := ARRAY(
+        SELECT DISTINCT '%' || regexp_replace(spelling, '[\\%_]', '\\\&', 'g') || '%'
+        FROM (
+            SELECT unnest(ARRAY[left(form, shortest), right(form, shortest)]) FROM unnest(secret.forms) form
+            UNION (SELECT left(line, shortest) FROM unnest(lines) line ORDER BY length(line) DESC LIMIT 1)
+        ) ends (hint), unnest(ARRAY[hint, tasks_internal.json_escaped(hint)]) spelling);
     RETURN secret;
 END $$;

@@ -66,26 +66,53 @@ BEGIN
     END LOOP;
 END $$;
 
+-- Where all the lines follow each other, with only line ends, indents and the signs of a diff or a quotation between.
+CREATE OR REPLACE FUNCTION tasks_internal.spans_of_lines(folded text, lines text[]) RETURNS SETOF int4range
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    bytes constant bytea := convert_to(folded, 'UTF8');
+    start integer;
+    reached integer;
+    line text;
+    gap integer;
+BEGIN
+    <<starts>>
+    FOR start IN SELECT tasks_internal.offsets_of(lines[1], folded) LOOP
+        reached := start + octet_length(lines[1]);
+        FOREACH line IN ARRAY lines[2:] LOOP
+            gap := position(convert_to(line, 'UTF8') IN substr(bytes, reached + 1, 200 + octet_length(line))) - 1;
+            CONTINUE starts WHEN gap < 0 OR encode(substr(bytes, reached + 1, gap), 'escape') !~ '^([-+>#\s]|\\+[rn])*$';
+            reached := reached + gap + octet_length(line);
+        END LOOP;
+        RETURN NEXT int4range(start, reached);
+    END LOOP;
+END $$;
+
 -- NULL if the secret isn't there.
 CREATE OR REPLACE FUNCTION tasks_internal.secret_spans(value text, secret tasks_internal.secret) RETURNS int4multirange
 LANGUAGE plpgsql STABLE STRICT AS $$
 DECLARE
-    folded constant text COLLATE "C" := tasks_internal.folded(value);
-    forms text[] := secret.forms;
+    rest text COLLATE "C" := tasks_internal.folded(value);
     form text;
     spans int4range[];
 BEGIN
-    IF folded !~ secret.hint_pattern THEN
+    IF NOT tasks_internal.has_hint(rest, secret.hints) THEN
         RETURN NULL;
-    ELSIF secret.lines_pattern IS NOT NULL THEN
-        forms := forms || ARRAY(SELECT DISTINCT (regexp_matches(folded, secret.lines_pattern, 'g'))[1]);
+    ELSIF cardinality(secret.lines) > 1 THEN
+        spans := ARRAY(SELECT tasks_internal.spans_of_lines(rest, secret.lines));
     END IF;
-    FOREACH form IN ARRAY forms LOOP
-        CONTINUE WHEN strpos(folded, left(form, tasks_internal.shortest_secret())) = 0
-            AND strpos(folded, right(form, tasks_internal.shortest_secret())) = 0;
-        spans := spans || ARRAY(
-            SELECT int4range(start, start + octet_length(form)) FROM tasks_internal.offsets_of(form, folded) start
-            UNION ALL SELECT tasks_internal.clipped_spans(folded, form));
+    FOREACH form IN ARRAY secret.forms LOOP
+        IF strpos(rest, form) > 0 THEN
+            spans := spans || ARRAY(
+                SELECT int4range(start, start + octet_length(form)) FROM tasks_internal.offsets_of(form, rest) start);
+            -- Blanked out, so that it isn't found again piece by piece.
+            rest := replace(rest, form, repeat(chr(1), octet_length(form)));
+        END IF;
+        IF strpos(rest, left(form, tasks_internal.shortest_secret())) > 0
+            OR strpos(rest, right(form, tasks_internal.shortest_secret())) > 0
+        THEN
+            spans := spans || ARRAY(SELECT tasks_internal.clipped_spans(rest, form));
+        END IF;
     END LOOP;
     RETURN (SELECT range_agg(span) FROM unnest(spans) span);
 END $$;
@@ -123,7 +150,7 @@ END $$;
 CREATE OR REPLACE FUNCTION tasks_internal.json_without(value jsonb, secret tasks_internal.secret, marker text)
 RETURNS jsonb LANGUAGE plpgsql STABLE STRICT AS $$
 BEGIN
-    IF value::text COLLATE "C" !~* secret.hint_pattern THEN
+    IF NOT tasks_internal.has_hint(value::text, secret.hints) THEN
         RETURN value;
     END IF;
     CASE jsonb_typeof(value)

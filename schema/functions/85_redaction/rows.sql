@@ -19,8 +19,8 @@ BEGIN
     IF texts IS NOT NULL THEN
         EXECUTE format($sql$
             SELECT array_agg(ctid) FROM %s WHERE CASE WHEN $3 IS NULL OR ctid = ANY ($2) OR age(xmin) <= age($3)
-                THEN concat_ws(' ', %s) COLLATE "C" ~* $1 END
-        $sql$, wanted, texts) INTO suspects USING secret.hint_pattern, known, recent;
+                THEN tasks_internal.folded(concat_ws(' ', %s)) LIKE ANY ($1) END
+        $sql$, wanted, texts) INTO suspects USING secret.hints, known, recent;
     END IF;
     RETURN suspects;
 END $$;
@@ -59,7 +59,7 @@ DECLARE
         WITH changed AS (
             UPDATE %1$s SET %2$I = %3$s
             WHERE CASE WHEN ctid = ANY ($2) OR age(xmin) <= age($3)
-                THEN CASE WHEN %5$s COLLATE "C" ~* ($1).hint_pattern THEN %4$s <> %2$I%7$s END END
+                THEN CASE WHEN tasks_internal.has_hint(%5$s, ($1).hints) THEN %4$s <> %2$I%7$s END END
             RETURNING %6$s AS task)
         SELECT $4, count(*), array_agg(task) FROM changed $sql$;
     marker text;

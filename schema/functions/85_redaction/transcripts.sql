@@ -12,7 +12,7 @@ BEGIN
         SELECT DISTINCT task_id FROM tasks.task_messages
         WHERE (recent IS NULL OR task_id = ANY (wanted)) AND jsonb_typeof(payload -> 'text') = 'string'
         GROUP BY task_id, attempt, kind, payload -> 'stream'
-        HAVING string_agg(payload ->> 'text', '' ORDER BY seq) COLLATE "C" ~* secret.hint_pattern);
+        HAVING tasks_internal.has_hint(string_agg(payload ->> 'text', '' ORDER BY seq), secret.hints));
 END $$;
 
 CREATE OR REPLACE FUNCTION tasks_internal.redact_transcripts(secret tasks_internal.secret, wanted uuid[])
