@@ -4,8 +4,27 @@ from collections.abc import Mapping, Sequence
 from datetime import date, timedelta
 from typing import Any, Generic, Literal, NotRequired, TypedDict, TypeVar
 
-Status = Literal["pending", "in_progress", "paused", "review", "completed", "failed", "cancelled", "expired"]
-AttemptStatus = Literal["claimed", "running", "completed", "failed", "released", "timed_out", "cancelled"]
+# Programs import these from here.
+from taskdb.brief_types import Brief as Brief
+from taskdb.brief_types import BriefAnswer as BriefAnswer
+from taskdb.brief_types import BriefAnswers as BriefAnswers
+from taskdb.brief_types import BriefInHand as BriefInHand
+from taskdb.brief_types import BriefItem as BriefItem
+from taskdb.brief_types import BriefNote as BriefNote
+from taskdb.brief_types import BriefSection as BriefSection
+from taskdb.brief_types import BriefSetback as BriefSetback
+from taskdb.fact_types import BestFacts as BestFacts
+from taskdb.fact_types import Fact as Fact
+from taskdb.fact_types import FactText as FactText
+from taskdb.fact_types import Remembered as Remembered
+from taskdb.plan_types import Graph as Graph
+from taskdb.plan_types import GraphEdge as GraphEdge
+from taskdb.plan_types import GraphNode as GraphNode
+from taskdb.plan_types import Planned as Planned
+from taskdb.status_types import AttemptStatus as AttemptStatus
+from taskdb.status_types import Attention as Attention
+from taskdb.status_types import Status as Status
+
 Workspace = Literal["none", "shared_mount", "dedicated_worktree"]
 # A number of seconds, or a duration such as "5min".
 Seconds = float | str | timedelta
@@ -109,9 +128,6 @@ class NewFields(Fields, total=False):
 class Changes(Fields, total=False):
     content: str
     attempt: int | None
-
-
-Attention = Literal["empty", "failed", "finished"]
 
 
 class SliceCounts(TypedDict):
@@ -302,47 +318,6 @@ class PendingTask(Task):
     depends_on: list[str]
 
 
-class GraphNode(TypedDict):
-    id: str
-    # Its first 200 characters, on one line.
-    content: str
-    status: Status
-    kind: Literal["story", "slice"] | None
-    blocked: bool
-    held: bool
-    untrusted: bool
-    # From 1. The tasks of one stage can run side by side. None for the story, and for a task outside.
-    stage: int | None
-
-
-class GraphEdge(TypedDict):
-    """The task `id` waits for the task `on`."""
-
-    id: str
-    on: str
-
-
-class Graph(TypedDict):
-    story: GraphNode | None
-    # By stage: up to 5,000 of the `total`.
-    nodes: list[GraphNode]
-    total: int
-    # What the nodes or the story depend on beyond the graph: up to 50 of the `outside_total`.
-    outside: list[GraphNode]
-    outside_total: int
-    edges: list[GraphEdge]
-
-
-class Planned(TypedDict):
-    story: str | None
-    # By key.
-    ids: dict[str, str]
-    warnings: list[str]
-    existed: NotRequired[bool]
-    # From a dry run, which has no `ids`: here a new task's id is its key, and a new story's is "".
-    graph: NotRequired[Graph]
-
-
 class Link(Reference):
     type: Literal["relates", "discovered-from", "duplicates"]
     # It starts from the other task: that one duplicates this one, say.
@@ -352,35 +327,6 @@ class Link(Reference):
 class Judgment(Reference):
     passed: bool | None
     verdict: str | None
-
-
-class FactText(TypedDict):
-    id: str
-    text: str
-    author: str
-
-
-class Fact(FactText):
-    repo: str | None
-    repo_path: str | None
-    # Profiles, "#" and a team, or "*" for every agent.
-    viewers: list[str]
-    # The task whose run under a worker added it.
-    task_id: str | None
-    held: bool
-    created_at: str
-
-
-class Remembered(Fact):
-    existed: bool
-    warnings: list[str]
-
-
-class BestFacts(TypedDict):
-    """The facts that fit in a brief or a prompt, and how many there are."""
-
-    items: list[FactText]
-    total: int
 
 
 class Note(TypedDict):
@@ -559,110 +505,6 @@ class Column(Page[Task]):
 
 class Board(TypedDict):
     columns: list[Column]
-
-
-class BriefItem(TypedDict):
-    """An untrusted task has only its id and the flag."""
-
-    id: str
-    untrusted: bool
-    content: NotRequired[str]
-    priority: NotRequired[int]
-    blocked: NotRequired[bool]
-    stale: NotRequired[bool]
-    due: NotRequired[str | None]
-    typed: NotRequired[bool]
-    order: NotRequired[bool]
-    suspended: NotRequired[bool]
-    attempt: NotRequired[int]
-    # Of a claim: its session, and whether that is the reader's. None if the store can't tell.
-    session: NotRequired[str | None]
-    yours: NotRequired[bool | None]
-    story: NotRequired[str | None]
-    notes: NotRequired[list[str]]
-    # Of a task that has ended: its summary, the reason why it failed or its last note; and where its code is.
-    words: NotRequired[str | None]
-    branch: NotRequired[str | None]
-    # Of a story.
-    attention: NotRequired[Attention]
-
-
-class BriefSection(TypedDict):
-    items: list[BriefItem]
-    total: int
-    total_capped: bool
-
-
-class BriefAnswer(TypedDict):
-    id: str
-    question: str | None
-    answer: str
-
-
-class BriefAnswers(TypedDict):
-    items: list[BriefAnswer]
-    total: int
-    total_capped: bool
-
-
-class BriefSetback(TypedDict):
-    attempt: int
-    status: Literal["failed", "timed_out", "released"]
-    code: str | None
-    at: str
-    reason: str | None
-
-
-class BriefNote(TypedDict):
-    author: str
-    text: str
-    age_seconds: int
-
-
-class BriefInHand(BriefItem):
-    """The task that the caller holds, or else worked on last. A long text has lost its middle."""
-
-    status: Status
-    description: str | None
-    type: str | None
-    # A typed task's input, as JSON text.
-    input: str | None
-    acceptance: list[str]
-    # Of an order: its criteria, and what its reviewer said.
-    criteria: list[str]
-    sent_back: str | None
-    checked: bool
-    # Since its claim was last renewed, if that is known.
-    silent_seconds: int | None
-    progress: str | None
-    last_setback: BriefSetback | None
-    blocked_by: list[str]
-    story_aim: str | None
-    builds_on: list[BriefItem]
-    answers: list[BriefAnswer]
-    latest_notes: list[BriefNote]
-    notes_total: int
-
-
-class Brief(TypedDict):
-    profile: str
-    repo: str | None
-    in_hand: BriefInHand | None
-    facts: BestFacts
-    finished: BriefSection
-    failed: BriefSection
-    overdue: BriefSection
-    # Those that are empty, or whose slices have ended without ending them.
-    stories: BriefSection
-    in_progress: BriefSection
-    in_progress_elsewhere: int
-    # The open tasks of other repositories with the same short name, up to 1,000.
-    namesake_tasks: int
-    answers: BriefAnswers
-    to_review: BriefSection
-    paused: BriefSection
-    ready: BriefSection
-    blocked: BriefSection
 
 
 class RestoredEntry(TypedDict):
