@@ -30,12 +30,14 @@ def test_the_owner_signs_in_follows_along_and_decides(site, browser_page, store,
     page.goto(site.url)
     expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
     page.goto(site.sign_in_link)
+    page.get_by_role("link", name="Board").click()
     expect(page.locator("#connection.live")).to_be_visible()
 
     task = program("add", HOSTILE, "--json", AGENT_NAME="ada", TASKS_DSN=store.dsn("ada")).json["id"]
     expect(page.locator(".column.todo .title")).to_have_text(HOSTILE)
     assert page.locator("main script, main img").count() == 0
 
+    page.goto(site.url)
     ada.ask(task, "Which one?", ["This", "That"])
     page.get_by_label("Answer", exact=True).fill("half-typed")
     page.get_by_role("heading", name="Needs you").click()
@@ -46,6 +48,7 @@ def test_the_owner_signs_in_follows_along_and_decides(site, browser_page, store,
     expect(page.get_by_label("Answer", exact=True)).to_have_value("half-typed")
     page.get_by_role("button", name="That").click()
     page.get_by_role("button", name="Accept").click()
+    page.get_by_role("link", name="Board").click()
     expect(page.locator(".column.done")).to_contain_text("Build it")
     assert (ada.wait_for_answer(task)["answer"], ada.receipt(order)["accepted_by"]) == ("That", "owner")
 
@@ -80,8 +83,8 @@ def test_every_page_renders_and_escapes(http, site, ada, bob, admin):
     browser = http()
     browser.get(site.sign_in_link)
     pages = [
-        "/",
-        "/?tag=t",
+        "/board",
+        "/board?tag=t",
         "/agents",
         "/tasks?status=open",
         "/tasks?q=<script>",
@@ -97,7 +100,7 @@ def test_every_page_renders_and_escapes(http, site, ada, bob, admin):
             False,
         ), path
     assert "write probe" in browser.get("/health").text
-    assert [browser.get(path).status_code for path in ("/tasks/0000", "/?project=<b>", "/nothing")] == [404, 400, 404]
+    assert [browser.get(path).status_code for path in ("/tasks/0000", "/board?project=<b>", "/nothing")] == [404, 400, 404]
 
 
 def test_a_cookie_needs_its_forms_key_is_no_api_token_and_ends_at_sign_out(http, site, ada):
@@ -113,7 +116,8 @@ def test_a_cookie_needs_its_forms_key_is_no_api_token_and_ends_at_sign_out(http,
 
 def test_the_console_marks_an_empty_story_and_counts_what_a_cancel_takes(http, site, ada):
     story, browser = ada.add("story", kind="story")["id"], http()
-    board = browser.get(site.sign_in_link).text
+    browser.get(site.sign_in_link)
+    board = browser.get("/board").text
     assert "needs slices" in board
     ada.add("slice", parent_id=story)
     ada.add("after", depends_on=[story])

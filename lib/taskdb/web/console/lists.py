@@ -5,7 +5,6 @@ from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
-from taskdb.client import Client
 from taskdb.types import Page, Task
 from taskdb.web.console.overview import overview_of
 from taskdb.web.rendering import page
@@ -17,7 +16,7 @@ _FILTERS = ("project", "repo", "assignee", "created_by", "team", "type")
 _MOST_CARDS = 12
 
 
-@router.get("/")
+@router.get("/board")
 def board(request: Request) -> Response:
     client, filters = client_of(request), _filters(request)
     me, overview = request.state.agent["name"], overview_of(request)
@@ -29,7 +28,6 @@ def board(request: Request) -> Response:
         throughput=overview.throughput(me, client),
         findings=overview.last_findings() if me == "owner" else None,
         filters=request.query_params,
-        **_needs(client, me),
     )
 
 
@@ -67,13 +65,3 @@ def _filters(request: Request) -> dict[str, Any]:
     return {name: given[name] for name in _FILTERS if name in given} | (
         {"tags": [given["tag"]]} if "tag" in given else {}
     )
-
-
-def _needs(client: Client, me: str) -> dict[str, Any]:
-    to_judge = client.call("order_review_list", {"limit": _MOST_CARDS})
-    questions = client.questions()["items"] if me == "owner" else []
-    return {
-        "questions": questions[:_MOST_CARDS],
-        "reviews": [client.show(task["id"]) for task in to_judge["items"]],
-        "waiting": len(questions) + to_judge["total"],
-    }
