@@ -113,6 +113,14 @@ def test_a_teams_fact_is_in_the_prompts_that_only_members_read(store, admin, ada
     assert ada.facts()["total"] == 0
 
 
+def test_a_worker_that_takes_a_shared_task_is_told_the_sharers_facts(store, ada, bob):
+    ada.remember("from before", "acme/api")
+    ada.share("acme/api", ["bob"])
+    ada.remember("for the team", "acme/api")
+    assert texts(bob.background(ada.add("task", repo="acme/api")["id"])["facts"]) == ["for the team"]
+    assert (texts(bob.facts()), within(store, "bob", "acme/api")["total"]) == (["for the team"], 0)
+
+
 def test_a_new_team_inherits_no_facts_from_a_removed_namesake(store, admin, ada, bob):
     admin.add_team("web", ["bob"])
     run_of(store, "bob", task := bob.add("task", team="web")["id"]).remember("of the team")

@@ -23,8 +23,9 @@ $$;
 
 -- Those of the facts that fit in `budget` characters: the owner's first, then the newest. Each costs its
 -- text, its author and 16 characters for an id and punctuation. `total` also counts those that were left out.
-CREATE OR REPLACE FUNCTION tasks_internal.best_facts(facts tasks.facts[], budget integer) RETURNS jsonb
-LANGUAGE plpgsql STABLE AS $$
+-- `team` is that of the task in hand: an agent that does a team's work is told that team's facts.
+CREATE OR REPLACE FUNCTION tasks_internal.best_facts(facts tasks.facts[], budget integer, team text DEFAULT NULL)
+RETURNS jsonb LANGUAGE plpgsql STABLE AS $$
 DECLARE
     fact record;
     items jsonb := '[]';
@@ -34,7 +35,7 @@ BEGIN
         SELECT id, text, author, length(text) + length(author) + 16 AS cost FROM (
             SELECT DISTINCT ON (tasks_internal.fact_key(text)) * FROM unnest(facts)
             -- Otherwise anybody could steer an agent by sharing a repository with it.
-            WHERE NOT held AND (author = tasks_internal.name_in_role() OR left(viewers, 1) <> '#'
+            WHERE NOT held AND (author = tasks_internal.name_in_role() OR left(viewers, 1) <> '#' OR viewers = '#' || team
                 OR viewers NOT IN (SELECT unnest(tasks_internal.sharing_teams(unasked => true))))
             ORDER BY tasks_internal.fact_key(text), viewers <> '*', created_at DESC) said_once
         ORDER BY viewers <> '*', created_at DESC, id
@@ -84,7 +85,7 @@ BEGIN
         SELECT f FROM tasks_internal.facts_about(about) f
         WHERE viewers = ANY (covering) OR readers <@ string_to_array(viewers, ' ')
             OR (viewers = tasks_internal.name_in_role() AND task_id IS NULL)
-    ), budget => 4000);
+    ), budget => 4000, team => task.team);
 END $$;
 
 -- For search, in every repository. A store has few facts, so they need no index.
