@@ -19,6 +19,7 @@ from taskdb import __version__
 from taskdb.errors import TaskDBError
 from taskdb.web import api, api_files, api_orders, api_waiting, feed
 from taskdb.web.console import actions, health, lists, needs, sign_in, task_page
+from taskdb.web.console.once import Once
 from taskdb.web.console.overview import Overview
 from taskdb.web.errors import error_response, json_response
 from taskdb.web.gate import MAX_JSON_BYTES, Gate
@@ -66,6 +67,7 @@ def create_app(site: Site) -> FastAPI:
         redirect_slashes=False,
     )
     app.state.site, app.state.overview = site, Overview()
+    app.add_middleware(Once)
     app.add_middleware(Gate, site=site)
     app.add_middleware(Departures)
     for kind in (TaskDBError, RequestValidationError, HTTPException, Exception):

@@ -1,6 +1,7 @@
 """The console's templates. All that they print is escaped."""
 
 import json
+import secrets
 from datetime import UTC, datetime
 from hashlib import sha256
 
@@ -60,5 +61,7 @@ _templates.filters |= {
 def page(request: Request, name: str, status: int = 200, **values: object) -> HTMLResponse:
     agent = getattr(request.state, "agent", None)
     shared = {"me": agent and agent["name"], "form_key": agent and form_key(request), "path": request.scope["path"]}
-    text = _templates.get_template(f"{name}.html").render({"query": "", **shared, **values})
+    text = _templates.get_template(f"{name}.html").render(
+        {"query": "", "once": secrets.token_hex(16), **shared, **values}
+    )
     return HTMLResponse(text.encode(errors="replace"), status)

@@ -11,6 +11,9 @@ let isRefreshing = false;
 let isStale = false;
 let refreshedAt = Date.now();
 
+// Each page has a key of its own for its forms, which is no change.
+const markup = (part) => part.outerHTML.replaceAll(/ name="once" value="[^"]*"| autocomplete="off"/g, "");
+
 function isInUse(part) {
   const selection = getSelection();
   return (part.contains(document.activeElement) && document.activeElement.matches("input"))
@@ -55,14 +58,15 @@ function apply(page) {
   document.title = page.title;
   for (const part of document.querySelectorAll("[data-live]")) {
     const fresh = page.getElementById(part.id);
-    if (!fresh || fresh.outerHTML === served.get(part.id)) continue;
+    if (!fresh || markup(fresh) === served.get(part.id)) continue;
     if (isInUse(part)) {
       part.dataset.poll = "";
     } else {
-      served.set(part.id, fresh.outerHTML);
+      served.set(part.id, markup(fresh));
       swap(part, fresh);
     }
   }
+  document.dispatchEvent(new Event("console:updated"));
 }
 
 function showConnection(isLive) {
@@ -82,7 +86,7 @@ function connect() {
 }
 
 if (document.querySelector("[data-live]")) {
-  for (const part of document.querySelectorAll("[data-live]")) served.set(part.id, part.outerHTML);
+  for (const part of document.querySelectorAll("[data-live]")) served.set(part.id, markup(part));
   document.addEventListener("visibilitychange", connect);
   connect();
   setInterval(() => {
