@@ -158,6 +158,7 @@ BEGIN
         last_error = CASE WHEN sent = '{}' AND args ->> 'refused' IS NULL THEN coalesce(problem, last_error) END,
         chat_moved_to = coalesce(tasks_internal.text_arg(args, 'chat_moved_to', 100), chat_moved_to)
     WHERE profile = operator AND chat = wanted;
+    PERFORM tasks_internal.note_sending(operator, wanted, sent <> '{}', CASE WHEN args ->> 'refused' IS NULL THEN problem END);
     UPDATE tasks_internal.sending_turns SET turn = NULL, busy_until = tasks_internal.now() + pause
     WHERE chat = wanted AND turn::text = args ->> 'turn';
     RETURN '{}';

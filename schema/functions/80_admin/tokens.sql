@@ -1,7 +1,7 @@
 -- Bearer tokens for the HTTP server. The client makes a token, and the store sees only its hash.
 
 CREATE OR REPLACE FUNCTION tasks_internal.token_json(token tasks_internal.tokens) RETURNS jsonb
-LANGUAGE sql STABLE AS $$ SELECT to_jsonb(token) - 'hash' || jsonb_build_object('id', left(token.hash, 12)) $$;
+LANGUAGE sql STABLE AS $$ SELECT to_jsonb(token) - '{hash,parent}'::text[] || jsonb_build_object('id', left(token.hash, 12)) $$;
 
 CREATE OR REPLACE FUNCTION tasks_internal.add_token(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$

@@ -237,6 +237,15 @@ COMMENT ON COLUMN tasks_internal.outbox.alert IS 'The text of a worker''s alert.
 COMMENT ON COLUMN tasks_internal.outbox.refused_at IS
     'When Telegram refused it. It then stays for a week, for the doctor.';
 
+COMMENT ON TABLE tasks_internal.notify_troubles IS 'Why a profile''s notifier can''t send, or can''t hear answers.';
+COMMENT ON COLUMN tasks_internal.notify_troubles.seen_at IS 'When it last happened.';
+COMMENT ON COLUMN tasks_internal.subscriptions.quiet_until IS 'The end of the quiet hours that its notifier last met.';
+
+COMMENT ON TABLE tasks_internal.sign_in_links IS 'Links that open one session of the console, for a short while.';
+COMMENT ON COLUMN tasks_internal.sign_in_links.salt IS 'With the link''s code, it gives the session''s token.';
+COMMENT ON COLUMN tasks_internal.sign_in_links.made_by IS 'The session that asked for the link, which ends with it.';
+COMMENT ON COLUMN tasks_internal.tokens.parent IS 'The token that a session of the console was opened with.';
+
 COMMENT ON TABLE tasks_internal.sending_turns IS 'Lets one notifier at a time send to a chat.';
 COMMENT ON COLUMN tasks_internal.sending_turns.turn IS 'Names the turn that is under way, if any.';
 COMMENT ON COLUMN tasks_internal.sending_turns.busy_until IS
