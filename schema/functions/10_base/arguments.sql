@@ -116,10 +116,11 @@ BEGIN
     RETURN ARRAY(SELECT jsonb_array_elements_text(value));
 END $$;
 
+-- Tags. They are shown as #ux, so they may be given that way too.
 CREATE OR REPLACE FUNCTION tasks_internal.names_arg(args jsonb, key text) RETURNS text[]
 LANGUAGE plpgsql AS $$
 BEGIN
-    RETURN ARRAY(SELECT tasks_internal.checked_name(name, 'tag')
+    RETURN ARRAY(SELECT tasks_internal.checked_name(regexp_replace(name, '^#(?=.)', ''), 'tag')
         FROM unnest(tasks_internal.list_arg(args, key, 50)) name);
 END $$;
 
