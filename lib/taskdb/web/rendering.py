@@ -10,6 +10,8 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
 from taskdb.brief import PRIORITY_NAMES, local_time
+from taskdb.web.console.outcomes import address_of, outcome_for
+from taskdb.web.console.times import zone_of
 from taskdb.wording.facts import every_words, field_facts, judgment_words, link_words, wait_mark
 from taskdb.wording.proof import proof_text
 from taskdb.wording.stories import attention_advice, attention_mark
@@ -61,6 +63,7 @@ _templates.filters |= {
 def page(request: Request, name: str, status: int = 200, **values: object) -> HTMLResponse:
     agent = getattr(request.state, "agent", None)
     shared = {"me": agent and agent["name"], "form_key": agent and form_key(request), "path": request.scope["path"]}
+    shared |= {"here": address_of(request), "outcome": agent and outcome_for(request), "zone": zone_of(request)}
     text = _templates.get_template(f"{name}.html").render(
         {"query": "", "once": secrets.token_hex(16), **shared, **values}
     )
