@@ -5,7 +5,7 @@ from tests.support.store import task_in
 
 STATUSES = ["pending", "in_progress", "paused", "review", "completed", "failed", "cancelled", "expired"]
 MOVES = {
-    "pending": {"in_progress", "completed", "cancelled"},
+    "pending": {"in_progress", "paused", "completed", "cancelled"},
     "in_progress": {"pending", "paused", "completed", "failed", "cancelled"},
     "paused": {"pending", "in_progress", "completed", "cancelled"},
 }
@@ -31,6 +31,17 @@ def test_every_pair_of_statuses(store, ada, old, reason):
             with pytest.raises(Conflict, match=f"is {old} and can't become {new}"):
                 ada.update(task, status=new, reason=reason)
         assert ada.show(task)["status"] == (new if allowed else old)
+
+
+def test_only_an_editor_pauses_a_task_that_has_not_started(ada, bob):
+    first = ada.add("first", assignee="bob")["id"]
+    blocked = ada.add("blocked", depends_on=[first])["id"]
+    with pytest.raises(Forbidden):
+        bob.update(first, status="paused")
+    ada.update(blocked, status="paused"), ada.done(first)
+    assert (ada.ready()["items"], ada.attempts(blocked)["items"]) == ([], [])
+    with pytest.raises(Conflict, match="--not-before"):
+        ada.update(ada.add("typed", type="freeform")["id"], status="paused")
 
 
 def test_reopening_needs_that_very_reason(ada):

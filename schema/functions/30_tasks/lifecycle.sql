@@ -17,6 +17,7 @@ LANGUAGE sql IMMUTABLE AS $$ SELECT tasks_internal.open_statuses() || tasks_inte
 -- editor is its poster.
 CREATE OR REPLACE VIEW tasks_internal.transitions (from_status, to_status, mover, needs_reason, lifecycle) AS VALUES
     ('pending',     'in_progress', 'taker',            NULL,     'plain'),
+    ('pending',     'paused',      'editor',           NULL,     'plain'),
     ('pending',     'completed',   'editor',           NULL,     'plain'),
     ('pending',     'cancelled',   'editor',           NULL,     'plain'),
     ('in_progress', 'completed',   'holder',           NULL,     'plain'),
@@ -128,7 +129,9 @@ BEGIN
         PERFORM tasks_internal.refuse('conflict',
             format('task %s is %s and %s, so its status can''t be set to %s',
                 short, CASE WHEN task.is_order THEN 'an order' ELSE 'typed' END, task.status, new_status),
-            hint => CASE task.status WHEN 'pending' THEN format('Take it with `task-db claim %s`, or cancel it.', short)
+            hint => CASE task.status WHEN 'pending' THEN CASE WHEN new_status = 'paused' AND NOT task.is_order
+                    THEN format('Put it off instead: `task-db update %s --not-before WHEN`.', short)
+                    ELSE format('Take it with `task-db claim %s`, or cancel it.', short) END
                 WHEN 'in_progress' THEN 'Its holder ends it with submit, fail or release. An editor may cancel it.'
                 WHEN 'review' THEN format('It waits for `task-db verdict %s`.', short)
                 ELSE 'Add a new task instead.' END);
@@ -137,8 +140,6 @@ BEGIN
             format('task %s is %s and can''t become %s', short, task.status, new_status),
             hint => CASE WHEN task.status = ANY (tasks_internal.end_statuses())
                 THEN format('To reopen it: `task-db update %s --status in_progress --reason reopen`.', short)
-                WHEN task.status = 'pending' AND new_status = 'paused'
-                THEN format('Start it first, or put it off: `task-db update %s --not-before WHEN`.', short)
                 ELSE (SELECT format('From %s it can become: %s.', task.status, string_agg(to_status, ', '))
                       FROM tasks_internal.transitions WHERE from_status = task.status AND lifecycle = 'plain') END);
     ELSIF move.mover = 'editor' OR task.kind = 'story' THEN

@@ -126,12 +126,7 @@ BEGIN
         RETURN '{}';
     END IF;
 
-    IF (task.kind, task.status, new_status) = ('story', 'pending', 'paused') THEN
-        -- Pausing holds its slices back, which is of use before the first has started too.
-        PERFORM tasks_internal.require_editor(request, task, 'change the status of');
-    ELSE
-        PERFORM tasks_internal.check_move(request, task, new_status);
-    END IF;
+    PERFORM tasks_internal.check_move(request, task, new_status);
     IF task.kind = 'story' AND new_status = ANY (tasks_internal.end_statuses()) THEN
         PERFORM tasks_internal.close_slices(request, task.id, new_status);
     ELSIF task.kind = 'slice' AND new_status IN ('in_progress', 'completed') THEN

@@ -33,8 +33,6 @@ BEGIN
             format('the task would be blocked, so it can''t be added as in_progress: %s',
                 tasks_internal.clip((tasks_internal.blocked_by(task))[1], 300)),
             hint => 'Leave out --status, and start it once it is ready.');
-    ELSIF status = 'paused' THEN
-        PERFORM tasks_internal.set_status(request, task, status);
     ELSE
         PERFORM tasks_internal.move_task(request, task, status);
     END IF;
