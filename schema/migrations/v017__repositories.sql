@@ -22,3 +22,6 @@ CREATE TABLE tasks_internal.shares (
     shared_at timestamptz NOT NULL,
     UNIQUE NULLS NOT DISTINCT (shared_by, repo, repo_path)
 );
+
+ALTER TABLE tasks.tasks ADD kept_personal boolean;
+ALTER TABLE tasks.task_archive ADD kept_personal boolean;

@@ -183,3 +183,22 @@ def test_on_the_private_cluster_one_command_shares_for_all_and_a_backup_keeps_it
         restore_backup(admin, backup)
     with Client("later") as later:
         assert (contents(later.ready(repo=API)), team_of(later)) == (["by bob"], "api.shared")
+
+
+def test_a_task_made_personal_on_purpose_is_not_moved_by_a_later_share(ada, bob):
+    ada.add("by default", repo=API)
+    ada.restore({"todos": [{"content": "restored", "repo": "api", "scope": "personal"}]})
+    ada.share(API, ["cy"])
+    asked = ada.add("asked", repo=API, scope="personal")["id"]
+    taken_out = ada.update(ada.add("taken out", repo=API)["id"], scope="personal")["id"]
+    turn = ada.done(ada.add("weekly", repo=API, scope="personal", every="1w")["id"])["next_turn"]["id"]
+    story = {"content": "planned", "scope": "personal"}
+    story = ada.plan([{"key": "a", "content": "slice"}], story=story, default_repo=API)["story"]
+    ada.update(asked, priority=2)
+
+    left = ada.share(API, ["bob"], existing=True)["left"]
+
+    assert left == [{"id": id, "reason": "it was made personal on purpose"} for id in (asked, taken_out, turn, story)]
+    assert contents(bob.list()) == ["by default", "restored"]
+    ada.update(asked, team="api.shared-2"), ada.share(API, off=True, existing=True), ada.share(API, existing=True)
+    assert bob.show(asked)["team"] == "api.shared-3"

@@ -94,6 +94,7 @@ BEGIN
         tags = task.tags, due = task.due, due_is_day = task.due_is_day, team = task.team,
         allowed_profiles = task.allowed_profiles, acceptance = task.acceptance,
         not_before = task.not_before, deferred_until = task.deferred_until, every = task.every, cadence = task.cadence,
+        kept_personal = CASE WHEN scope = task.scope THEN kept_personal WHEN task.scope = 'personal' THEN true END,
         updated_at = tasks_internal.now()
     WHERE id = task.id;
 END $$;

@@ -94,6 +94,8 @@ BEGIN
     IF args ?| tasks_internal.term_keys() THEN
         task := tasks_internal.hook_before_add(request, task, args);
     END IF;
+    -- Asked for in so many words, so that no later `share --existing` takes it.
+    task.kept_personal := nullif(task.scope = 'personal' AND args ->> 'scope' <> '', false);
     IF task.repo IS NOT NULL AND concat(args ->> 'scope', args ->> 'team') = '' THEN
         task := tasks_internal.as_shared(task, coalesce(here, tasks_internal.repo_spelling(task.repo, task.repo_path)));
     END IF;

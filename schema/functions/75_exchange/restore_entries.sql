@@ -75,6 +75,8 @@ BEGIN
                 || CASE WHEN flagged THEN '{"source": "inbox"}' ELSE '{}' END::jsonb);
         task_id := created ->> 'id';
         outcome := CASE created -> 'existed' WHEN 'true' THEN 'unchanged' ELSE 'created' END;
+        -- A saved list names every task's scope, whether or not anybody chose it.
+        UPDATE tasks.tasks SET kept_personal = NULL WHERE id = (created ->> 'id')::uuid AND outcome = 'created';
     END IF;
     IF task_id <> key THEN
         INSERT INTO tasks_internal.restored_entries VALUES (request.profile, key, task_id) ON CONFLICT DO NOTHING;

@@ -9,6 +9,8 @@ RETURNS text LANGUAGE sql STABLE AS $$
     SELECT CASE
         WHEN task.is_order THEN 'an order keeps the scope that it was posted in'
         WHEN task.created_by <> mover AND mover <> 'owner' THEN format('it has a slice that %s added', task.created_by)
+        WHEN task.kept_personal THEN CASE task.kind WHEN 'slice' THEN 'it has a slice that was made personal on purpose'
+            ELSE 'it was made personal on purpose' END
         WHEN NOT tasks_internal.is_in_repo(task.repo, task.repo_path, keys) THEN 'it has a slice in another repository'
         WHEN task.finished_at IS NOT NULL THEN NULL
         WHEN team IS NULL THEN CASE WHEN task.holder NOT IN (task.created_by, coalesce(task.assignee, ''))

@@ -20,7 +20,7 @@ _MOST_NAMED = 20
 
 @click.command()
 @click.argument("agents", metavar="[AGENT]...", nargs=-1, callback=comma_separated)
-@click.option("--existing", is_flag=True, help="Also move your open tasks, stories included.")
+@click.option("--existing", is_flag=True, help="Also move your open tasks and stories, except --scope personal ones.")
 @click.option("--off", is_flag=True, help="Stop. Tasks stay the team's, unless --existing takes yours back.")
 @click.option("--list", "listing", is_flag=True, help="Show what is shared, and change nothing.")
 @click.option("--repo", metavar="NAME", help="The repository, if it is not the current one.")
