@@ -202,3 +202,15 @@ def test_a_task_made_personal_on_purpose_is_not_moved_by_a_later_share(ada, bob)
     assert contents(bob.list()) == ["by default", "restored"]
     ada.update(asked, team="api.shared-2"), ada.share(API, off=True, existing=True), ada.share(API, existing=True)
     assert bob.show(asked)["team"] == "api.shared-3"
+
+
+def test_a_teams_facts_outlast_a_new_member_but_not_their_author(ada, bob, cy, owner):
+    def told(client):
+        return [fact["text"] for fact in client.brief(API)["facts"]["items"]]
+
+    owner.share(API, ["ada", "bob"])
+    ada.remember("Use tabs", API)
+    owner.share(API, ["ada", "bob", "cy"])
+    assert (told(bob), told(cy)) == (["Use tabs"], [])
+    owner.share(API, ["bob", "cy"])
+    assert told(bob) == []

@@ -34,9 +34,12 @@ BEGIN
     FOR fact IN
         SELECT id, text, author, length(text) + length(author) + 16 AS cost FROM (
             SELECT DISTINCT ON (tasks_internal.fact_key(text)) * FROM unnest(facts)
-            -- Otherwise anybody could steer an agent by sharing a repository with it.
+            -- Otherwise anybody could steer an agent by sharing a repository with it. An earlier team's facts still
+            -- count while their author is in today's.
             WHERE NOT held AND (author = tasks_internal.name_in_role() OR left(viewers, 1) <> '#' OR viewers = '#' || team
-                OR viewers NOT IN (SELECT unnest(tasks_internal.sharing_teams(unasked => true))))
+                OR viewers NOT IN (SELECT unnest(tasks_internal.sharing_teams(unasked => true)))
+                OR '#' || tasks_internal.shared_team(tasks_internal.repo_spelling(repo, repo_path))
+                    = ANY (tasks_internal.teams_of_all(ARRAY[author])))
             ORDER BY tasks_internal.fact_key(text), viewers <> '*', created_at DESC) said_once
         ORDER BY viewers <> '*', created_at DESC, id
     LOOP
