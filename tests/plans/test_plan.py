@@ -255,3 +255,11 @@ def test_a_plan_goes_through_mcp_and_http(call, http, ada):
     assert [answer.status_code for answer in answers] == [200, 201, 200]
     graph = web.get(f"/v1/tasks/{story}/graph").json()
     assert (graph, graph["total"], graph["story"]["content"]) == (ada.graph(story), 7, "2027")
+
+
+def test_a_plan_repeated_in_another_repository_says_where_its_tasks_are(ada):
+    def send(repo):
+        return ada.plan([{"key": "a", "content": "a"}], idempotency_key="once", default_repo=repo)["warnings"][1:]
+
+    assert [send("acme/api"), send("acme/api"), send(None)] == [[], [], []]
+    assert send("zenith/api") == ["Its tasks are in acme/api. To add it here too, give it another key."]

@@ -117,6 +117,16 @@ BEGIN
             FROM jsonb_array_elements(graph -> 'edges') edge));
 END $$;
 
+-- A key holds in every folder, so a plan's file that is used in a second repository finds the first one's tasks.
+CREATE OR REPLACE FUNCTION tasks_internal.planned_elsewhere(result jsonb, here text) RETURNS text[]
+LANGUAGE sql STABLE AS $$
+    SELECT ARRAY(
+        SELECT format('Its tasks are in %s. To add it here too, give it another key.', coalesce(repo_path, repo))
+        FROM (SELECT min(value)::uuid FROM jsonb_each_text(result -> 'ids')) one (task_id),
+            LATERAL (SELECT repo, repo_path FROM tasks_internal.all_tasks() WHERE id = task_id OFFSET 0) task
+        WHERE NOT tasks_internal.is_in_repo(repo, repo_path, tasks_internal.repo_keys(here)))
+$$;
+
 -- Adds a `story`, its `tasks` and their dependencies, all or nothing, and returns the id of each task's key. With
 -- `dry_run` it does the same, returns the graph, and takes it all back.
 CREATE OR REPLACE FUNCTION tasks.task_plan(args jsonb) RETURNS jsonb
@@ -146,7 +156,8 @@ BEGIN
                 ids[1])).outcome;
             IF result IS NOT NULL THEN
                 RETURN result || jsonb_build_object('existed', true,
-                    'warnings', ARRAY['This plan was already added with this idempotency key; nothing was added.']);
+                    'warnings', ARRAY['This plan was already added with this idempotency key; nothing was added.']
+                        || tasks_internal.planned_elsewhere(result, tasks_internal.repo_arg(args, 'default_repo')));
             END IF;
         END IF;
         IF story IS NULL AND args ->> 'story' IS NOT NULL THEN
