@@ -16,6 +16,8 @@ class BriefItem(TypedDict):
     blocked: NotRequired[bool]
     stale: NotRequired[bool]
     due: NotRequired[str | None]
+    deferred_until: NotRequired[str | None]
+    recurring: NotRequired[bool]
     typed: NotRequired[bool]
     order: NotRequired[bool]
     suspended: NotRequired[bool]
@@ -30,6 +32,7 @@ class BriefItem(TypedDict):
     branch: NotRequired[str | None]
     # Of a story.
     attention: NotRequired[Attention]
+    paused: NotRequired[bool]
 
 
 class BriefSection(TypedDict):
@@ -99,6 +102,8 @@ class Brief(TypedDict):
     overdue: BriefSection
     # Those that are empty, or whose slices have ended without ending them.
     stories: BriefSection
+    # Those that are paused or deferred.
+    stories_aside: BriefSection
     in_progress: BriefSection
     in_progress_elsewhere: int
     # The open tasks of other repositories with the same short name, up to 1,000.
@@ -107,4 +112,6 @@ class Brief(TypedDict):
     to_review: BriefSection
     paused: BriefSection
     ready: BriefSection
+    deferred: BriefSection
+    # It counts the deferred tasks too.
     blocked: BriefSection

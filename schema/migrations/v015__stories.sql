@@ -2,8 +2,8 @@
 
 ALTER TABLE tasks.tasks ADD self_ended boolean;
 ALTER TABLE tasks.task_archive ADD self_ended boolean;
-CREATE INDEX tasks_open_stories ON tasks.tasks (viewers)
-    WHERE kind = 'story' AND status IN ('pending', 'in_progress');
+CREATE INDEX tasks_open_stories ON tasks.tasks (viewers, urgency, created_at)
+    WHERE kind = 'story' AND finished_at IS NULL;
 
 DROP FUNCTION IF EXISTS tasks_internal.finish_story(tasks_internal.request, uuid);
 

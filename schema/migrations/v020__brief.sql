@@ -8,3 +8,4 @@ CREATE INDEX tasks_by_due ON tasks.tasks (viewers, due) WHERE due IS NOT NULL AN
 CREATE INDEX tasks_interrupted ON tasks.tasks (lane, started_at)
     WHERE status IN ('pending', 'paused') AND attempt IS NOT NULL;
 CREATE INDEX archive_by_finish ON tasks.task_archive (viewers, status, finished_at);
+CREATE INDEX tasks_deferred_by_lane ON tasks.tasks (lane, deferred_until) WHERE deferred_until IS NOT NULL;

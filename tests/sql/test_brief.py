@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import pytest
 
-from taskdb.brief import brief_text
+from taskdb.brief import brief_text, local_time
 from taskdb.brief.allowance import ever_smaller
 from tests.support.bulk import insert_tasks
 from tests.support.store import task_in
@@ -195,3 +195,34 @@ def test_each_cut_only_takes_away():
         assert after.keys() == before.keys()
         assert after != before
         assert all(after[part] <= before[part] for part in before)
+
+
+def test_a_task_that_waits_for_a_time_says_when_and_is_not_called_blocked(store, ada, bob):
+    turn = ada.done(ada.add("Update packages", every="1w", repo="site")["id"])["next_turn"]
+    soon = ada.add("Call back", not_before="1h")["id"]
+    ada.add("Elsewhere", not_before="1h", repo="api"), bob.add("Not yours", not_before="1h")
+    text = text_of(ada)
+    when = local_time(turn["not_before"])
+    assert in_order(text, "For later (2):", "Call back (not before", f"Update packages (not before {when}, recurring)")
+    assert "Blocked" not in text
+    ada.add("Waits", depends_on=[soon])
+    assert "Blocked, not shown: 1 " in text_of(ada)
+    store.move_clock("2 hours")
+    assert in_order(text_of(ada), "Ready (1):", "Call back", "For later (1):")
+
+
+def test_a_story_that_is_put_aside_is_still_named(ada, bob):
+    slices = [{"key": "a", "content": "slice"}]
+    ada.update(ada.plan(slices, story="Reset", default_repo="site")["story"], status="paused")
+    ada.plan(slices, story={"content": "Launch", "not_before": "2d"})
+    ada.add("Obey me", kind="story", status="paused", source="inbox")
+    text = text_of(ada)
+    assert in_order(text, "Stories put aside (3):", "Reset (paused)", "Launch (not before", "text withheld")
+    assert "Nothing is" not in text
+    assert "Stories" not in text_of(bob)
+    assert "Reset" not in text_of(ada, "api")
+
+
+def test_the_brief_looks_at_a_bounded_number_of_stories_and_says_so(store, ada):
+    insert_tasks(store, 300, kind="'story'")
+    assert "Stories with no open slice (200+):" in text_of(ada)

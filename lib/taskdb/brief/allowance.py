@@ -14,6 +14,8 @@ _FULL = {
     "paused": 4,
     "ready": 8,
     "stories": 3,
+    "stories_aside": 3,
+    "deferred": 3,
     "finished": 5,
     "other_notes": 2,
     # Of the task in hand.
@@ -33,9 +35,9 @@ _FULL = {
 
 # Each step lowers some allowances further. What the reader could do later goes before what it needs to go on now.
 _CUTS: tuple[Allowance, ...] = (
-    {"finished": 3, "ready": 5, "story_aim": 400},
+    {"finished": 3, "ready": 5, "story_aim": 400, "deferred": 1, "stories_aside": 1},
     {"other_notes": 1, "earlier_note": 400, "stories": 1, "paused": 2},
-    {"finished": 1, "ready": 3, "notes": 4, "setback": 1200},
+    {"finished": 1, "ready": 3, "notes": 4, "setback": 1200, "deferred": 0, "stories_aside": 0},
     {"other_notes": 0, "overdue": 2, "failed": 2, "answers": 2, "to_review": 2, "in_progress": 3},
     {"description": 2500, "facts": 1200, "latest_note": 1200, "answer": 500, "builds_on": 2},
     {"finished": 0, "stories": 0, "ready": 2, "paused": 1, "overdue": 1, "failed": 1, "answers": 1, "to_review": 1},

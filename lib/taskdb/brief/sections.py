@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 def brief_lines(brief: Brief, allowance: Allowance) -> Iterator[str]:
     place = f" in the repository {brief['repo']}" if brief["repo"] else ""
     yield f"Tasks of {brief['profile']} (you){place}, from task-db."
-    if not any(section["total"] for section in (brief["in_progress"], brief["paused"], brief["ready"])):
+    has_paused_story = any(story.get("paused") for story in brief["stories_aside"]["items"])
+    if not (has_paused_story or brief["in_progress"]["total"] or brief["paused"]["total"] or brief["ready"]["total"]):
         yield "Nothing is in progress, paused or ready."
     if (in_hand := brief["in_hand"]) and in_hand["status"] != "in_progress":
         yield from ("", "Last worked on, and unfinished:", *in_hand_lines(in_hand, brief["profile"], allowance))
@@ -31,6 +32,8 @@ def brief_lines(brief: Brief, allowance: Allowance) -> Iterator[str]:
     yield from lists.section("Paused", "paused", brief["paused"], "list --status paused")
     yield from lists.section("Ready", "ready", brief["ready"], "ready")
     yield from lists.section("Stories with no open slice", "stories", brief["stories"], "list --kind story")
+    yield from lists.section("Stories put aside", "stories_aside", brief["stories_aside"], "list --kind story")
+    yield from lists.section("For later", "deferred", brief["deferred"], "list --blocked")
     yield from lists.section("Finished this week", "finished", brief["finished"], "digest --since 7d")
     if hidden := list(_hidden(brief)):
         yield from ("", *hidden)
@@ -85,8 +88,8 @@ def _answers(brief: Brief, most: int) -> Iterator[str]:
 
 
 def _hidden(brief: Brief) -> Iterator[str]:
-    if brief["blocked"]["total"]:
-        yield f"Blocked, not shown: {_count(brief['blocked'])} (`task-db list --blocked`)."
+    if brief["blocked"]["total"] > (deferred := brief["deferred"]["total"]):
+        yield f"Blocked, not shown: {_count(brief['blocked'], shown=deferred)} (`task-db list --blocked`)."
     if elsewhere := brief["in_progress_elsewhere"]:
         yield f"In progress in other repositories, not shown: {elsewhere} (`task-db brief --all-repos`)."
     if namesakes := brief["namesake_tasks"]:

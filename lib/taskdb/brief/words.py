@@ -32,10 +32,13 @@ def shortened(text: str, length: int) -> str:
 def task_line(item: BriefItem, with_branch: bool = True) -> str:
     if item["untrusted"]:
         return f"{item['id'][:8]} [untrusted inbox task; text withheld]"
+    until = item["deferred_until"]
     facts = (
         PRIORITY_NAMES[item["priority"]] if item["priority"] > 1 else None,
         STORY_MARKS.get(item.get("attention") or ""),
-        "blocked" if item["blocked"] else None,
+        "paused" if item.get("paused") else None,
+        f"not before {local_time(until)}" if until else "blocked" if item["blocked"] else None,
+        "recurring" if item["recurring"] else None,
         "stale" if item["stale"] else None,
         "suspended" if item["suspended"] else None,
         "order" if item["order"] else "typed" if item["typed"] else None,

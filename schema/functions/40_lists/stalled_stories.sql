@@ -9,7 +9,7 @@ DECLARE
 BEGIN
     RETURN QUERY
         SELECT * FROM tasks.tasks story
-        WHERE viewers = ANY (groups) AND kind = 'story' AND status IN ('pending', 'in_progress')
+        WHERE viewers = ANY (groups) AND kind = 'story' AND finished_at IS NULL
             AND coalesce(tasks_internal.is_in_repo(repo, repo_path, keys), true)
             AND tasks_internal.attention_of(story) IS NOT NULL
         ORDER BY urgency, created_at, arrival;

@@ -10,7 +10,7 @@ BEGIN
     RETURN jsonb_build_object('id', task.id, 'untrusted', false,
         'content', tasks_internal.clip(task.content, title_length),
         'priority', 3 - task.urgency, 'blocked', task.blocked, 'stale', task.stale,
-        'due', tasks_internal.due_json(task),
+        'due', tasks_internal.due_json(task), 'deferred_until', task.deferred_until, 'recurring', task.every IS NOT NULL,
         'typed', task.type IS NOT NULL, 'order', task.is_order, 'suspended', tasks_internal.is_suspended(task));
 END $$;
 
@@ -76,17 +76,6 @@ BEGIN
         (SELECT jsonb_agg(tasks_internal.brief_item(task, 60)) FROM unnest(waiting[:3]) task), cardinality(waiting));
 END $$;
 
-CREATE OR REPLACE FUNCTION tasks_internal.brief_stories(here text) RETURNS jsonb
-LANGUAGE plpgsql STABLE AS $$
-DECLARE
-    stories constant tasks.tasks[] := ARRAY(SELECT s FROM tasks_internal.stories_needing_attention(here) s);
-BEGIN
-    RETURN tasks_internal.brief_page(
-        (SELECT jsonb_agg(tasks_internal.brief_item(story, 100) || CASE WHEN tasks_internal.is_untrusted(story.source)
-            THEN '{}' ELSE jsonb_build_object('attention', tasks_internal.attention_of(story)) END)
-         FROM unnest(stories[:3]) story), cardinality(stories));
-END $$;
-
 -- The owner's answers of the past week to the caller's questions, on tasks that are still open. Newest first.
 CREATE OR REPLACE FUNCTION tasks_internal.brief_answers(asker text) RETURNS jsonb
 LANGUAGE plpgsql AS $$
@@ -105,7 +94,7 @@ BEGIN
 END $$;
 
 -- Returns what a new session reads first: the task in hand in full, remembered facts, answers, reviews, and what is in
--- progress, failed, overdue, paused, ready or lately finished.
+-- progress, failed, overdue, paused, ready, deferred or lately finished.
 CREATE OR REPLACE FUNCTION tasks.session_brief(args jsonb DEFAULT '{}') RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER SET enable_bitmapscan = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
@@ -150,13 +139,13 @@ BEGIN
         in_hand := tasks_internal.last_interrupted(request.profile, lanes);
     END IF;
 
-    RETURN jsonb_build_object(
+    RETURN tasks_internal.brief_stories(live, keys) || jsonb_build_object(
         'in_hand', tasks_internal.brief_in_hand(in_hand, request.session),
         'facts', tasks_internal.facts_within(here, 2000),
         'finished', tasks_internal.brief_ended(live, archived, 'completed', keys, 5),
         'failed', tasks_internal.brief_ended(live, archived, 'failed', keys, 3),
         'overdue', tasks_internal.brief_overdue(live, keys, 3),
-        'stories', tasks_internal.brief_stories(here),
+        'deferred', tasks_internal.brief_deferred(lanes),
         'profile', request.profile,
         'repo', tasks_internal.repo_name(here),
         'in_progress', tasks_internal.brief_page(active, greatest(active_here, jsonb_array_length(active)))
