@@ -59,6 +59,22 @@ def test_a_restore_on_another_server_by_a_non_superuser_keeps_tasks_logins_and_s
             assert task_db("doctor").status == 0
 
 
+def test_the_showcase_fills_every_table_and_its_series_facts_and_shares_go_on_after_a_restore(saved, empty):
+    with zipfile.ZipFile(saved[0]) as backup:
+        assert [member.filename for member in backup.infolist() if not member.file_size] == []
+    with Admin(dsn=empty.admin_dsn) as admin:
+        restore_backup(admin, saved[0])
+        logins = {name: admin.update_agent(name, new_password=True)["dsn"] for name in ("ada", "cy")}
+    with Client("ada", dsn=logins["ada"]) as ada, Client("cy", dsn=logins["cy"]) as cy:
+        brief = ada.brief("acme/shop")
+        assert [fact["text"] for fact in brief["facts"]["items"]] == ["Prices are in cents"]
+        assert cy.facts()["items"] == cy.shares()["items"] == []
+        assert ada.add("Another", default_repo="acme/shop")["team"] == "shop.shared"
+        turn = brief["deferred"]["items"][0]["id"]
+        assert [left["id"] for left in ada.share("acme/shop", existing=True)["left"]] == [turn]
+        assert len(ada.show(ada.done(turn)["next_turn"]["id"])["turns"]) == 3
+
+
 def test_a_backup_never_overwrites_work_and_a_damaged_one_changes_nothing(saved, store, admin, empty, tmp_path):
     path, _ = saved
     before, whole = store.snapshot(), Path(path).read_bytes()

@@ -1,5 +1,6 @@
 """A small store that uses every feature, and all that can be read back from it."""
 
+from tests.support.landing import land
 from tests.support.orders import SAYS_OK, deliver, post
 
 PROFILES = ("ada", "bob", "cy", "owner")
@@ -67,9 +68,25 @@ def fill(admin, ada, bob, cy, owner):
     run = ada.call("run_start", {"task": "label", "model": "m", "input": {"text": "x"}})["id"]
     ada.call("run_finish", {"id": run, "output": {"label": "bug"}, "usage": {"total_tokens": 3}})
     ada.remember("The tests need a database", "site")
+    _fill_in_plans_and_a_night(ada, bob, owner)
     admin.sweep()
     ada.save_end()
     return order
+
+
+def _fill_in_plans_and_a_night(ada, bob, owner):
+    ada.share("acme/shop", ["bob"])
+    tasks = [{"key": "cart", "content": "Cart", "acceptance": ["It adds up"]}]
+    tasks.append({"key": "pay", "content": "Pay", "depends_on": ["cart"], "not_before": "30d"})
+    ids = ada.plan(tasks, story="Checkout", default_repo="acme/shop", idempotency_key="checkout")["ids"]
+    weekly = ada.add("Update packages", every="1w", repo="acme/shop", scope="personal")["id"]
+    ada.add_dependency(weekly, ids["cart"], type="relates")
+    ada.done(weekly)
+    bob.remember("Prices are in cents", "acme/shop")
+    land(bob, ids["cart"])
+    worker = {"id": ids["cart"], "alerts": [{"number": 1, "text": "The tip is red"}], "state": "stopped"}
+    bob.call("worker_report", worker)
+    owner.digest(mark_read=True)
 
 
 def read_back(client):
