@@ -43,7 +43,8 @@ class Reader:
         return text
 
     def compare(self, printed, shown):
-        if (added := re.match(r"Added (\w{8})", shown)) and (own := re.match(r"Added (\w{8})", printed)):
+        new_id = re.compile(r"(?:Added|Remembered) (\w{8})")
+        if (added := new_id.match(shown)) and (own := new_id.match(printed)):
             self.ids[added[1]] = own[1]
         for own_folder, shown_folder in self.folders.items():
             printed = printed.replace(own_folder, shown_folder)
