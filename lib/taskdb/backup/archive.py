@@ -74,7 +74,8 @@ def tables_in(connection: Connection) -> dict[str, list[str]]:
         ORDER BY 1"""
     ).fetchall()
     columns = {name: names for name, names, _ in rows}
-    order = TopologicalSorter({name: referred for name, _, referred in rows}).static_order()
+    # A table may refer to itself: COPY checks that once all its rows are in.
+    order = TopologicalSorter({name: sorted(set(referred) - {name}) for name, _, referred in rows}).static_order()
     return {name: columns[name] for name in order if name not in _LEFT_OUT}
 
 
