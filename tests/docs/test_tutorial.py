@@ -111,4 +111,4 @@ def test_the_tutorial_prints_what_it_shows(reader):
                 reader.compare(run_hook(step["comment"].removeprefix("hook: "), folder), step["text"] or "")
 
     assert played_by_the_host == ["hook: SessionStart", "tool calls", "hook: SessionEnd"]
-    assert len(reader.ids) == 3
+    assert len(reader.ids) == 4

@@ -65,6 +65,7 @@ def fill(admin, ada, bob, cy, owner):
     sent = [str(item["id"]) for item in turn["items"]]
     owner.call("notify_settle", {"chat": "42", "turn": turn["turn"], "sent": sent, "message_id": "7"})
     bob.add("Not announced yet")
+    owner.call("notify_trouble", {"chat": "42", "kind": "receiving", "problem": "Another program has the bot."})
     run = ada.call("run_start", {"task": "label", "model": "m", "input": {"text": "x"}})["id"]
     ada.call("run_finish", {"id": run, "output": {"label": "bug"}, "usage": {"total_tokens": 3}})
     ada.remember("The tests need a database", "site")
