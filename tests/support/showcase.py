@@ -83,7 +83,7 @@ def _fill_in_plans_and_a_night(ada, bob, owner):
     weekly = ada.add("Update packages", every="1w", repo="acme/shop", scope="personal")["id"]
     ada.add_dependency(weekly, ids["cart"], type="relates")
     ada.done(weekly)
-    bob.remember("Prices are in cents", "acme/shop")
+    ada.remember("Prices are in cents", "acme/shop")
     land(bob, ids["cart"])
     worker = {"id": ids["cart"], "alerts": [{"number": 1, "text": "The tip is red"}], "state": "stopped"}
     bob.call("worker_report", worker)
