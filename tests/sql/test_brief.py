@@ -122,7 +122,7 @@ def test_a_story_lends_its_priority_and_is_listed_once_it_has_no_open_slice(ada)
 
 def test_remembered_facts_come_with_their_author(ada):
     ada.remember("The tests need make db", repo="site")
-    assert "- The tests need make db (ada)" in text_of(ada)
+    assert "- ada: The tests need make db" in text_of(ada)
     assert "make db" not in text_of(ada, "api")
 
 

@@ -69,7 +69,7 @@ def _facts(brief: Brief, room: int) -> Iterator[str]:
         return
     shown = []
     for fact in brief["facts"]["items"]:
-        if (room := room - len(line := one_line(f"- {fact['text']} ({fact['author']})"))) < 0:
+        if (room := room - len(line := one_line(f"- {fact['author']}: {fact['text']}"))) < 0:
             break
         shown.append(line)
     yield from ("", f"Remembered about this repository ({total:,}):", *shown)

@@ -1,0 +1,1 @@
+-- Imports keep their meaning.
