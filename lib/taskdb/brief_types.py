@@ -4,6 +4,7 @@ from typing import Literal, NotRequired, TypedDict
 
 from taskdb.fact_types import BestFacts
 from taskdb.status_types import Attention, Status
+from taskdb.trouble_types import NotifyTrouble
 
 
 class BriefItem(TypedDict):
@@ -115,3 +116,4 @@ class Brief(TypedDict):
     deferred: BriefSection
     # It counts the deferred tasks too.
     blocked: BriefSection
+    notify_troubles: list[NotifyTrouble]

@@ -2,6 +2,7 @@
 
 from typing import Any, Literal, NotRequired, TypedDict
 
+from taskdb.trouble_types import NotifyTrouble
 from taskdb.types import Fact, Landed, Paging, Status, UsageTotals
 
 
@@ -169,6 +170,7 @@ class Digest(TypedDict):
     running: list[RunningItem]
     workers: list[WorkerRun]
     alerts: list[WorkerAlert]
+    notify_troubles: list[NotifyTrouble]
     usage: UsageTotals
     totals: DigestTotals
 

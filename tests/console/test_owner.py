@@ -100,7 +100,11 @@ def test_every_page_renders_and_escapes(http, site, ada, bob, admin):
             False,
         ), path
     assert "write probe" in browser.get("/health").text
-    assert [browser.get(path).status_code for path in ("/tasks/0000", "/board?project=<b>", "/nothing")] == [404, 400, 404]
+    assert [browser.get(path).status_code for path in ("/tasks/0000", "/board?project=<b>", "/nothing")] == [
+        404,
+        400,
+        404,
+    ]
 
 
 def test_a_cookie_needs_its_forms_key_is_no_api_token_and_ends_at_sign_out(http, site, ada):

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from taskdb.base.terminal_text import one_line
 from taskdb.brief.in_hand import in_hand_lines
+from taskdb.brief.troubles import trouble_headline, trouble_text
 from taskdb.brief.words import task_line
 
 if TYPE_CHECKING:
@@ -20,6 +21,9 @@ def brief_lines(brief: Brief, allowance: Allowance) -> Iterator[str]:
     has_paused_story = any(story.get("paused") for story in brief["stories_aside"]["items"])
     if not (has_paused_story or brief["in_progress"]["total"] or brief["paused"]["total"] or brief["ready"]["total"]):
         yield "Nothing is in progress, paused or ready."
+    # The gravest in full and the rest in a line, since the brief has to stay short.
+    for place_in_list, trouble in enumerate(brief["notify_troubles"]):
+        yield f"{trouble_headline(trouble)} `task-db doctor` says why." if place_in_list else trouble_text(trouble)
     if (in_hand := brief["in_hand"]) and in_hand["status"] != "in_progress":
         yield from ("", "Last worked on, and unfinished:", *in_hand_lines(in_hand, brief["profile"], allowance))
     lists = _Lists(brief, allowance)

@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from taskdb.base.terminal_text import clip, one_line
+from taskdb.brief.troubles import trouble_advice, trouble_headline
 from taskdb.cli import fact_views
 from taskdb.cli.output import count, paint
 from taskdb.cli.quoting import INDENT, quote
@@ -48,6 +49,8 @@ def digest_page(digest: Digest, everything: bool = False) -> Iterator[str]:
     shown = digest | {"alerts": alerts, "workers": workers, "running": running}
 
     yield from _summary(digest)
+    for trouble in digest["notify_troubles"]:
+        yield from ("", paint(trouble_headline(trouble), "red"), *quote(trouble_advice(trouble), 12))
     yield from section("Alerts", totals["alerts"], len(alerts), _alerts(shown))
     yield from section("Waiting for you", totals["waiting"], len(waiting), _waiting(waiting, digest["profile"]))
     yield from section("Failed", totals["failed"], len(failed), (line for item in failed for line in _failure(item)))
@@ -84,7 +87,9 @@ def _summary(digest: Digest) -> Iterator[str]:
         yield paint(
             ", ".join(f"{count(n, 'worker')} {trouble}" for trouble, n in troubles.items()) + "; see below.", "red"
         )
-    elif not (totals["waiting"] or totals["failed"] or totals["held_facts"] or totals["alerts"]):
+    elif not (
+        totals["waiting"] or totals["failed"] or totals["held_facts"] or totals["alerts"] or digest["notify_troubles"]
+    ):
         yield "Nothing needs you."
 
 

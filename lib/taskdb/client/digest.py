@@ -42,7 +42,7 @@ class DigestCalls(AgentCaller):
 def _masked(value: Any, secrets: Secrets, is_prose: bool = False) -> Any:
     """A worker masks what it stores, but a title or an agent's own `fail` may still quote a secret."""
     if isinstance(value, dict):
-        prose = ("content", "words", "options", "text", "reason", "stage")
+        prose = ("content", "words", "options", "text", "reason", "stage", "problem", "fix")
         return {key: _masked(part, secrets, key in prose) for key, part in value.items()}
     if isinstance(value, list):
         return [_masked(part, secrets, is_prose) for part in value]

@@ -41,16 +41,28 @@ def identity_and_probe(store: Admin) -> Iterator[Finding]:
             yield Finding.from_error("identity", "fail", error)
         return
     yield Finding("identity", "ok", f"You are {profile}.")
+    yield _write_probe(store, profile, login=profile)
+
+
+def owner_and_probe(store: Admin) -> Iterator[Finding]:
+    """As the console's requests go: on the server's own login, with the owner's role."""
+    owner = store.agent("owner")
+    yield Finding("identity", "ok", f"The store takes you for {Client.through(store, owner).whoami()['profile']}.")
+    yield _write_probe(store, "owner", login=store.database.profile, role=owner["role"])
+
+
+def _write_probe(store: Admin, profile: str, login: str | None, role: str | None = None) -> Finding:
     try:
-        connection = driver.connect(store.store.connection_params(profile))
+        connection = driver.connect(store.store.connection_params(login))
         with connection, driver.our_errors(connection), connection.transaction(force_rollback=True):
             connection.execute("SET LOCAL lock_timeout = '5s'")
+            if role:
+                connection.execute("SELECT set_config('role', %s, true)", [role])
             _probe(Client(profile, connection=connection))
     except TaskDBError as error:
         hint = _REPAIR if isinstance(error, Forbidden) else error.hint
-        yield Finding.from_error("write_probe", "fail", TaskDBError(error.message, hint))
-    else:
-        yield Finding("write_probe", "ok", "A task was added, listed, completed and archived, and then rolled back.")
+        return Finding.from_error("write_probe", "fail", TaskDBError(error.message, hint))
+    return Finding("write_probe", "ok", "A task was added, listed, completed and archived, and then rolled back.")
 
 
 def _probe(client: Client) -> None:

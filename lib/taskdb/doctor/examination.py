@@ -1,6 +1,6 @@
 """The order of the checks. One that fails ends only those that depend on it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from taskdb.base.settings import Settings
 from taskdb.client import Admin
@@ -15,13 +15,24 @@ def examine() -> list[Finding]:
     findings = [access_checks.env_permissions(Settings())]
     try:
         with Admin() as store:
-            findings.extend(_store_findings(store))
+            findings.extend(_store_findings(store, access_checks.identity_and_probe))
     except TaskDBError as error:
         findings.append(Finding.from_error("connection", "fail", error))
     return findings
 
 
-def _store_findings(store: Admin) -> Iterator[Finding]:
+def examine_served(store: Admin) -> list[Finding]:
+    """For the console: about the store that it serves and the owner, whoever's shell started the server."""
+    files = access_checks.env_permissions(store.settings)
+    findings = [files._replace(message=f"On the server's machine: {files.message[0].lower()}{files.message[1:]}")]
+    try:
+        findings.extend(_store_findings(store, access_checks.owner_and_probe))
+    except TaskDBError as error:
+        findings.append(Finding.from_error("connection", "fail", error))
+    return findings
+
+
+def _store_findings(store: Admin, identify: Callable[[Admin], Iterator[Finding]]) -> Iterator[Finding]:
     status = store_status(store.store)
     if not status["running"]:
         store.store.recover(None)
@@ -32,7 +43,7 @@ def _store_findings(store: Admin) -> Iterator[Finding]:
     yield version
     if version.level == "fail":
         return
-    yield from access_checks.identity_and_probe(store)
+    yield from identify(store)
     bad_setting = None
     try:
         try:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from taskdb.brief.troubles import trouble_text
 from taskdb.client import Admin
 from taskdb.doctor.finding import Finding
 from taskdb.errors import Invalid
@@ -25,7 +26,10 @@ def notifications(store: Admin, facts: dict[str, Any]) -> Iterator[Finding]:
         yield Finding.from_error("telegram", "warn", error)
 
     is_quiet = config and config.is_quiet_now()
-    if facts["waiting"] and facts["waiting_seconds"] > BACKLOG_SECONDS and not is_quiet:
+    troubles = {trouble["kind"]: trouble for trouble in facts["notify_troubles"]}
+    if "stalled" in troubles and not is_quiet:
+        yield Finding("outbox", "warn", trouble_text(troubles["stalled"]))
+    elif "sending" in troubles and (facts["waiting_seconds"] or 0) > BACKLOG_SECONDS:
         yield Finding(
             "outbox",
             "warn",
@@ -74,14 +78,16 @@ def orders(facts: dict[str, Any]) -> Iterator[Finding]:
 
 def _telegram(config: NotifyConfig | None, facts: dict[str, Any]) -> Finding:
     reply = Telegram(config).check() if config else None
-    if reply and reply.kind not in ("ok", "slow_down"):
-        return Finding("telegram", "warn", f"The check failed: {reply.problem}. {reply.fix}")
-    if facts["send_error"] and facts["waiting"]:
-        message = f"The last send failed: {facts['send_error']} Then run `task-db notify --once`."
-        return Finding("telegram", "warn", message)
+    problems = [trouble_text(found) for found in facts["notify_troubles"] if found["kind"] in ("sending", "receiving")]
+    if reply and reply.kind not in ("ok", "slow_down") and reply.problem not in " ".join(problems):
+        problems.append(f"The check failed: {reply.problem}. {reply.fix}")
+    if problems:
+        return Finding("telegram", "warn", " ".join(problems))
     if facts["refused"]:
         message = f"Messages set aside: {facts['refused']}. {facts['refusal']}. `task-db events` has the changes."
         return Finding("telegram", "warn", f"{message} The sweep clears this after a week.")
+    if config is None and facts["subscribed"]:
+        return Finding("telegram", "ok", "Set up elsewhere, and no notifier has reported a failure.")
     if config and config.owner is None:
         return Finding("telegram", "ok", "The token works. Set TELEGRAM_OWNER_ID to answer from this chat too.")
     return Finding("telegram", "ok", "The token works, and the bot knows the chat." if config else "Not set up here.")

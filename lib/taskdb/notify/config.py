@@ -27,6 +27,10 @@ class QuietHours:
             return self.start <= moment < self.end
         return moment >= self.start or moment < self.end
 
+    def seconds_left(self) -> int:
+        now = datetime.now().astimezone()
+        return (datetime.combine(now, self.end, now.tzinfo) - now).seconds
+
 
 @dataclass(frozen=True)
 class NotifyConfig:

@@ -40,7 +40,7 @@ class Notifier:
         self._store = store
         self._config = config
         self._telegram = Telegram(config)
-        self._is_subscribed = False
+        self._is_subscribed = self._was_quiet = False
         # The changes of a message that Telegram refused. They are halved until the one at fault is found.
         self._suspects: set[int] = set()
         # How often that one was refused: after once it goes shorter, and after twice as a mere notice.
@@ -58,6 +58,9 @@ class Notifier:
     def step(self) -> Step:
         quiet = self._config.is_quiet_now()
         batch = self._take(peek=quiet)
+        if quiet and not self._was_quiet and self._config.quiet:
+            self._call("notify_quiet", seconds=self._config.quiet.seconds_left())
+        self._was_quiet = quiet
         if not batch["waiting"]:
             return Step("empty")
         if quiet:

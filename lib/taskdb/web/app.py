@@ -66,7 +66,7 @@ def create_app(site: Site) -> FastAPI:
         openapi_url=None,
         redirect_slashes=False,
     )
-    app.state.site, app.state.overview = site, Overview()
+    app.state.site, app.state.overview = site, Overview(site.admin)
     app.add_middleware(Once)
     app.add_middleware(Gate, site=site)
     app.add_middleware(Departures)

@@ -8,8 +8,10 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
 from taskdb.base.json_limits import too_deep
+from taskdb.db.failures import NoAnswer
 from taskdb.errors import Invalid, NotFound, TaskDBError
 from taskdb.web.rendering import page
+from taskdb.web.return_address import sign_in_address
 from taskdb.web.site import Unauthorized
 
 _STATUSES = {"invalid": 400, "forbidden": 403, "not_found": 404, "conflict": 409, "lease_lost": 409, "too_large": 413}
@@ -38,13 +40,17 @@ def error_response(request: Request, error: Exception) -> Response:
         status, error = 500, TaskDBError("unexpected error", "The server's log has the cause. Please report it.")
     if isinstance(error, Unauthorized):
         if not is_for_programs(request):
-            return RedirectResponse("/login", 303)
+            return RedirectResponse(sign_in_address(request), 303)
         status, headers = 401, {"WWW-Authenticate": "Bearer"}
     status = status or _STATUSES.get(error.code, 503)
+    # A form is never sent again unasked: its change may have been made.
+    retries = status == 503 and request.method == "GET"
+    # The hint for a call without an answer is about a change, and reading a page makes none.
+    hint = "" if isinstance(error, NoAnswer) else error.hint
     response = (
         json_response(error.as_json(), status)
         if is_for_programs(request)
-        else page(request, "error", status, error=error)
+        else page(request, "error", status, error=error, retries=retries, hint=hint)
     )
     response.headers.update(headers)
     return response

@@ -1,7 +1,8 @@
 """Events, as a list or as a stream that resumes from its last id."""
 
 import json
-from collections.abc import AsyncIterator
+import time
+from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -22,6 +23,7 @@ from taskdb.web.site import client_of, confirm_token
 router = APIRouter()
 
 _POLL_SECONDS = 0.3
+_PULSE_SECONDS = 1.5
 
 if TYPE_CHECKING:
     EventsQuery = BaseModel
@@ -44,6 +46,13 @@ def stream(
     request: Request, after: str | None = None, task_id: str | None = None, since: str | None = None
 ) -> Response:
     """Stream each event once, from now, `since`, `after` or `Last-Event-ID` on. It ends when the token is revoked."""
+    return event_stream(request, after, task_id, since)
+
+
+def event_stream(
+    request: Request, after: str | None, task_id: str | None, since: str | None, pulse: Callable[[], str] | None = None
+) -> Response:
+    """With `pulse`, its result is sent every so often, and the stream ends when the store fails instead of waiting."""
     client = client_of(request)
 
     def read(after: str, since: str | None = None) -> EventPage:
@@ -65,16 +74,21 @@ def stream(
     async def messages() -> AsyncIterator[dict[str, Any]]:
         # With an id at once, a reader that is cut off before its first event resumes from here.
         yield {"id": start, "retry": 1000}
-        page = first
+        page, pulse_at = first, 0.0
         with suppress(TaskDBError):
             while True:
                 for event in page["items"]:
                     yield {"id": event["cursor"], "data": json.dumps(event)}
+                if pulse and time.monotonic() >= pulse_at:
+                    yield {"event": "pulse", "data": await anyio.to_thread.run_sync(pulse)}
+                    pulse_at = time.monotonic() + _PULSE_SECONDS
                 if page["next"] is None:
                     await anyio.sleep(_POLL_SECONDS)
                 try:
                     page = await anyio.to_thread.run_sync(read, page["next"] or page["head"])
                 except Unavailable:
+                    if pulse:
+                        return
                     page["items"] = []
                     await anyio.sleep(1)
 

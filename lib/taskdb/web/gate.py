@@ -7,6 +7,7 @@ from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from taskdb.client import Client
 from taskdb.client.artifacts import MAX_ARTIFACT_BYTES
 from taskdb.errors import Forbidden, TaskDBError, TooLarge
 from taskdb.web.errors import error_response, is_for_programs
@@ -43,7 +44,7 @@ class Gate:
             await send(message)
 
         request = Request(scope, receive)
-        request.state.agent = None
+        request.state.agent, request.state.troubles = None, []
         try:
             self._check_source(request)
             await self._identify(request)
@@ -77,6 +78,12 @@ class Gate:
         request.state.token = token
         if token:
             request.state.agent = await to_thread.run_sync(self._site.admin.agent_of_token, token)
+        if request.state.agent and not for_programs:
+            # Here, so that every page says when notifications fail, and rendering one never waits for the store.
+            status = await to_thread.run_sync(
+                Client.through(self._site.admin, request.state.agent).call, "notify_status"
+            )
+            request.state.troubles = status["troubles"]
         may_be_anonymous = not scheme and request.method == "GET" and _MAY_BE_PUBLIC.fullmatch(request.scope["path"])
         if for_programs and request.state.agent is None and not may_be_anonymous:
             raise Unauthorized

@@ -10,6 +10,8 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
 from taskdb.brief import PRIORITY_NAMES, local_time
+from taskdb.brief.troubles import trouble_advice, trouble_headline
+from taskdb.trouble_types import NotifyTrouble
 from taskdb.web.console.outcomes import address_of, outcome_for
 from taskdb.web.console.times import zone_of
 from taskdb.wording.facts import every_words, field_facts, judgment_words, link_words, wait_mark
@@ -40,6 +42,8 @@ _templates = Environment(
 )
 _templates.filters |= {
     "ago": ago,
+    "trouble_headline": trouble_headline,
+    "trouble_advice": trouble_advice,
     "proof_text": proof_text,
     "usage_text": usage_text,
     "every_words": every_words,
@@ -60,10 +64,15 @@ _templates.filters |= {
 }
 
 
+def troubles_banner(troubles: list[NotifyTrouble]) -> str:
+    return _templates.get_template("troubles.html").render(troubles=troubles)
+
+
 def page(request: Request, name: str, status: int = 200, **values: object) -> HTMLResponse:
     agent = getattr(request.state, "agent", None)
     shared = {"me": agent and agent["name"], "form_key": agent and form_key(request), "path": request.scope["path"]}
     shared |= {"here": address_of(request), "outcome": agent and outcome_for(request), "zone": zone_of(request)}
+    shared["troubles"] = getattr(request.state, "troubles", [])
     text = _templates.get_template(f"{name}.html").render(
         {"query": "", "once": secrets.token_hex(16), **shared, **values}
     )

@@ -37,6 +37,8 @@ class Server:
             access_log=False,
             log_level="warning",
             server_header=False,
+            # Anyone can send X-Forwarded-*. The scheme and the public name come from --url alone.
+            proxy_headers=False,
             timeout_graceful_shutdown=3,
         )
         self._server = uvicorn.Server(config)

@@ -2,9 +2,8 @@
 
 import ipaddress
 import re
-import secrets
-import time
 from collections.abc import Sequence
+from functools import cached_property
 from hashlib import sha256
 from typing import TypeVar
 from urllib.parse import urlsplit
@@ -13,10 +12,10 @@ from starlette.requests import HTTPConnection
 
 from taskdb.client import Admin, Client
 from taskdb.errors import Forbidden
+from taskdb.web.sign_in_links import new_link
 
 AnyClient = TypeVar("AnyClient", bound=Client)
 
-SIGN_IN_SECONDS = 86400
 _HOST = re.compile(r"(\[[0-9a-f:.]+\]|[a-z0-9._-]+)(:[0-9]{1,5})?")
 
 
@@ -36,18 +35,16 @@ class Site:
         self.cookie = f"taskdb_{sha256(self.url.encode()).hexdigest()[:8]}"
         self._is_loopback = is_loopback
         self._hosts = {"localhost", urlsplit(url).hostname, *(host.lower() for host in hosts)}
-        self._code = secrets.token_urlsafe(24)
-        self._code_ends_at = time.time() + SIGN_IN_SECONDS
+
+    @cached_property
+    def sign_in_link(self) -> str:
+        """The one that `serve` prints."""
+        return new_link(self.admin).at(self.url)
 
     @property
-    def sign_in_link(self) -> str:
-        return f"{self.url}/login?code={self._code}"
-
-    def is_sign_in_code(self, code: str) -> bool:
-        return (
-            secrets.compare_digest(code.encode(errors="replace"), self._code.encode())
-            and time.time() < self._code_ends_at
-        )
+    def is_local(self) -> bool:
+        """Whether its address leads here only from this machine."""
+        return urlsplit(self.url).hostname in ("localhost", "127.0.0.1", "::1")
 
     def answers_to(self, host_header: str) -> bool:
         """Another name may have been pointed at us by a hostile page. An address can't be."""

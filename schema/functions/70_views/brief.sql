@@ -146,6 +146,7 @@ BEGIN
         'failed', tasks_internal.brief_ended(live, archived, 'failed', keys, 3),
         'overdue', tasks_internal.brief_overdue(live, keys, 3),
         'deferred', tasks_internal.brief_deferred(lanes),
+        'notify_troubles', tasks_internal.notify_troubles_for(request.profile),
         'profile', request.profile,
         'repo', tasks_internal.repo_name(here),
         'in_progress', tasks_internal.brief_page(active, greatest(active_here, jsonb_array_length(active)))

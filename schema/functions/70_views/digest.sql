@@ -129,6 +129,7 @@ BEGIN
     END IF;
     RETURN crew.lists || jsonb_build_object(
         'profile', request.profile, 'since', start, 'until', moment,
+        'notify_troubles', tasks_internal.notify_troubles_for(request.profile),
         'waiting', coalesce(waits.items, '[]'),
         'failed', ARRAY(SELECT tasks_internal.failed_item(request, t) FROM tasks_internal.tasks_in_order(failed[:size]) t),
         'held_facts', ARRAY(SELECT tasks_internal.held_fact_item(request.profile, f) FROM unnest(facts[:size]) f),

@@ -31,11 +31,13 @@ BEGIN
     FROM tasks_internal.subscriptions WHERE chat = wanted AND (reader IN ('owner', profile) OR profile = 'owner');
 
     RETURN QUERY
-        SELECT t.kind, t.since, t.problem,
-            concat_ws(' ', t.fix, 'Then restart any daemon, or run `task-db notify --once`.'), backlog.total
-        FROM tasks_internal.notify_troubles t JOIN tasks_internal.subscriptions USING (profile, chat)
+        -- Another notifier may have sent all that an earlier failure left.
+        SELECT t.kind, greatest(t.since, unsent.oldest), t.problem,
+            concat_ws(' ', t.fix, 'After a fix, restart any daemon or run `task-db notify --once`.'), backlog.total
+        FROM tasks_internal.notify_troubles t JOIN tasks_internal.subscriptions USING (profile, chat),
+            tasks_internal.backlog_of(profile, chat) unsent
         WHERE chat = wanted AND t.kind = 'sending' AND (reader IN ('owner', profile) OR profile = 'owner')
-            AND (tasks_internal.backlog_of(profile, chat)).oldest <= seen_at
+            AND unsent.oldest <= seen_at
         ORDER BY t.since LIMIT 1;
     IF NOT FOUND AND backlog.total > 0
         AND greatest(backlog.oldest, notifiers.quiet_until) < tasks_internal.now() - interval '10 minutes'

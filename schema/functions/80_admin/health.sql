@@ -20,6 +20,8 @@ BEGIN
         SELECT jsonb_build_object('refused', count(*), 'refusal', (array_agg(refusal ORDER BY event_id DESC))[1])
         FROM tasks_internal.outbox WHERE refused_at IS NOT NULL AND operator IN ('owner', actor)
     ) || jsonb_build_object(
+        'notify_troubles', tasks_internal.notify_troubles_for(operator),
+        'subscribed', EXISTS (SELECT FROM tasks_internal.subscriptions WHERE operator IN ('owner', profile)),
         'send_error', (SELECT max(last_error) FROM tasks_internal.subscriptions WHERE profile = operator),
         -- A worker that vanished is no news once another has been started in its place.
         'workers', ARRAY(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import signal
+import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,7 @@ from taskdb.cli.options import admin, json_option
 from taskdb.cli.output import count, show, warn
 from taskdb.cli.table import table
 from taskdb.client import Admin
+from taskdb.errors import NotFound
 
 if TYPE_CHECKING:
     from taskdb.owner_types import Token
@@ -28,7 +30,8 @@ if TYPE_CHECKING:
 def serve(host: str, port: int, url: str | None, hosts: tuple[str, ...], as_json: bool) -> None:
     """Serve the console, the HTTP API and MCP over HTTP.
 
-    It prints a link that signs you in as the owner. On a shared server it needs the owner's TASKS_DSN.
+    It prints a link that signs you in as the owner, for 15 minutes; `task-db token link` prints another. On a shared
+    server it needs the owner's TASKS_DSN.
 
     \b
     Examples:
@@ -61,6 +64,7 @@ def token() -> None:
     \b
     Examples:
       task-db token add ada --label laptop --expires-in 90d
+      task-db token link
       task-db token revoke 5f3a9c0e71b2
     """
 
@@ -74,6 +78,23 @@ def add_token(name: str, label: str | None, expires_in: str | None, as_json: boo
     """Make a token that acts as the agent NAME, and print it once."""
     added = admin().add_token(name, label=label, expires_in=expires_in)
     show(added, as_json, lambda _: [added["token"]])
+
+
+@token.command("link")
+@json_option
+def sign_in_link(as_json: bool) -> None:
+    """Print a new link that signs you in to the console, with a QR code for a phone. It works for 15 minutes."""
+    import segno
+
+    from taskdb.web.sign_in_links import new_link
+
+    link = new_link(admin())
+    if link.console is None:
+        raise NotFound("the console has never been served", "Start it with `task-db serve`, which prints a link.")
+    address = link.at(link.console)
+    if sys.stdout.isatty() and not as_json:
+        segno.make_qr(address).terminal(compact=True, border=2)
+    show({"sign_in": address, "expires_at": link.expires_at}, as_json, lambda _: [address])
 
 
 @token.command("list")

@@ -8,12 +8,12 @@ from threading import Lock, Thread
 
 from fastapi import Request
 
-from taskdb.client import Client
-from taskdb.doctor import examine
+from taskdb.client import Admin, Client
+from taskdb.doctor import examine_served
 from taskdb.doctor.finding import Finding
 
 _DAYS = 14
-_DOCTOR_SECONDS = 300
+_DOCTOR_SECONDS = 60
 # At most a twentieth of the time goes to counting.
 _REST_FACTOR = 20
 
@@ -32,10 +32,11 @@ class Throughput:
 
 
 class Overview:
-    def __init__(self) -> None:
+    def __init__(self, admin: Admin) -> None:
+        self._admin = admin
         self._throughputs: dict[str, tuple[float, Throughput]] = {}
         self._findings: list[Finding] | None = None
-        self._examined_at = -float("inf")
+        self._examined_at = self._found_at = -float("inf")
         self._examining = Lock()
 
     def throughput(self, profile: str, client: Client) -> Throughput:
@@ -50,12 +51,15 @@ class Overview:
         """None until the first examination has ended. A page never waits for one."""
         if time.monotonic() > self._examined_at + _DOCTOR_SECONDS:
             self._examined_at = time.monotonic()
-            Thread(target=self.findings_now, name="task-db doctor", daemon=True).start()
+            Thread(target=self.findings_within, args=[0], name="task-db doctor", daemon=True).start()
         return self._findings
 
-    def findings_now(self) -> list[Finding]:
+    def findings_within(self, seconds: float) -> list[Finding]:
+        """Findings that are at most this old."""
         with self._examining:
-            self._findings, self._examined_at = examine(), time.monotonic()
+            if self._findings is None or time.monotonic() >= self._found_at + seconds:
+                self._findings = examine_served(self._admin)
+                self._examined_at = self._found_at = time.monotonic()
             return self._findings
 
 

@@ -4,9 +4,7 @@
 const REST_MS = 400;
 const POLL_MS = 1000;
 const IDLE_MS = 60000;
-const dot = document.getElementById("connection");
 const served = new Map();
-let feed = null;
 let isRefreshing = false;
 let isStale = false;
 let refreshedAt = Date.now();
@@ -41,7 +39,7 @@ async function refresh() {
     isStale = false;
     const startedAt = Date.now();
     try {
-      const response = await fetch(location.href);
+      const response = await fetch(location.href, { signal: AbortSignal.timeout(30000) });
       if (response.redirected) return location.assign(response.url);
       if (response.ok) apply(new DOMParser().parseFromString(await response.text(), "text/html"));
     } catch {
@@ -69,32 +67,13 @@ function apply(page) {
   document.dispatchEvent(new Event("console:updated"));
 }
 
-function showConnection(isLive) {
-  dot.classList.toggle("live", isLive);
-  dot.title = isLive ? "Live" : "Not live";
-}
-
-// A browser allows six connections to a server, so a hidden tab gives up its own.
-function connect() {
-  feed?.close();
-  showConnection(false);
-  if (document.hidden) return;
-  feed = new EventSource("/feed");
-  feed.onopen = () => { showConnection(true); refresh(); };
-  feed.onmessage = refresh;
-  feed.onerror = () => showConnection(false);
-}
-
 if (document.querySelector("[data-live]")) {
   for (const part of document.querySelectorAll("[data-live]")) served.set(part.id, markup(part));
-  document.addEventListener("visibilitychange", connect);
-  connect();
+  // connection.js has the feed and the badge. It sends this for each event, and whenever the page is live again.
+  document.addEventListener("console:changed", refresh);
   setInterval(() => {
     if (document.hidden) return;
-    if (feed.readyState === EventSource.CLOSED) { connect(); refresh(); }
     // Messages make no events, so a running task's page asks for them.
     if (document.querySelector("[data-poll]") || Date.now() - refreshedAt > IDLE_MS) refresh();
   }, POLL_MS);
-} else {
-  dot.hidden = true;
 }
