@@ -29,7 +29,7 @@ def test_refusals_exit_1_with_a_code_and_write_nothing(cli, store, tmp_path):
         (["add", "x", "--due", "01/02/2027"], "invalid", "which day"),
         (["show", "abc"], "invalid", "not a task id"),
         (["done", task, "0000"], "not_found", "0000"),
-        (["update", task, "--status", "paused"], "conflict", "pending"),
+        (["update", task, "--status", "failed"], "conflict", "pending"),
         (["restore", "missing.json"], "invalid", "No such file"),
         (["restore", "."], "invalid", "directory"),
         (["restore", "broken.json"], "invalid", "line 2, column 13"),
