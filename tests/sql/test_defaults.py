@@ -2,6 +2,7 @@ import uuid
 
 import pytest
 
+from taskdb import Admin, Client
 from taskdb.errors import Invalid
 
 
@@ -41,7 +42,11 @@ def test_one_half_decides_the_other(owner, ada, bob):
     assert suggested(owner, repo="zenith/web") == ("bob", "zenith/web", "running")
 
 
-def test_a_removed_agent_and_another_profiles_places_are_not_suggested(owner, ada, bob, admin):
+def test_a_removed_agent_and_another_profiles_places_are_not_suggested(empty):
+    admin = empty.enter_context(Admin(dsn=empty.admin_dsn))
+    admin.apply_schema()
+    ada, bob = (Client.through(admin, admin.add_agent(name)) for name in ("ada", "bob"))
+    owner = Client.through(admin, admin.agent("owner"))
     report(bob, "secret/web")
     assert ada.call("task_defaults") == {
         "repo": None, "assignee": "ada", "worker": None, "repos": [], "assignees": ["ada"]
