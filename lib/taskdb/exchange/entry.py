@@ -1,4 +1,20 @@
-"""A task as a format's reader found it, before any repair."""
+"""A task as a format's reader found it, before any repair.
+
+A reader yields one `Entry` for each row, and leaves the checking to the import: a value that doesn't fit is kept as
+metadata and reported. What is ready afterwards must be what the other tool calls ready. To say that:
+
+    fields["acceptance"]        a list, or text with an item on each line
+    fields["not_before"]        a date in any spelling; the task and its slices wait until then
+    fields["every"]             "2 weeks", "daily" or "P1M", for an open task outside any story; all else is metadata
+    describe(heading, text)     adds a section to the description, which search and a worker's prompt have
+    add_notes(value)            text, or {"text", "author", "created_at"}, or a list of either
+    depends_on, parent          the `ref` or `alias` of other entries, at any depth and in any order
+    links                       those that never block, as in ("relates", ref); see LINK_TYPES
+    hold(reason)                pauses an open task, with the reason in a note and in the report
+    rank                        its place in `ready` among the file's tasks of one priority, lowest first
+    rules                       where the tool's dependencies and parents differ from ours; see `Rules`
+    skipped(where, reason)      an entry for a row that makes no task, so that the report names it
+"""
 
 import json
 import re
@@ -10,6 +26,20 @@ from typing import Any
 
 LINK_TYPES = ("relates", "discovered-from", "duplicates")
 EMPTY: tuple[object, ...] = (None, "", [], {})
+
+
+@dataclass(frozen=True, slots=True)
+class Rules:
+    """What a tool means by a dependency and a parent. The defaults suit a plain list."""
+
+    # A prerequisite that is cancelled, or not in the file, still blocks.
+    only_done_frees: bool = False
+    # Children wait for what their parent waits for.
+    children_share_blockers: bool = True
+    # Children wait while their parent is put aside.
+    children_share_pause: bool = True
+    # The tool offers a parent itself, so one whose children have all ended is still to do.
+    parents_are_work: bool = False
 
 
 @dataclass(slots=True)
@@ -34,6 +64,22 @@ class Entry:
     # From our own export, whose values are exact.
     is_ours: bool = False
     is_task: bool = True
+    # The key is unique in the world, as a UUID or an address is, so the repository and project don't count.
+    key_is_global: bool = False
+    # The format, id and title that release 0.1.0 read here, if it took the file for another format. They replace `key`.
+    formerly: tuple[str, str, str] | None = None
+    rank: float | None = None
+    held_for: str = ""
+    rules: Rules = Rules()
+
+    def hold(self, reason: str) -> None:
+        """The reason follows "Paused, because", as in "it is a draft"."""
+        self.held_for = self.held_for or reason
+
+    def describe(self, heading: str, value: object) -> None:
+        if text := as_text(value).strip():
+            before = as_text(self.fields.get("description")).strip()
+            self.fields["description"] = f"{before}\n\n## {heading}\n\n{text}".lstrip()
 
     def keep(self, name: str, value: object) -> None:
         """As metadata, without overwriting any."""
@@ -49,6 +95,11 @@ class Entry:
                 self.notes.append(found)
             elif note:
                 self.notes.append({"text": note})
+
+
+def skipped(where: str, reason: str, ref: str = "") -> Entry:
+    """The reason follows "Skipped, because", as in "it is archived"."""
+    return Entry(where, ref, is_task=False, repairs=[f"Skipped, because {reason}."])
 
 
 def names(**spellings: str) -> dict[str, str]:

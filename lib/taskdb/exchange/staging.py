@@ -5,13 +5,15 @@ import json
 import pickle
 import re
 from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
 from typing import IO, Any
 
 from taskdb.errors import Conflict
 from taskdb.exchange.dates import instant_of
 from taskdb.exchange.entry import Entry, as_text, folded
-from taskdb.exchange.graph import Node, arrange
-from taskdb.exchange.values import ENDED, Conventions, fit, take_status
+from taskdb.exchange.graph import arrange
+from taskdb.exchange.node import Node
+from taskdb.exchange.values import ENDED, Conventions, fit, take_not_before, take_status
 
 BATCH_TASKS, BATCH_BYTES = 3000, 8 * 2**20
 _MAX_KEY = 200
@@ -31,6 +33,8 @@ class Staging:
         self._conventions = conventions
         self._by_ref: dict[str, Node] = {}
         self._by_key: dict[str, list[Node]] = {}
+        self._ranks: dict[Node, float] = {}
+        self._ranked_since = datetime.now(UTC).timestamp()
 
     def add(self, entry: Entry) -> None:
         if not entry.is_task:
@@ -45,13 +49,21 @@ class Staging:
             status=take_status(entry, self._conventions.importer),
             is_story=entry.fields.pop("kind", None) == "story",
             is_ours=entry.is_ours,
+            rules=entry.rules,
+            not_before=take_not_before(entry, self._conventions),
             parent_ref=entry.parent,
             dependency_refs=entry.depends_on,
             repairs=entry.repairs,
             offset=self._size,
-            updated_at=as_text(entry.fields.get("updated_at")),
+            updated_at=entry.fields.get("updated_at"),
             links=entry.links,
         )
+        if entry.held_for:
+            node.hold(entry.held_for)
+        if entry.fields.pop("held", False):
+            node.fields["held"] = True
+        if entry.rank is not None and node.status not in ENDED:
+            self._rank(node, entry, entry.rank)
         alike = self._by_key.setdefault(node.key, [])
         if alike and entry.key and not self._replaces(node, alike):
             return
@@ -66,6 +78,14 @@ class Staging:
         node.size = self._spool.write(pickle.dumps((entry.fields, entry.notes, entry.metadata)))
         self._size += node.size
         self.nodes[node] = None
+
+    def _rank(self, node: Node, entry: Entry, rank: float) -> None:
+        """`ready` goes by priority and then age, so ranked tasks are dated in their order, from the earliest date."""
+        self._ranks[node] = rank
+        for name in ("created_at", "updated_at", "started_at"):
+            self._ranked_since = min(self._ranked_since, instant_of(entry.fields.get(name)) or self._ranked_since)
+        if created := entry.fields.pop("created_at", None):
+            entry.keep("created_at", created)
 
     def check_namesakes(self) -> None:
         """Only their order tells them apart, so a new one above an old one takes the old one's place."""
@@ -89,6 +109,9 @@ class Staging:
         return is_newer
 
     def batches(self) -> Iterator[Batch]:
+        since = datetime.fromtimestamp(self._ranked_since, UTC)
+        for place, node in enumerate(sorted(self._ranks, key=self._ranks.__getitem__), -len(self._ranks)):
+            node.fields["created_at"] = (since + timedelta(microseconds=place)).isoformat()
         batch, size = [], 0
         for node in arrange(list(self.nodes), self._by_ref):
             batch.append((node, self._task(node)))
@@ -114,18 +137,23 @@ class Staging:
         entry = Entry(
             node.where, fields=fields, notes=notes, metadata=metadata, repairs=node.repairs, is_ours=node.is_ours
         )
-        return _with_links(node, fit(entry, self._conventions) | {"metadata": metadata})
+        if node.held_for:
+            node.repairs.append(f"Paused, because {node.held_for}.")
+            notes.append({"text": f"Imported as paused, because {node.held_for}."})
+        # A cancelled turn of our own keeps its interval, and adds nothing.
+        is_last_turn = node.status not in ENDED or (node.is_ours and node.status == "cancelled")
+        task = fit(entry, self._conventions, may_recur=is_last_turn and not (node.is_story or node.parent))
+        return _with_links(node, task | {"metadata": metadata})
 
     def _key(self, entry: Entry) -> str:
         if entry.is_ours and entry.ref:
             key = entry.ref
-        elif entry.key:
-            # A UUID is unique in the world. Other ids start again in each project.
-            within = None if self._format == "taskwarrior" else self._project
+        elif entry.key and not entry.formerly:
+            within = None if entry.key_is_global else self._project
             key = " ".join(filter(None, (self._format, entry.key, within)))
         else:
-            project, title = (folded(as_text(entry.fields.get(name))) for name in ("project", "content"))
-            key = _digest(self._format, project, folded(entry.ref), title)
+            file_format, ref, title = entry.formerly or (self._format, entry.ref, as_text(entry.fields.get("content")))
+            key = _digest(file_format, folded(as_text(entry.fields.get("project"))), folded(ref), folded(title))
         return key if len(key) <= _MAX_KEY and key.isprintable() else _digest(key)
 
 
@@ -134,7 +162,9 @@ def _digest(*parts: object) -> str:
 
 
 def _with_links(node: Node, task: dict[str, Any]) -> dict[str, Any]:
-    task |= {"key": node.key, "label": node.where, "status": node.status}
+    task |= {"key": node.key, "label": node.where, "status": node.status, **node.fields}
+    if node.not_before:
+        task["not_before"] = node.not_before
     if node.is_story:
         task["kind"] = "story"
     if node.parent or (node.is_ours and node.parent_ref):

@@ -1,15 +1,17 @@
 """Fitting one entry's values to the store's fields. What doesn't fit is kept as metadata, and reported."""
 
 import re
-import time
 import unicodedata
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
+from zoneinfo import available_timezones
 
 from taskdb.client.every import with_local_zone
-from taskdb.exchange.dates import instant_of, read_date
+from taskdb.exchange.dates import read_date
 from taskdb.exchange.entry import Entry, as_list, as_text, folded, names, squeezed
+from taskdb.exchange.intervals import read_every
 from taskdb.fields import keys_of
 
 ENDED = ("completed", "cancelled", "failed", "expired")
@@ -27,9 +29,8 @@ _STATUSES = names(
 )
 # These say more than our status does, so the word is kept too.
 _NEAR_STATUSES = names(
-    pending="blocked waiting pinned",
     in_progress="hooked review inreview testing",
-    paused="deferred draft recurring someday",
+    paused="blocked waiting pinned deferred draft recurring someday",
     cancelled="deleted archived wontdo wontfix duplicate",
 )
 _PRIORITIES = {"0": 0, "none": 0, "no priority": 0, "1": 1, "normal": 1, "medium": 1, "m": 1, "2": 2, "high": 2, "h": 2}
@@ -37,8 +38,10 @@ _PRIORITIES |= {"3": 3, "urgent": 3, "critical": 3, "highest": 3, "blocker": 3, 
 _NEAR_PRIORITIES = {"low": 1, "l": 1, "lowest": 0, "p4": 0}
 _REPO_PATH = re.compile(r"\w[\w.-]{0,99}(/\w[\w.-]{0,99}){1,9}", re.ASCII)
 _TIMES = (*keys_of("time"), "created_at", "updated_at", "started_at", "finished_at", "archived_at")
+_NAMED = keys_of("name")
 _NAME = re.compile(r"[A-Za-z0-9._-]{1,64}")
 _BULLET = re.compile(r"^\s*(?:[-*•]|\d+[.)])\s+(?:\[[ xX]\]\s+)?")
+_zones = cache(available_timezones)
 _BLANK = " \t\r\n\f\v\u00a0\u200b\u3000\ufeff"
 
 
@@ -56,29 +59,35 @@ def take_status(entry: Entry, importer: str) -> str:
     return _disown(entry, status, importer) if entry.is_ours else status
 
 
-def pause_if_postponed(entry: Entry, until: object) -> None:
-    """The other tool keeps such a task out of its ready list."""
-    if until and instant_of(until) > time.time():
-        status = squeezed(as_text(entry.fields.get("status")))
-        if status in ("", "open", "pending", "waiting"):
-            entry.fields["status"] = "paused"
+def meaning_of(word: str) -> str | None:
+    """Our status for another tool's word."""
+    return _STATUSES.get(squeezed(word)) or _NEAR_STATUSES.get(squeezed(word))
 
 
-def fit(entry: Entry, conventions: Conventions) -> dict[str, Any]:
+def take_not_before(entry: Entry, conventions: Conventions) -> str | None:
+    """Apart from the other values, because the tasks below it may need it."""
+    if (given := entry.fields.pop("not_before", None)) is None:
+        return None
+    if (moment := _time(entry, "not_before", given, conventions)) is None:
+        entry.hold("it is put off until a time that can't be read")
+    return moment
+
+
+def fit(entry: Entry, conventions: Conventions, *, may_recur: bool) -> dict[str, Any]:
     """The entry as `task_import` takes it, still without its status, key, links and metadata."""
     task = {name: value for name, value in entry.fields.items() if value is not None}
     _fit_texts(entry, task)
     if "priority" in task:
         task["priority"] = _priority(entry, task["priority"])
-    for field in keys_of("name"):
+    for field in _NAMED:
         if field in task and not (field == "repo" and _REPO_PATH.fullmatch(as_text(task[field]))):
             task[field] = _name(entry, field, as_text(task[field]))
     if "tags" in task:
         task["tags"] = _tags(entry, task["tags"])
     if "acceptance" in task:
         task["acceptance"] = _acceptance(entry, task["acceptance"])
-    if "every" in task and not entry.is_ours:
-        task["every"] = with_local_zone(task["every"])
+    if "every" in task:
+        task["every"] = _every(entry, task["every"], may_recur)
     for field in _TIMES:
         if field in task:
             task[field] = _time(entry, field, task[field], conventions)
@@ -113,7 +122,9 @@ def _status(entry: Entry, word: str) -> str:
     if spelling == "tombstone":
         entry.repairs.append("It is the tombstone of a deleted task, so it is cancelled.")
         return "cancelled"
-    if spelling not in _NEAR_STATUSES:
+    if _NEAR_STATUSES.get(spelling) == "paused":
+        entry.hold(f"its status was {word.strip()[:40]!r}")
+    elif spelling not in _NEAR_STATUSES:
         entry.repairs.append(f"Its status {word[:40]!r} is unknown, so it is pending.")
     return _NEAR_STATUSES.get(spelling, "pending")
 
@@ -168,6 +179,18 @@ def _acceptance(entry: Entry, value: object) -> list[str]:
             "the metadata has all of it."
         )
     return items
+
+
+def _every(entry: Entry, value: object, may_recur: bool) -> object:
+    if may_recur and entry.is_ours:
+        return value
+    words, _, zone = as_text(value).partition(" in ")
+    if may_recur and (every := read_every(words)) and (not zone or zone in _zones()):
+        return f"{every} in {zone}" if zone else with_local_zone(every)
+    entry.keep("every", value)
+    why = "is no fixed interval" if may_recur else "is only for an open task outside any story"
+    entry.repairs.append(f"Its recurrence {as_text(value)[:40]!r} {why}, so it is only in the metadata.")
+    return None
 
 
 def _time(entry: Entry, field: str, value: object, conventions: Conventions) -> str | None:

@@ -50,7 +50,7 @@ RETURNS tasks.tasks LANGUAGE plpgsql AS $$
 DECLARE
     task tasks.tasks := tasks_internal.blank_task(request.profile, 'import');
 BEGIN
-    PERFORM tasks_internal.check_keys(labels, '{status,scope,held,series}'::text[] || tasks_internal.imported_fields());
+    PERFORM tasks_internal.check_keys(labels, '{status,scope,held,series,self_ended}'::text[] || tasks_internal.imported_fields());
     task.status := tasks_internal.parse_status(coalesce(labels ->> 'status', 'pending'));
     -- The kind comes after the check, because the hierarchy is judged once the story is known.
     task := tasks_internal.with_fields(task, labels - '{kind,scope}'::text[]);
@@ -59,6 +59,8 @@ BEGIN
     END IF;
     PERFORM tasks_internal.check_task(request, NULL, task);
     task.kind := nullif(tasks_internal.choice_arg(labels, 'kind', '{story,slice}'), 'slice');
+    task.self_ended := nullif(task.kind IS NOT NULL AND task.status IN ('completed', 'cancelled')
+        AND tasks_internal.flag_arg(labels, 'self_ended'), false);
     task.series := tasks_internal.uuid_or_null(labels ->> 'series');
     task.on_hold := task.status = ANY (tasks_internal.open_statuses()) AND (tasks_internal.flag_arg(labels, 'held')
         OR tasks_internal.holds_follow_ups(tasks_internal.checked_run_of(request)));

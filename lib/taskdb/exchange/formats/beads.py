@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from taskdb.exchange.dates import instant_of
 from taskdb.exchange.entry import Entry, as_text, names, sort_out, squeezed
 from taskdb.exchange.source import Source
-from taskdb.exchange.values import pause_if_postponed
 
 _FIELDS = names(
     id="id",
@@ -15,6 +14,7 @@ _FIELDS = names(
     priority="priority",
     tags="labels",
     due="due_at",
+    not_before="defer_until",
     created_at="created_at",
     updated_at="updated_at",
     started_at="started_at",
@@ -43,7 +43,6 @@ def read(source: Source) -> Iterator[Entry]:
         entry.metadata["id"] = entry.ref
         # Two projects may each have a bd-1.
         entry.key = entry.ref and f"{entry.ref} {instant_of(fields.get('created_at'))}"
-        pause_if_postponed(entry, entry.metadata.get("defer_until"))
         fields["acceptance"] = entry.metadata.get("acceptance_criteria")
         # Its 0 is the most urgent, as P0 is.
         if (priority := str(fields.get("priority")).removesuffix(".0")).isdigit():

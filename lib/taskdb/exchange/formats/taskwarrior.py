@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from taskdb.exchange.entry import Entry, as_list, names, sort_out
 from taskdb.exchange.source import Source
-from taskdb.exchange.values import pause_if_postponed
 
 _FIELDS = names(
     id="uuid",
@@ -14,6 +13,7 @@ _FIELDS = names(
     project="project",
     tags="tags",
     due="due",
+    not_before="wait",
     created_at="entry",
     updated_at="modified",
     started_at="start",
@@ -30,9 +30,9 @@ def read(source: Source) -> Iterator[Entry]:
         fields = entry.fields
         if entry.ref:
             entry.key = entry.metadata["uuid"] = entry.ref.lower()
+            entry.key_is_global = True
         if "started_at" in fields and str(fields.get("status", "pending")).strip().lower() == "pending":
             fields["status"] = "in_progress"
-        pause_if_postponed(entry, entry.metadata.get("wait"))
         entry.depends_on = as_list(fields.pop("depends_on", None))
         entry.add_notes(fields.pop("notes", []))
         yield entry
