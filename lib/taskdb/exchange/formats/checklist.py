@@ -1,28 +1,33 @@
-"""Markdown checklists. In ours, a comment after each title holds what a second import must know.
+"""Markdown checklists and TODO files. In ours, a comment after each title holds what a second import must know."""
 
-Read line by line, not with markdown-it-py: to CommonMark, lists as people type them ("-[ ] a", "• [ ] a", a whole
-list indented, a subtask indented too little) are prose, code or siblings, and their tasks would be lost.
-"""
-
+import os
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from taskdb.base.terminal_text import lines, one_line
 from taskdb.errors import Invalid
-from taskdb.exchange.entry import Entry
-from taskdb.exchange.formats import native
+from taskdb.exchange.entry import Entry, skipped
+from taskdb.exchange.formats import native, outline
 from taskdb.exchange.source import Source
 
 HEADING = "# Tasks"
-_ITEM = re.compile(r"(\s*)(?:[-*+•]|\d+[.)])\s*\[([^\]]?)\](?![(\[])\s*(.*)")
-_QUOTE = re.compile(r"^(?:> ?)+")
-_PROSE = re.compile(r"(?!\d+[.)] )[\w(\"'].*(?<!:)")
-_BOXES = {"": "pending", " ": "pending", "x": "completed", "✓": "completed", "/": "in_progress", "-": "cancelled"}
+_BOXES = {"": "pending", " ": "pending", "x": "completed", "/": "in_progress", "-": "cancelled"}
+_BOXES |= dict.fromkeys("✓✔✅", "completed")
 _OURS = re.compile(r"(?: — \*[^*]*\*)? <!-- task-db ((?:\w+=[\w.,:+-]+ )+)-->$")
 _HIDDEN = ("id", "status", "priority", "kind", "source", "lifecycle", "project", "due", "tags", "depends_on")
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _MARKUP = re.compile(r"[\\`*_\[\]<>&~|]")
+_STRUCK = re.compile(r"[*_]*(?:~~.+?~~|<(?:s|del|strike)>)", re.IGNORECASE)
+_TICKED = re.compile(r"[✓✔✅☑]|\W*DONE\b|.*(?:[✓✔✅☑]\ufe0f?|[(\[](?i:done)[)\]])$")
+_TO_DO = re.compile(r"(?<![a-z])(?:to[ _-]?dos?|tasks|backlog)(?![a-z])", re.IGNORECASE)
+# A plain bullet has no box, so its heading says what it is.
+_SECTIONS = {
+    "remarks": r"notes?|references?|links|resources|see also|legend|key|(?:table of )?contents|about|background",
+    "completed": r"(?:recently )?(?:done|completed?|finished|shipped|fixed|released)(?: tasks| items)?",
+    "in_progress": r"in progress|doing|wip",
+    "cancelled": r"cancell?ed|dropped|rejected|abandoned|won ?t (?:do|fix)|not doing|out of scope|non goals",
+    "on hold": r"on hold|blocked|waiting|someday(?: maybe)?|maybe|icebox|deferred|parked",
+}
 
 
 def write(tasks: Iterable[dict[str, Any]]) -> Iterator[str]:
@@ -57,94 +62,70 @@ def _unescaped(text: str) -> str:
     return re.sub(rf"\\({_MARKUP.pattern})", r"\1", text)
 
 
-def first_item(source: Source) -> int | None:
-    """Its line, from 0."""
-    return next((number for number, line in enumerate(source.lines()) if _ITEM.match(_QUOTE.sub("", line))), None)
-
-
-def _lines(source: Source) -> Iterator[tuple[str, bool]]:
-    """Each without its quote marks, and whether it is in a code block or a comment."""
-    fence, fence_is_quoted = "", False
-    for raw in source.lines():
-        line = _COLOUR.sub("", raw).replace("\u00a0", " ").rstrip()
-        is_quoted = line.startswith(">")
-        if fence_is_quoted and not is_quoted:
-            fence = ""
-        if fence_is_quoted or not fence:
-            line = _QUOTE.sub("", line)
-        text, was_fenced = line.lstrip(), bool(fence)
-        if fence:
-            fence = "" if text.startswith(fence) or (fence == "-->" and fence in text) else fence
-        elif text.startswith("<!--") and "-->" not in text:
-            fence, fence_is_quoted = "-->", is_quoted
-        elif opening := re.match(r"(`{3,})[^`]*$|(~{3,})", text):
-            fence, fence_is_quoted = opening[1] or opening[2], is_quoted
-        yield line.expandtabs(4), was_fenced or bool(fence)
+def is_to_do_list(source: Source) -> bool:
+    """By its name or its first line. In any other document, a plain bullet may be anything."""
+    first_line = source.head().partition("\n")[0]
+    is_title = first_line.startswith("#") or len(first_line.split()) <= 2
+    return bool(_TO_DO.search(os.path.basename(source.name)) or (is_title and _TO_DO.search(first_line)))
 
 
 def read(source: Source) -> Iterator[Entry]:
-    # The items that enclose the current line, each with its indent.
-    above: list[tuple[int, Entry]] = []
-    # An item is complete only when the next one at the margin begins.
-    waiting: list[Entry] = []
-    # The plain bullets that enclose it, which count as headings.
-    bullets: list[tuple[int, str]] = []
-    heading, previous, seen = "", "", dict[str, int]()
-    for number, (line, is_fenced) in enumerate(_lines(source), 1):
-        indent = len(line) - len(text := line.lstrip())
-        item = None if is_fenced else _ITEM.match(line)
-        follows_text, previous = bool(previous), text
-        # A wrapped line needs no indent. One that ends in a colon is more likely a label for what follows.
-        if follows_text and above and above[-1][0] >= indent and not (item or is_fenced) and _PROSE.fullmatch(text):
-            _describe(above[-1][1], text)
+    takes_bullets = is_to_do_list(source) or outline.first_box(source) is None
+    front_matter = re.match(r"---\n(?=\w+:)(?:.*\n){1,50}?---\n", source.head())
+    first_line = front_matter[0].count("\n") + 1 if front_matter else 0
+    # The entries of the current item at the margin, and of those below it.
+    family: dict[outline.Item, Entry] = {}
+    struck: set[outline.Item] = set()
+    is_empty = True
+    for item in outline.items(source):
+        if item.box is None and int(item.where.removeprefix("line ")) < first_line:
             continue
-        while text and above and above[-1][0] >= indent:
-            above.pop()
-        while text and bullets and bullets[-1][0] >= indent:
-            bullets.pop()
-        if not above:
-            yield from waiting
-            waiting.clear()
-        if item and item[3]:
-            section = " > ".join(filter(None, [heading, *(words for _, words in bullets)]))
-            entry = _entry(f"line {number}", item[2], item[3], section)
-            entry.parent = above[-1][1].ref if above else ""
-            if not entry.ref:
-                # Not its line, which moves when the list is edited.
-                path = f"{entry.parent or section} > {entry.fields['content']}".removeprefix(" > ")
-                seen[path.casefold()] = nth = seen.get(path.casefold(), 0) + 1
-                entry.ref = path if nth == 1 else f"{path} ({nth})"
-            above.append((indent, entry))
-            waiting.append(entry)
-        elif above and not item:
-            entry = above[-1][1]
-            words = _unescaped(re.sub("^> ?", "", text)) if entry.is_ours else line[min(indent, above[-1][0] + 2) :]
-            _describe(entry, words)
-        elif not is_fenced and (found := re.match(r"#{1,6} +(.*)", text)):
-            heading = found[1]
-        elif not is_fenced and not item and (found := re.match(r"(?:[-*+•]|\d+[.)]) +(.*)", text)):
-            bullets.append((indent, found[1]))
-    yield from waiting
-    if not source.head().startswith(HEADING) and first_item(source) is None:
+        is_empty = False
+        if not item.parent:
+            family.clear()
+            struck.clear()
+        entry = _bullet(item, takes_bullets) if item.box is None else _boxed(item, item.box)
+        entry.parent = family[item.parent].ref if item.parent else ""
+        if (_STRUCK.match(item.title) or item.parent in struck) and entry.is_task and not entry.is_ours:
+            struck.add(item)
+            if entry.fields["status"] != "completed":
+                entry.fields["status"] = "cancelled"
+        family[item] = entry
+        yield entry
+    if is_empty and not source.head().startswith(HEADING):
         raise Invalid(f"{source.name} has no checklist items", 'Start each task\'s line with "- [ ] ".')
 
 
-def _describe(entry: Entry, line: str) -> None:
-    entry.fields["description"] = f"{entry.fields.get('description', '')}\n{line}".lstrip("\n")
+def _bullet(item: outline.Item, takes_bullets: bool) -> Entry:
+    headings = [" ".join(re.findall(r"[a-z]+", heading.text.lower())) for heading in reversed(item.heading.trail())]
+    kind = next((kind for words in headings for kind, form in _SECTIONS.items() if re.fullmatch(form, words)), "")
+    if kind == "remarks" or re.fullmatch(r"\[[^\]]*\]\(#[^)]*\)|\W*", item.title):
+        return skipped(item.where, f"{item.title[:80]!r} has no box, and looks like a remark")
+    if not (takes_bullets or not item.heading.text or any(map(_TO_DO.search, headings))):
+        return skipped(item.where, f"{item.title[:80]!r} has no box, and is not in a list of tasks")
+    return _entry(item, "completed" if _TICKED.match(item.title) else kind or "pending")
 
 
-def _entry(where: str, box: str, title: str, section: str) -> Entry:
-    if ours := _OURS.search(title):
-        facts = dict(fact.split("=") for fact in ours[1].split())
-        # The box wins, because a reader may have ticked or cleared it.
-        if (box.lower() == "x") != (facts.get("status") == "completed"):
-            facts["status"] = _BOXES.get(box.lower(), box)
-        return native.entry_of(where, {**facts, "content": _unescaped(title[: ours.start()])})
-    entry = Entry(where, fields={"content": title, "status": _BOXES.get(box.lower(), f"[{box}]")})
-    if tags := re.findall(r"(?<!\S)#([^\W\d][\w/-]*)", title):
+def _boxed(item: outline.Item, box: str) -> Entry:
+    if not (ours := _OURS.search(item.title)):
+        return _entry(item, _BOXES.get(box.lower(), f"[{box}]"))
+    facts = dict(fact.split("=") for fact in ours[1].split())
+    # The box wins, because a reader may have ticked or cleared it.
+    if (box.lower() == "x") != (facts.get("status") == "completed"):
+        facts["status"] = _BOXES.get(box.lower(), box)
+    text = "\n".join(_unescaped(re.sub("^> ?", "", line.lstrip())) for line in item.lines).lstrip("\n")
+    title = _unescaped(item.title[: ours.start()])
+    entry = native.entry_of(item.where, {**facts, "content": title, "description": text})
+    item.path = entry.ref = entry.ref or item.path
+    return entry
+
+
+def _entry(item: outline.Item, status: str) -> Entry:
+    entry = Entry(item.where, item.path, fields={"content": item.title, "status": status, "description": item.text})
+    if tags := re.findall(r"(?<!\S)#([^\W\d][\w/-]*)", item.title):
         entry.fields["tags"] = tags
-    if due := re.search(r"(?:\bdue: ?|📅 ?)(\d[\d/.-]+\d)", title, re.IGNORECASE):
+    if due := re.search(r"(?:\bdue: ?|📅 ?)(\d[\d/.-]+\d)", item.title, re.IGNORECASE):
         entry.fields["due"] = due[1]
-    if section:
-        entry.keep("section", section)
+    if item.section:
+        entry.keep("section", item.section)
     return entry

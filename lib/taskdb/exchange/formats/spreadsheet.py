@@ -87,19 +87,28 @@ def find_header(source: Source) -> Header | None:
     return best
 
 
+def columns_of(source: Source, header: Header) -> set[str]:
+    return set(map(squeezed, next(_rows(source, header))[1]))
+
+
 def read(source: Source) -> Iterator[Entry]:
-    if not (header := find_header(source)):
-        raise Invalid(
-            f"{source.name} has no header with a column of titles in its first {_HEADER_WITHIN} lines",
-            'Name that column "title", "task", "summary" or "content".',
-        )
+    header = _header(source)
     columns = next(_rows(source, header))[1]
     is_ours = {"lifecycle", "content", "source"} <= set(map(squeezed, columns))
-    labels: list[str] = []
+    titles = set() if is_ours else _titles_with_separators(source, header, columns)
+    for where, record in records(source):
+        yield _our_entry(where, record) if is_ours else entry_of(where, record, titles)
+
+
+def records(source: Source) -> Iterator[tuple[str, dict[str, str]]]:
+    """Each row that has any text, by its columns' names."""
+    header = _header(source)
+    columns = next(_rows(source, header))[1]
+    # A dict keeps their order, and finds a repeated one at once.
+    labels: dict[str, None] = {}
     for number, column in enumerate(columns, 1):
         label = column.strip() or f"column {number}"
-        labels.append(f"{label} ({number})" if label in labels else label)
-    titles = set() if is_ours else _titles_with_separators(source, header, columns)
+        labels[f"{label} ({number})" if label in labels else label] = None
     for where, row in _rows(source, header):
         if row == columns or not any(cell.strip() for cell in row):
             continue
@@ -108,8 +117,16 @@ def read(source: Source) -> Iterator[Entry]:
                 f"{source.name}, {where}: {len(row)} cells, but the header has {len(columns)}",
                 f"Put quotes around text that holds a {header.delimiter!r}.",
             )
-        record = {label: _unguarded(cell) for label, cell in zip(labels, row, strict=False)}
-        yield _our_entry(where, record) if is_ours else _entry(where, record, titles)
+        yield where, {label: _unguarded(cell) for label, cell in zip(labels, row, strict=False)}
+
+
+def _header(source: Source) -> Header:
+    if header := find_header(source):
+        return header
+    raise Invalid(
+        f"{source.name} has no header with a column of titles in its first {_HEADER_WITHIN} lines",
+        'Name that column "title", "task", "summary" or "content".',
+    )
 
 
 def _titles_with_separators(source: Source, header: Header, columns: list[str]) -> set[str]:
@@ -181,7 +198,7 @@ def _our_entry(where: str, record: dict[str, Any]) -> Entry:
     return native.entry_of(where, record)
 
 
-def _entry(where: str, record: dict[str, str], titles: set[str]) -> Entry:
+def entry_of(where: str, record: dict[str, str], titles: set[str]) -> Entry:
     cells: dict[str, str] = {}
     repeated: dict[str, list[str]] = {"tags": [], "depends_on": [], "notes": []}
     for label in sorted(record, key=lambda label: _TITLE_RANKS.get(squeezed(label), 0)):
@@ -209,20 +226,20 @@ def _entry(where: str, record: dict[str, str], titles: set[str]) -> Entry:
     # It stays in the metadata too, where an import has always put it.
     fields["acceptance"] = next((value for key, value in entry.metadata.items() if squeezed(key) in _ACCEPTANCE), None)
     if entry.ref:
-        entry.metadata["id"] = entry.ref = _whole(entry.ref)
+        entry.metadata["id"] = entry.ref = whole_number(entry.ref)
     else:
         # With no ids, rows name each other by title.
         entry.ref = as_text(fields.get("content"))
-    entry.parent = _whole(fields.pop("parent", ""))
-    entry.alias = next((_whole(value) for key, value in entry.metadata.items() if squeezed(key) == "issueid"), "")
-    entry.depends_on = [_whole(ref) for ref in _references("\n".join(repeated["depends_on"]), titles)]
+    entry.parent = whole_number(fields.pop("parent", ""))
+    entry.alias = next((whole_number(value) for key, value in entry.metadata.items() if squeezed(key) == "issueid"), "")
+    entry.depends_on = [whole_number(ref) for ref in _references("\n".join(repeated["depends_on"]), titles)]
     if repeated["tags"]:
         fields["tags"] = "\n".join(repeated["tags"])
     entry.add_notes(repeated["notes"])
     return entry
 
 
-def _whole(ref: str) -> str:
+def whole_number(ref: str) -> str:
     """The id 3, which a data frame may write as 3.0, a spreadsheet as 3.00E+00, and a keyboard in full width."""
     if re.fullmatch(r"\d\.\d{1,15}E\+\d\d", ref):
         return as_text(float(ref))
