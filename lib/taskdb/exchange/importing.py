@@ -11,7 +11,8 @@ from taskdb.client import Client
 from taskdb.db import driver
 from taskdb.db.database import statement_for
 from taskdb.errors import Invalid
-from taskdb.exchange.formats import open_entries
+from taskdb.exchange.formats import IN_LOCAL_TIME, open_entries
+from taskdb.exchange.formats.github import UNTRUSTED
 from taskdb.exchange.staging import BATCH_TASKS, Batch, Staging, make_storable
 from taskdb.exchange.transaction import transaction
 from taskdb.exchange.values import Conventions
@@ -49,6 +50,7 @@ def import_tasks(
     default_repo: str | None = None,
     date_order: Literal["dmy", "mdy"] | None = None,
     encoding: str | None = None,
+    trust: bool = False,
     progress: Callable[[int, int], None] | None = None,
 ) -> Imported:
     """Import a file, a Backlog.md folder or `-`, all or nothing. `progress` gets the tasks sent and their total.
@@ -61,8 +63,9 @@ def import_tasks(
     shared = {"session": client.session, "default_repo": default_repo}
     outcomes: Counter[str] = Counter()
     with tempfile.TemporaryFile() as spool:
-        with open_entries(os.fspath(path), file_format, encoding) as (file_format, entries):
-            staging = Staging(spool, file_format, project, Conventions(importer, date_order, file_format != "csv"))
+        with open_entries(os.fspath(path), file_format, encoding, trust) as (file_format, entries):
+            conventions = Conventions(importer, date_order, in_utc=file_format not in IN_LOCAL_TIME)
+            staging = Staging(spool, file_format, project, conventions)
             for entry in entries:
                 staging.add(entry)
         # A dry run does everything and takes it back, so it can't disagree with the real one.
@@ -81,6 +84,8 @@ def import_tasks(
             _send_links(connection, staging, client.session)
     found = [(node.where, node.ref, node.repairs) for node in staging.nodes if node.repairs]
     found += [(entry.where, entry.ref, entry.repairs) for entry in staging.left_out]
+    if file_format == "github" and outcomes["created"] and not trust:
+        found.append(("every issue", "", [UNTRUSTED]))
     return {
         "format": file_format,
         "dry_run": dry_run,

@@ -18,7 +18,11 @@ from taskdb.git_repo import current_repo
 if TYPE_CHECKING:
     from taskdb.exchange import Imported
 
-_SOURCES = ("beads", "taskwarrior", "taskmaster", "backlog", "markdown", "csv", "jsonl")
+# Repeated here so that other commands don't load the readers.
+_SOURCES = (
+    *("beads", "taskwarrior", "taskmaster", "backlog", "github", "claude", "ralph", "speckit", "kiro"),
+    *("todoist", "linear", "trello", "todotxt", "markdown", "csv", "jsonl"),
+)
 
 
 @click.command("import")
@@ -27,18 +31,20 @@ _SOURCES = ("beads", "taskwarrior", "taskmaster", "backlog", "markdown", "csv", 
     "--from",
     "file_format",
     type=click.Choice(_SOURCES, case_sensitive=False),
-    help="The format, where it is not recognised.",
+    metavar="FORMAT",
+    help=f"Where it is not recognised: {', '.join(_SOURCES)}.",
 )
 @click.option("--dry-run", is_flag=True, help="Report what would happen, and change nothing.")
 @click.option("--project", metavar="NAME", help="For tasks that have none. It also keeps two lists' namesakes apart.")
 @click.option("--date-order", type=click.Choice(("dmy", "mdy"), case_sensitive=False), help="How to read 01/02/2027.")
 @click.option("--encoding", metavar="NAME", help="For a file that is not Unicode, such as cp1252.")
+@click.option("--trust", is_flag=True, help="You vouch for these GitHub issues' text, so workers may take them.")
 @json_option
 def import_(file: str, as_json: bool, **options: Any) -> None:
     """Bring in tasks from another tool, a checklist, CSV or an export.
 
-    FILE is from beads, Taskwarrior or Task Master, a Backlog.md folder, Markdown, CSV or the output of
-    `export`; - reads standard input. It imports all or nothing, reports each repair, and is safe to repeat.
+    FILE is in one of the formats of --from, or is the folder of Backlog.md or of a Claude Code task list;
+    - reads standard input. It imports all or nothing, reports each repair, and is safe to repeat.
 
     \b
     Examples:

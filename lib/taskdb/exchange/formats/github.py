@@ -19,6 +19,10 @@ _FIELDS = names(
     parent="parent",
     derived="blocking subIssues subIssuesSummary reactionGroups",
 )
+UNTRUSTED = (
+    "Anyone may have written it, so it is untrusted, and a worker takes it only with --include-untrusted. "
+    "A first import with --trust makes ordinary tasks."
+)
 _NOT_DONE = ("notplanned", "duplicate")
 
 

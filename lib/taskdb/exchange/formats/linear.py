@@ -14,7 +14,7 @@ _NOT_ACCEPTED = ("triage", "icebox")
 
 
 def read(source: Source) -> Iterator[Entry]:
-    for where, record in spreadsheet.records(source):
+    for where, record in spreadsheet.records(source, ("id", "title", "status")):
         row = {squeezed(label): cell.strip() for label, cell in record.items()}
         # The spreadsheet reader knows the other columns.
         rest = {label: cell for label, cell in record.items() if squeezed(label) not in ("status", "completed")}

@@ -100,10 +100,12 @@ def read(source: Source) -> Iterator[Entry]:
         yield _our_entry(where, record) if is_ours else entry_of(where, record, titles)
 
 
-def records(source: Source) -> Iterator[tuple[str, dict[str, str]]]:
+def records(source: Source, required: Iterable[str] = ()) -> Iterator[tuple[str, dict[str, str]]]:
     """Each row that has any text, by its columns' names."""
     header = _header(source)
     columns = next(_rows(source, header))[1]
+    if missing := sorted(set(required) - set(map(squeezed, columns))):
+        raise Invalid(f"{source.name} lacks these columns: {', '.join(missing)}", "Read it as any table: --from csv.")
     # A dict keeps their order, and finds a repeated one at once.
     labels: dict[str, None] = {}
     for number, column in enumerate(columns, 1):

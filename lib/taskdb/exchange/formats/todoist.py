@@ -7,7 +7,6 @@ from datetime import date, datetime, time, timedelta
 from zoneinfo import ZoneInfo, available_timezones
 
 from taskdb.base.dates import Unclear, parse_date, relative_date
-from taskdb.errors import Invalid
 from taskdb.exchange.entry import Entry, names, skipped, sort_out, squeezed
 from taskdb.exchange.formats import spreadsheet
 from taskdb.exchange.intervals import read_every
@@ -38,10 +37,8 @@ def read(source: Source) -> Iterator[Entry]:
     # The last task and those that enclose it, each with its indent. It is complete only when its notes are.
     above: list[tuple[int, Entry]] = []
     section = ""
-    for where, record in spreadsheet.records(source):
+    for where, record in spreadsheet.records(source, ("type", "content")):
         row = {squeezed(label): cell.strip() for label, cell in record.items()}
-        if not {"type", "content"} <= row.keys() and len(row) > 1:
-            raise Invalid(f"{source.name} lacks Todoist's columns TYPE and CONTENT", "Try --from csv.")
         kind, text = row.get("type", "").lower(), row.get("content", "")
         if kind == "note" and above:
             above[-1][1].add_notes({"text": text, "author": re.sub(r" ?\(\d+\)$", "", row.get("author", ""))})
