@@ -3,9 +3,9 @@ import pytest
 from taskdb import Invalid, TooLarge
 
 FILES = {
-    "jsonl": '{"content": "a", "x": DEEP}\n',
-    "beads": '{"id": "b-1", "title": "a", "design": DEEP}\n',
-    "taskwarrior": '[\n{"description": "a", "x": DEEP}\n]',
+    "jsonl": '{"content": "a", "status": "pending", "x": DEEP}\n',
+    "beads": '{"id": "b-1", "title": "a", "status": "open", "design": DEEP}\n',
+    "taskwarrior": '[\n{"uuid": "u", "description": "a", "x": DEEP}\n]',
     "taskmaster": '{"tasks": [{"id": 1, "title": "a", "details": DEEP}]}',
     "backlog": "---\nid: task-1\ntitle: a\nx: DEEP\n---\n",
     "csv": "content,source,lifecycle,metadata\na,manual,plain,DEEP\n",

@@ -12,7 +12,7 @@ from taskdb.exchange.formats import READERS
 
 @pytest.fixture
 def ready(ada):
-    return lambda: [task["content"] for task in ada.ready(limit=200)["tasks"]]
+    return lambda: [task["content"] for task in ada.ready(limit=200)["items"]]
 
 
 @pytest.fixture
@@ -193,6 +193,21 @@ def test_two_features_may_have_tasks_in_the_same_words(bring, text):
     assert (bring(text)["created"], bring(text.replace("Kiln", "Wheel"))["created"]) == (0, count)
 
 
+@pytest.mark.parametrize(
+    ("text", "read_as"),
+    [
+        (SPEC, "markdown"),
+        (PLAN, "markdown"),
+        ("ID,Title,Status,Completed,Canceled,Project,UUID\nK-1,Fire,Todo,,,Kiln,u1\n", "csv"),
+        ("TYPE,CONTENT,PRIORITY,INDENT\ntask,Mugs @shed,1,1\ntask,Trim,4,2\ntask,Trim,4,1\n", "csv"),
+    ],
+)
+def test_a_file_that_was_imported_as_a_plain_list_adds_nothing(bring, text, read_as):
+    bring(text, file_format=read_as)
+    again = bring(text)
+    assert (again["format"] != read_as, again["created"], again["existing"] > 0) == (True, 0, True)
+
+
 def test_a_numbered_checklist_is_not_kiro(bring, stored):
     assert (bring("- [-] 1. Gild\n- [ ] 2. Fire\n")["format"], stored()["1. Gild"]["status"]) == (
         "markdown",
@@ -291,7 +306,7 @@ def test_trello_goes_by_list_and_position(bring, stored, ready):
     assert "Trim" in top["description"]
 
 
-def test_todo_txt_has_priorities_thresholds_recurrence_and_dependencies(bring, stored, ready):
+def test_todo_txt_has_priorities_thresholds_recurrence_and_dependencies(ada, bring, stored, ready):
     text = (
         "xerox the price list\n(D) Sweep @shed\n(C) Ask @bob about 1+1 +Kiln due:2031-01-31\n(A) Fire id:1\n"
         "(B) 2026-01-02 Dry p:1\nOrder clay t:2099-01-01\nx 2026-01-09 2026-01-02 Water rec:+2w\nWater rec:+2w\n"
@@ -302,7 +317,7 @@ def test_todo_txt_has_priorities_thresholds_recurrence_and_dependencies(bring, s
     assert ready() == ["Dry", "Ask @bob about 1+1", "Sweep", "xerox the price list", "Water"]
     ask = stored()["Ask @bob about 1+1"]
     assert (ask["project"], ask["tags"], ask["due"]) == ("Kiln", ["bob"], "2031-01-31")
-    assert stored()["Water"]["every"].startswith("2 weeks")
+    assert ada.ready()["items"][-1]["every"].startswith("2 weeks")
     assert bring(text.replace("(D) Sweep", "x 2026-02-01 Sweep"))["created"] == 0
 
 

@@ -66,7 +66,8 @@ class Entry:
     is_task: bool = True
     # The key is unique in the world, as a UUID or an address is, so the repository and project don't count.
     key_is_global: bool = False
-    # The format, id and title that release 0.1.0 read here, if it took the file for another format. They replace `key`.
+    # The format, id and title that release 0.1.0 read here, if it took the file for another format. A task that
+    # the store has under those keeps them, and so does one with no `key`.
     formerly: tuple[str, str, str] | None = None
     rank: float | None = None
     held_for: str = ""

@@ -70,6 +70,7 @@ def import_tasks(
                 staging.add(entry)
         # A dry run does everything and takes it back, so it can't disagree with the real one.
         with transaction(client, keep=not dry_run) as connection:
+            staging.keep_former_keys(lambda keys: _known(connection, keys))
             for batch, result in _send(connection, staging.batches(), shared):
                 for repair in result["repairs"]:
                     batch[repair["entry"] - 1][0].repairs.append(repair["message"])
@@ -96,6 +97,13 @@ def import_tasks(
             {"where": where, "id": ref or None, "message": text} for where, ref, texts in found for text in texts
         ],
     }
+
+
+def _known(connection: driver.Connection, keys: list[str]) -> list[bool]:
+    """Whether the store has or had each. An entry that is not plain makes no task, so this only asks."""
+    args = {"tasks": [{"key": key, "lifecycle": "typed"} for key in keys]}
+    outcomes = driver.run_on(connection, *statement_for("task_import", args, None))["outcomes"]
+    return [outcome != "not_plain" for outcome in outcomes]
 
 
 def _send_links(connection: driver.Connection, staging: Staging, session: str | None) -> None:

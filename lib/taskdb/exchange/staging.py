@@ -4,7 +4,8 @@ import hashlib
 import json
 import pickle
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
 from typing import IO, Any
 
@@ -33,6 +34,7 @@ class Staging:
         self._conventions = conventions
         self._by_ref: dict[str, Node] = {}
         self._by_key: dict[str, list[Node]] = {}
+        self._former_keys: dict[Node, str] = {}
         self._ranks: dict[Node, float] = {}
         self._ranked_since = datetime.now(UTC).timestamp()
 
@@ -58,6 +60,8 @@ class Staging:
             updated_at=entry.fields.get("updated_at"),
             links=entry.links,
         )
+        if entry.key and entry.formerly:
+            self._former_keys[node] = self._key_by_title(entry)
         if entry.held_for:
             node.hold(entry.held_for)
         if entry.fields.pop("held", False):
@@ -86,6 +90,18 @@ class Staging:
             self._ranked_since = min(self._ranked_since, instant_of(entry.fields.get(name)) or self._ranked_since)
         if created := entry.fields.pop("created_at", None):
             entry.keep("created_at", created)
+
+    def keep_former_keys(self, find_known: Callable[[list[str]], list[bool]]) -> None:
+        """Of the tasks that release 0.1.0 imported under another key."""
+        counts: Counter[str] = Counter()
+        candidates = []
+        for node, key in self._former_keys.items():
+            counts[key] += 1
+            candidates.append((node, key if counts[key] == 1 else _digest(key, counts[key])))
+        for start in range(0, len(candidates), BATCH_TASKS):
+            batch = candidates[start : start + BATCH_TASKS]
+            for (node, key), is_known in zip(batch, find_known([key for _, key in batch]), strict=True):
+                node.key = key if is_known else node.key
 
     def check_namesakes(self) -> None:
         """Only their order tells them apart, so a new one above an old one takes the old one's place."""
@@ -148,13 +164,16 @@ class Staging:
     def _key(self, entry: Entry) -> str:
         if entry.is_ours and entry.ref:
             key = entry.ref
-        elif entry.key and not entry.formerly:
+        elif entry.key:
             within = None if entry.key_is_global else self._project
             key = " ".join(filter(None, (self._format, entry.key, within)))
         else:
-            file_format, ref, title = entry.formerly or (self._format, entry.ref, as_text(entry.fields.get("content")))
-            key = _digest(file_format, folded(as_text(entry.fields.get("project"))), folded(ref), folded(title))
+            key = self._key_by_title(entry)
         return key if len(key) <= _MAX_KEY and key.isprintable() else _digest(key)
+
+    def _key_by_title(self, entry: Entry) -> str:
+        file_format, ref, title = entry.formerly or (self._format, entry.ref, as_text(entry.fields.get("content")))
+        return _digest(file_format, folded(as_text(entry.fields.get("project"))), folded(ref), folded(title))
 
 
 def _digest(*parts: object) -> str:

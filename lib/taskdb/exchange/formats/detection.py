@@ -35,9 +35,9 @@ _SAMPLE = 200
 def of_folder(path: str) -> str:
     if claude.task_files(path):
         return "claude"
-    if lists := [folder for folder in islice(Path(path).iterdir(), _SAMPLE) if claude.task_files(folder)]:
-        if not any(Path(path, name).is_dir() for name in ("backlog", "tasks")):
-            raise Invalid(f"{path} holds task lists of Claude Code", f"Name one of them, such as {min(lists)}.")
+    lists = [folder for folder in Path(path).glob("*/") if claude.task_files(folder)]
+    if lists and not any(Path(path, name).is_dir() for name in ("backlog", "tasks")):
+        raise Invalid(f"{path} holds task lists of Claude Code", f"Name one of them, such as {min(lists)}.")
     return "backlog"
 
 
@@ -87,10 +87,9 @@ def _of_checklist(source: Source, head: str) -> str:
     boxes = [item for item in islice(outline.items(source), _SAMPLE) if item.box is not None and not item.parent]
     if boxes and 2 * sum(map(speckit.is_task, boxes)) >= len(boxes):
         return "speckit"
-    if boxes and 2 * sum(map(kiro.is_task, boxes)) >= len(boxes):
-        if kiro.SIGNS.search(head) or ".kiro" in Path(source.name).absolute().parts:
-            return "kiro"
-    return "markdown"
+    is_numbered = boxes and 2 * sum(map(kiro.is_task, boxes)) >= len(boxes)
+    is_kiro = is_numbered and (kiro.SIGNS.search(head) or ".kiro" in Path(source.name).absolute().parts)
+    return "kiro" if is_kiro else "markdown"
 
 
 def _of_json(source: Source, head: str) -> str | None:

@@ -15,7 +15,9 @@ _TASK = re.compile(r"(\\?\*(?!\*))?\s*(?:\*\*)?(\d+(?:\.\d+[a-z]?)+|\d+(?=\.))\.
 _BOXES = {"x": "completed", "-": "in_progress", "/": "in_progress", "~": "pending", " ": "pending", "": "pending"}
 # What other numbered checklists, where [-] means cancelled, don't have.
 SIGNS = re.compile(
-    r"^#+ implementation plan|^[\s>*_-]*_[^\W\d_][^\n:]{0,20}[:：] ?\d[\d., ]*_|\[.\]\\?\* ?\d|\"waves\"|_requirements:",
+    r'^#+ implementation plan|"waves"|\[.\]\\?\* ?\d'
+    # "_Requirements: 1.1_", in any language.
+    r"|_requirements:|[-*] _[^\W\d_][^\n:]{0,20}[:\uff1a] ?\d[\d., ]{0,200}_",
     re.IGNORECASE | re.MULTILINE,
 )
 

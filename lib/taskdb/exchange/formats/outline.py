@@ -128,12 +128,12 @@ def _blocks(source: Source) -> Iterator[list[Item]]:
         follows_text, previous = bool(previous), text
         # A wrapped line needs no indent. One that ends in a colon is more likely a label for what follows.
         open_items = boxes or bullets
-        if follows_text and open_items and open_items[-1].indent >= indent and not (box or is_fenced):
-            if _PROSE.fullmatch(text):
-                open_items[-1].lines.append(text)
-                if not boxes:
-                    _close(bullets, indent)
-                continue
+        may_be_wrapped = follows_text and open_items and open_items[-1].indent >= indent and not (box or is_fenced)
+        if may_be_wrapped and _PROSE.fullmatch(text):
+            open_items[-1].lines.append(text)
+            if not boxes:
+                _close(bullets, indent)
+            continue
         if text:
             _close(boxes, indent)
             _close(bullets, indent)

@@ -17,7 +17,7 @@ _PARALLEL = re.compile(r"(?<!\w)[*`]*\[P\][*`]*\s?", re.IGNORECASE)
 _STORY_MARK = re.compile(r"\[(US\d+)\]\s?", re.IGNORECASE)
 _STORY_HEADING = re.compile(r"\b(?:user story|US) ?(\d+)", re.IGNORECASE)
 _DEPENDS = re.compile(
-    rf"\b(?:depends(?: on)?|dependencies|blocked by|requires|after)[*: ]+((?:{_ID}(?:[-–, &+]|\band\b|\bto\b)*)+)",
+    rf"\b(?:depends(?: on)?|dependencies|blocked by|requires|after)[*: ]+((?:{_ID}(?:[-\u2013, &+]|\band\b|\bto\b)*)+)",
     re.IGNORECASE,
 )
 _BOXES = {"x": "completed", "✓": "completed", "/": "in_progress", "~": "in_progress", "-": "cancelled"}
@@ -119,7 +119,7 @@ def _order(tasks: list[_Task]) -> None:
 def _named(text: str, refs: list[str], places: dict[str, int]) -> Iterator[str]:
     """The ids in "depends on T002, T005-T008"."""
     for listed in _DEPENDS.findall(text):
-        for first, last in re.findall(rf"({_ID})(?: ?(?:[-–]|to) ?({_ID}))?", listed, re.IGNORECASE):
+        for first, last in re.findall(rf"({_ID})(?: ?(?:[-\u2013]|to) ?({_ID}))?", listed, re.IGNORECASE):
             start, end = places.get(first.upper(), -1), places.get(last.upper(), -1)
             is_range = 0 <= start < end <= start + _LONGEST_RANGE
             yield from refs[start : end + 1] if is_range else filter(None, (first.upper(), last.upper()))
