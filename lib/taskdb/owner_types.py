@@ -112,6 +112,7 @@ class CompletedItem(DigestItem):
 
 
 class StuckItem(DigestItem):
+    revision: str
     branch: str | None
     command: str | None
     # The first few of the open tasks that can't start without it.
@@ -127,6 +128,8 @@ class FailedItem(StuckItem):
 
 class WaitingItem(StuckItem):
     needs: Literal["answer", "approval", "landing", "verdict", "release"]
+    # The id of its open question.
+    question: int | None
     options: list[str]
     approved: bool
 

@@ -468,6 +468,8 @@ class UsageTotals(TypedDict):
 
 
 class TaskDetail(Task, Spec):
+    # Pass it to `retry` or `cancel`, and they refuse a task that has changed since.
+    revision: str
     usage: UsageTotals
     # The attempts that count toward its limit.
     tries_used: int

@@ -49,10 +49,13 @@ class QuestionCalls(AgentCaller):
         return asked
 
     def answer(
-        self, task_id: str, answer: str | None = None, *, option: int | None = None, question: int | None = None
+        self, task_id: str, answer: str | None = None, *, option: int | None = None, comment: str | None = None, question: int | None = None
     ) -> Question:
-        """Answer as the owner, in words or with the number of an option. `question` pins the one that you read."""
-        args = {"id": task_id, "answer": answer, "option": option, "question": question}
+        """Answer as the owner, in words or with the number of an option. `question` pins the one that you read.
+
+        A `comment` is added to the option's words, as in "Land: thank you". The option alone decides.
+        """
+        args = {"id": task_id, "answer": answer, "option": option, "comment": comment, "question": question}
         return cast("Question", self._write("question_answer", args))
 
     def questions(self, task_id: str | None = None) -> Page[Question]:

@@ -73,16 +73,20 @@ class TaskCalls(TypeCalls):
         """Complete a task. The result's `unblocked` names the tasks that were waiting for it."""
         return self.update(task_id, status="completed", reason=reason, attempt=attempt)
 
-    def cancel(self, task_id: str, reason: str | None = None) -> Written:
-        """Cancel a task. A story takes its open slices with it; the result has `also_cancelled` and `stuck`."""
-        return self.update(task_id, status="cancelled", reason=reason)
+    def cancel(self, task_id: str, reason: str | None = None, *, revision: str | None = None) -> Written:
+        """Cancel a task. A story takes its open slices with it; the result has `also_cancelled` and `stuck`.
 
-    def retry(self, task_id: str, note: str | None = None, *, no_notify: bool = False) -> Written:
+        `revision`, from `show`, pins the task as you read it.
+        """
+        args = {"ids": [task_id], "status": "cancelled", "reason": reason, "revision": revision}
+        return cast("Written", self._write("task_update", args, announce=True)["items"][0])
+
+    def retry(self, task_id: str, note: str | None = None, *, revision: str | None = None, no_notify: bool = False) -> Written:
         """Make a failed, expired or held task pending, with fresh tries. A running one is stopped, and begins again.
 
-        The note is in the agent's next prompt.
+        The note is in the agent's next prompt. `revision`, from `show`, pins the task as you read it.
         """
-        args = {"ids": [task_id], "note": note, "tasks_only": True, "no_notify": no_notify}
+        args = {"ids": [task_id], "note": note, "tasks_only": True, "revision": revision, "no_notify": no_notify}
         return cast("Written", self._write("task_retry", args, announce=True)["items"][0])
 
     def retry_many(self, ids: Sequence[str], note: str | None = None, *, no_notify: bool = False) -> Retried:

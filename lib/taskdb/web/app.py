@@ -18,7 +18,7 @@ from task_mcp.session import Session
 from taskdb import __version__
 from taskdb.errors import TaskDBError
 from taskdb.web import api, api_files, api_orders, api_waiting, feed
-from taskdb.web.console import actions, bulk, health, lists, needs, sign_in, task_page
+from taskdb.web.console import actions, bulk, health, lists, digest, diff_page, sign_in, task_page
 from taskdb.web.console.once import Once
 from taskdb.web.console.overview import Overview
 from taskdb.web.errors import error_response, json_response
@@ -78,7 +78,7 @@ def create_app(site: Site) -> FastAPI:
     for path in ("/v1/openapi.json", "/openapi.json"):
         app.router.routes.append(Route(path, lambda _request: json_response(_schema_of(app))))
     app.router.routes.append(Route("/mcp", StreamableHTTPASGIApp(mcp)))
-    for pages in (sign_in, health, lists, needs, task_page, actions, bulk):
+    for pages in (sign_in, health, lists, digest, diff_page, task_page, actions, bulk):
         app.include_router(pages.router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     return app

@@ -1,6 +1,7 @@
 """The console's templates. All that they print is escaped."""
 
 import json
+import re
 import secrets
 from datetime import UTC, datetime
 from hashlib import sha256
@@ -9,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
+from taskdb.base.terminal_text import lines
 from taskdb.brief import PRIORITY_NAMES, local_time
 from taskdb.brief.troubles import trouble_advice, trouble_headline
 from taskdb.trouble_types import NotifyTrouble
@@ -19,6 +21,7 @@ from taskdb.wording.proof import proof_text
 from taskdb.wording.stories import attention_advice, attention_mark
 from taskdb.wording.terms_text import check_text, conditions, review_line, unchecked_criteria
 from taskdb.wording.usage import usage_text
+from taskdb.wording.workers import clock_time, trouble_of, worker_name, worker_state
 
 _UNITS = (("d", 86400), ("h", 3600), ("min", 60))
 
@@ -30,6 +33,11 @@ def ago(moment: str) -> str:
             span = f"{int(abs(seconds) // size)} {unit}"
             return f"{span} ago" if seconds > 0 else f"in {span}"
     return "just now"
+
+
+def plain(text: str) -> str:
+    """Without a terminal's colours, and with nothing that could hide or reorder a part of it."""
+    return "\n".join(lines(re.sub(r"\x1b\[[0-9;]*[mK]", "", text)))
 
 
 def form_key(request: Request) -> str:
@@ -44,6 +52,12 @@ _templates.filters |= {
     "ago": ago,
     "trouble_headline": trouble_headline,
     "trouble_advice": trouble_advice,
+    "plain": plain,
+    "counted": lambda number, noun: f"{number:,} {noun}{'s' * (number != 1)}",
+    "clock_time": clock_time,
+    "trouble_of": trouble_of,
+    "worker_name": worker_name,
+    "worker_state": worker_state,
     "proof_text": proof_text,
     "usage_text": usage_text,
     "every_words": every_words,

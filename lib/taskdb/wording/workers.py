@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from datetime import datetime
+from datetime import datetime, tzinfo
 from typing import TYPE_CHECKING
 
 from taskdb.wording.repos import repo_label
@@ -20,10 +20,10 @@ def trouble_of(worker: WorkerRun) -> str | None:
     return "stopped on an error" if (worker["reason"] or "").startswith(MET_AN_ERROR) else None
 
 
-def clock_time(moment: str) -> str:
+def clock_time(moment: str, zone: tzinfo | None = None) -> str:
     """As short as is clear to someone who reads it today."""
-    local = datetime.fromisoformat(moment).astimezone()
-    today = datetime.now().astimezone().date()
+    local = datetime.fromisoformat(moment).astimezone(zone)
+    today = datetime.now().astimezone(zone).date()
     days = (today - local.date()).days
     return local.strftime("%H:%M" if days == 0 else "%a %H:%M" if 0 < days < 7 else "%Y-%m-%d %H:%M")
 
@@ -33,8 +33,8 @@ def worker_name(worker: WorkerRun) -> str:
     return worker["profile"] + (f" on {worker['host']}" if worker["host"] else "") + (f", {place}" if place else "")
 
 
-def worker_state(worker: WorkerRun) -> str:
-    seen, reason = clock_time(worker["seen_at"]), worker["reason"] or ""
+def worker_state(worker: WorkerRun, zone: tzinfo | None = None) -> str:
+    seen, reason = clock_time(worker["seen_at"], zone), worker["reason"] or ""
     match worker["state"]:
         case "vanished":
             return f"vanished after {seen}. It was killed, or its host is off or asleep."
@@ -44,4 +44,4 @@ def worker_state(worker: WorkerRun) -> str:
             return f"parked. {reason}".rstrip()
         case _:
             busy = f"Tasks in hand: {len(worker['slots'])}." if worker["slots"] else "It waits for a task."
-            return f"running since {clock_time(worker['started_at'])}. {busy}"
+            return f"running since {clock_time(worker['started_at'], zone)}. {busy}"

@@ -132,16 +132,18 @@ BEGIN
 END $$;
 
 -- Records the owner's answer to a task's question. The first answer stands. It also becomes a note, which is how a
--- later attempt and a search find it.
+-- later attempt and a search find it. A `comment` is added to the words of an `option`, which alone decides.
 CREATE OR REPLACE FUNCTION tasks.question_answer(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     request constant tasks_internal.request :=
-        tasks_internal.begin_request(args, '{id,answer,option,question,session}');
+        tasks_internal.begin_request(args, '{id,answer,option,comment,question,session}');
     task constant tasks.tasks := tasks_internal.after_timeout(tasks_internal.lock_named_task(args));
     short constant text := tasks_internal.short_id(task.id);
     wanted constant integer := tasks_internal.integer_arg(args, 'question', 1, 2000000000);
+    remark constant text := tasks_internal.text_arg(args, 'comment', 4000);
     asked tasks.task_questions;
+    chosen text;
 BEGIN
     IF request.profile <> 'owner' THEN
         PERFORM tasks_internal.refuse('forbidden', 'only the owner answers a question',
@@ -157,8 +159,9 @@ BEGIN
                 THEN format('task %s is %s', short, task.status) ELSE 'that question is already answered' END,
             hint => 'Add a note if there is more to say.');
     END IF;
-    asked.answer := CASE WHEN args ->> 'option' IS NULL THEN tasks_internal.required_text_arg(args, 'answer', 4000)
+    chosen := CASE WHEN args ->> 'option' IS NULL THEN tasks_internal.required_text_arg(args, 'answer', 4000)
         ELSE asked.options[tasks_internal.integer_arg(args, 'option', 1, cardinality(asked.options))] END;
+    asked.answer := chosen || CASE WHEN tasks_internal.is_blank(remark) IS FALSE THEN ': ' || remark ELSE '' END;
 
     UPDATE tasks.task_questions SET answer = asked.answer, answered_at = tasks_internal.now()
     WHERE task_id = task.id AND id = asked.id RETURNING * INTO asked;
@@ -170,6 +173,7 @@ BEGIN
     PERFORM tasks_internal.add_note(request, task, tasks_internal.answer_note(asked));
     PERFORM tasks_internal.recheck_blocked(ARRAY[task.id]);
     IF asked.kind IS NOT NULL THEN
+        asked.answer := chosen;
         PERFORM tasks_internal.apply_answer(request, tasks_internal.lock_task(task.id), asked);
     END IF;
     RETURN tasks_internal.question_json(asked, task);

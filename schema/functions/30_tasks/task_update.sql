@@ -191,6 +191,9 @@ BEGIN
         PERFORM tasks_internal.lock_named('dependencies');
     END IF;
     PERFORM tasks_internal.lock_with_stories(ids);
+    IF args ? 'revision' THEN
+        PERFORM tasks_internal.require_revision(ids, args);
+    END IF;
     IF new_status = 'cancelled' THEN
         befores := ARRAY(SELECT tasks_internal.before_cancel(id) FROM unnest(ids) id);
     ELSIF cardinality(ids) = 1 THEN
@@ -213,12 +216,13 @@ BEGIN
         ELSE results END);
 END $$;
 
--- Changes the fields or the status of tasks, which are named by `ids` or `by_correlation`.
+-- Changes the fields or the status of tasks, which are named by `ids` or `by_correlation`. With the `revision` that
+-- `task_show` gave, it refuses a task that has changed since.
 CREATE OR REPLACE FUNCTION tasks.task_update(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     request constant tasks_internal.request :=
-        tasks_internal.begin_request(args, tasks_internal.write_keys() || '{ids,by_correlation,checkout}');
+        tasks_internal.begin_request(args, tasks_internal.write_keys() || '{ids,by_correlation,checkout,revision}');
     wanted constant text[] := tasks_internal.list_arg(args, 'ids', 1000);
     correlation constant text := tasks_internal.text_arg(args, 'by_correlation', 200);
     ids uuid[];

@@ -102,11 +102,12 @@ $$;
 
 -- Makes failed, expired or held tasks pending, with fresh tries: all of `ids`, or none. A running task's attempt ends
 -- without counting. The `note` is in the next prompt. Unless `tasks_only`, an id may be a held fact's, which is let go.
+-- With the `revision` that `task_show` gave, it refuses a task that has changed since.
 CREATE OR REPLACE FUNCTION tasks.task_retry(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     request constant tasks_internal.request :=
-        tasks_internal.begin_request(args, '{ids,note,tasks_only,session,no_notify}');
+        tasks_internal.begin_request(args, '{ids,note,tasks_only,revision,session,no_notify}');
     words constant text := tasks_internal.text_arg(args, 'note', 4000);
     given constant text[] := tasks_internal.list_arg(args, 'ids', 1000);
     facts constant text[] :=
@@ -122,6 +123,7 @@ BEGIN
             hint => 'Say in your summary what should be done. The owner decides.');
     END IF;
     PERFORM tasks_internal.lock_with_stories(ids);
+    PERFORM tasks_internal.require_revision(ids, args);
     -- Slices go first: their story would let them go, and their own turn would then find nothing to do.
     FOR place IN
         SELECT n FROM generate_subscripts(ids, 1) n ORDER BY (tasks_internal.lock_task(ids[n])).parent_id IS NULL, n

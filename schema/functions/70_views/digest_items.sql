@@ -63,6 +63,7 @@ LANGUAGE sql STABLE AS $$
             (SELECT reason FROM tasks.task_events WHERE task_id = task.id AND to_status = task.status ORDER BY id DESC LIMIT 1),
             latest.reason))
         || tasks_internal.waiting_behind(task) || jsonb_build_object(
+        'revision', tasks_internal.revision_of(task),
         'code', latest.error_code, 'branch', tasks_internal.branch_of(task), 'archived', task.archived_at IS NOT NULL,
         -- An order that has ended is never reopened.
         'command', tasks_internal.command_for(request.profile,
@@ -105,6 +106,7 @@ BEGIN
     END CASE;
     RETURN tasks_internal.digest_item(task, coalesce(asked.asked_at, task.updated_at), words)
         || tasks_internal.waiting_behind(task) || jsonb_build_object(
+        'revision', tasks_internal.revision_of(task), 'question', asked.id,
         'needs', need, 'options', coalesce(asked.options, '{}'), 'branch', tasks_internal.branch_of(task),
         'approved', coalesce(landing.approved_commit = landing.work_commit, false),
         'command', tasks_internal.command_for(request.profile, runner, command));

@@ -29,6 +29,7 @@ BEGIN
     WHERE task_id IN (task.id, task.parent_id) OR depends_on = task.id;
 
     RETURN tasks_internal.task_json(task) || tasks_internal.spec_json(task) || related || jsonb_build_object(
+        'revision', tasks_internal.revision_of(task),
         'url', tasks_internal.task_url(task.id),
         'metadata', coalesce((SELECT metadata FROM tasks.task_metadata WHERE task_id = task.id), '{}'),
         'questions', tasks_internal.questions_of(task, size),

@@ -1,57 +1,94 @@
-"""What the console's buttons do. The store decides who may."""
+"""What the console's buttons do. The store decides who may, and whether the form is about the task as it now is."""
 
+from hashlib import sha256
 from urllib.parse import urlencode
 
 from fastapi import APIRouter, Request, Response
-from starlette.responses import RedirectResponse
 
 from taskdb.errors import Invalid
+from taskdb.types import Written
+from taskdb.web.console.decisions import Done, deciding
 from taskdb.web.console.forms import Form
 from taskdb.web.site import client_of
 
 router = APIRouter(prefix="/tasks/{task_id}")
 
+_VERDICTS = {"accept": "Accepted.", "retry": "Sent back.", "reject": "Rejected."}
+
 
 @router.post("/verdict")
 def verdict(request: Request, task_id: str, form: Form) -> Response:
-    if (choice := form.get("choice")) not in ("accept", "retry", "reject"):
-        raise Invalid("no verdict was chosen", "Press one of the buttons.")
-    task = client_of(request).verdict(
-        task_id, choice == "accept", form.get("reason"), retry=choice == "retry", attempt=_number(form, "attempt")
-    )
-    return _back(form, task["id"])
+    def decide() -> Done:
+        if (choice := form.get("choice", "")) not in _VERDICTS:
+            raise Invalid("no verdict was chosen", "Press one of the buttons.")
+        task = client_of(request).verdict(
+            task_id, choice == "accept", form.get("reason"), retry=choice == "retry", attempt=_number(form, "attempt")
+        )
+        return Done(" ".join([_VERDICTS[choice], *task["warnings"]]), f"/tasks/{task['id']}")
+
+    return deciding(request, form, decide)
 
 
 @router.post("/answer")
 def answer(request: Request, task_id: str, form: Form) -> Response:
-    asked = client_of(request).answer(
-        task_id, form.get("answer"), option=_number(form, "option"), question=_number(form, "question")
-    )
-    return _back(form, asked["task_id"])
+    def decide() -> Done:
+        option, words = _number(form, "option"), form.get("answer")
+        said, comment = (None, words) if option else (words, None)
+        asked = client_of(request).answer(
+            task_id, said, option=option, comment=comment, question=_number(form, "question")
+        )
+        outcome = f"Answered: {asked['options'][option - 1]}" if option else "Answered."
+        if asked["kind"] == "approval" and option:
+            outcome = "Approved. Its worker lands it." if option == 1 else "Sent back."
+        return Done(outcome, f"/tasks/{asked['task_id']}")
+
+    return deciding(request, form, decide)
 
 
 @router.post("/note")
 def note(request: Request, task_id: str, form: Form) -> Response:
-    return _back(form, client_of(request).note(task_id, form.get("text", ""))["task_id"])
+    def add() -> Done:
+        # The store's key also covers a repeat that comes after a restart of the server.
+        key = form.get("once") and f"console-{sha256(repr((task_id, form)).encode()).hexdigest()[:32]}"
+        added = client_of(request).note(task_id, form.get("text", ""), idempotency_key=key)
+        return Done("Noted.", f"/tasks/{added['task_id']}")
+
+    return deciding(request, form, add)
 
 
 @router.post("/cancel")
 def cancel(request: Request, task_id: str, form: Form) -> Response:
-    task = client_of(request).cancel(task_id, form.get("reason"))
-    counts = {"also": task["also_cancelled_total"], "unblocked": len(task["unblocked"]), "stuck": task["stuck_total"]}
-    if query := urlencode({name: count for name, count in counts.items() if count}):
-        return RedirectResponse(f"/tasks/{task['id']}?{query}", 303)
-    return _back(form, task["id"])
+    def decide() -> Done:
+        return _cancelled(client_of(request).cancel(task_id, form.get("reason"), revision=form.get("revision")))
+
+    return deciding(request, form, decide)
 
 
 @router.post("/retry")
 def retry(request: Request, task_id: str, form: Form) -> Response:
-    return _back(form, client_of(request).retry(task_id, form.get("note"))["id"])
+    """A failed or held task's card has one note for both of its choices: to go on, or to `drop` the task."""
+
+    def decide() -> Done:
+        client, words, revision = client_of(request), form.get("note"), form.get("revision")
+        if form.get("choice") != "drop":
+            task = client.retry(task_id, words, revision=revision)
+            return Done(" ".join(["Queued.", *task["warnings"]]), f"/tasks/{task['id']}")
+        if client.show(task_id)["status"] in ("failed", "expired"):
+            # Only an open task can be cancelled.
+            client.retry(task_id, revision=revision, no_notify=True)
+            revision = None
+        return _cancelled(client.cancel(task_id, words, revision=revision))
+
+    return deciding(request, form, decide)
+
+
+def _cancelled(task: Written) -> Done:
+    counts = {"also": task["also_cancelled_total"], "unblocked": len(task["unblocked"]), "stuck": task["stuck_total"]}
+    query = urlencode({name: count for name, count in counts.items() if count})
+    labels = {"also": "Also cancelled", "stuck": "Stuck behind it"}
+    effects = [f"{label}: {counts[name]:,}." for name, label in labels.items() if counts[name]]
+    return Done(" ".join(["Cancelled.", *effects]), f"/tasks/{task['id']}" + (query and f"?{query}"))
 
 
 def _number(form: dict[str, str], name: str) -> int | None:
     return int(form[name][:10]) if form.get(name, "").isdecimal() else None
-
-
-def _back(form: dict[str, str], task_id: str) -> Response:
-    return RedirectResponse("/" if form.get("from") == "/" else f"/tasks/{task_id}", 303)

@@ -35,6 +35,11 @@ const forms = (() => {
     try { return use(localStorage); } catch { return null; }
   }
 
+  function onceOf(form) {
+    return form.elements.once
+      ?? form.appendChild(Object.assign(document.createElement("input"), { type: "hidden", name: "once", value: newKey() }));
+  }
+
   function isAsServed(field) {
     if (!field.matches("select")) return field.value === field.defaultValue;
     return field.selectedIndex === Math.max(0, [...field.options].findIndex((option) => option.defaultSelected));
@@ -42,7 +47,7 @@ const forms = (() => {
 
   function saveDraft(form) {
     const typed = fieldsOf(form).filter((field) => !isAsServed(field)).map((field) => [field.name, field.value]);
-    const draft = JSON.stringify({ fields: Object.fromEntries(typed), once: form.elements.once?.value, at: Date.now() });
+    const draft = JSON.stringify({ fields: Object.fromEntries(typed), once: onceOf(form).value, at: Date.now() });
     stored((storage) => typed.length ? storage.setItem(draftName(form), draft) : storage.removeItem(draftName(form)));
   }
 
@@ -58,9 +63,9 @@ const forms = (() => {
       form.setAttribute("autocomplete", "off");
       const draft = stored((storage) => JSON.parse(storage.getItem(draftName(form))));
       for (const field of draft ? fieldsOf(form) : []) {
-        if (!Object.hasOwn(draft.fields, field.name) || !isAsServed(field)) continue;
+        if (!Object.hasOwn(draft.fields, field.name) || field.readOnly || !isAsServed(field)) continue;
         field.value = draft.fields[field.name];
-        if (form.elements.once && draft.once) form.elements.once.value = draft.once;
+        onceOf(form).value = draft.once;
         for (let fold = field.closest("details"); fold; fold = fold.parentElement.closest("details")) fold.open = true;
       }
     }
@@ -105,7 +110,7 @@ const forms = (() => {
 
   document.addEventListener("input", ({ target: { form } }) => {
     if (!isPost(form)) return;
-    if (form.elements.once) form.elements.once.value = newKey();
+    onceOf(form).value = newKey();
     saveDraft(form);
   });
 
@@ -138,5 +143,5 @@ const forms = (() => {
   document.addEventListener("console:updated", restoreDrafts);
   addEventListener("pageshow", (event) => event.persisted && arrive());
   arrive();
-  return { settle, dropSentDrafts };
+  return { settle, dropDraft: (form) => stored((storage) => storage.removeItem(draftName(form))) };
 })();
