@@ -49,7 +49,13 @@ class QuestionCalls(AgentCaller):
         return asked
 
     def answer(
-        self, task_id: str, answer: str | None = None, *, option: int | None = None, comment: str | None = None, question: int | None = None
+        self,
+        task_id: str,
+        answer: str | None = None,
+        *,
+        option: int | None = None,
+        comment: str | None = None,
+        question: int | None = None,
     ) -> Question:
         """Answer as the owner, in words or with the number of an option. `question` pins the one that you read.
 

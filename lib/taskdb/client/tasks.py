@@ -81,7 +81,9 @@ class TaskCalls(TypeCalls):
         args = {"ids": [task_id], "status": "cancelled", "reason": reason, "revision": revision}
         return cast("Written", self._write("task_update", args, announce=True)["items"][0])
 
-    def retry(self, task_id: str, note: str | None = None, *, revision: str | None = None, no_notify: bool = False) -> Written:
+    def retry(
+        self, task_id: str, note: str | None = None, *, revision: str | None = None, no_notify: bool = False
+    ) -> Written:
         """Make a failed, expired or held task pending, with fresh tries. A running one is stopped, and begins again.
 
         The note is in the agent's next prompt. `revision`, from `show`, pins the task as you read it.

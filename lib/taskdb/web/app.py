@@ -18,7 +18,7 @@ from task_mcp.session import Session
 from taskdb import __version__
 from taskdb.errors import TaskDBError
 from taskdb.web import api, api_files, api_orders, api_waiting, feed
-from taskdb.web.console import actions, bulk, health, lists, digest, diff_page, sign_in, task_page
+from taskdb.web.console import actions, bulk, diff_page, digest, health, lists, sign_in, task_page
 from taskdb.web.console.once import Once
 from taskdb.web.console.overview import Overview
 from taskdb.web.errors import error_response, json_response

@@ -173,8 +173,8 @@ BEGIN
     PERFORM tasks_internal.add_note(request, task, tasks_internal.answer_note(asked));
     PERFORM tasks_internal.recheck_blocked(ARRAY[task.id]);
     IF asked.kind IS NOT NULL THEN
-        asked.answer := chosen;
-        PERFORM tasks_internal.apply_answer(request, tasks_internal.lock_task(task.id), asked);
+        PERFORM tasks_internal.apply_answer(request, tasks_internal.lock_task(task.id),
+            jsonb_populate_record(asked, jsonb_build_object('answer', chosen)));
     END IF;
     RETURN tasks_internal.question_json(asked, task);
 END $$;

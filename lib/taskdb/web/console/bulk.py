@@ -45,6 +45,10 @@ def change_selected(request: Request, form: Form, ids: Annotated[list[str], Depe
     if not ids:
         return go_back(request, form, [Line("No task was selected.", is_refusal=True)])
     tasks = _find(client, ids)
+    # A retry or a cancel is for each task as its page showed it, where the form says how that was.
+    # A story's revision counts its open slices, so it can't outlast the change of a selected one.
+    changed_first = {task["parent_id"] for task in tasks.values()}
+    revisions = {id: form.get(f"revision-{id}") for id in tasks if id not in changed_first}
     value = (form.get(_VALUE_FIELDS[name]) or form.get("value", "")).strip()
 
     def ask(status: int, problem: TaskDBError | None = None) -> Response:
@@ -52,7 +56,7 @@ def change_selected(request: Request, form: Form, ids: Annotated[list[str], Depe
         return page(request, "bulk", status, action=name, value=value, problem=problem, **shown)
 
     try:
-        action = _action(name, value, zone_of(request))
+        action = _action(name, value, zone_of(request), revisions)
     except (Invalid, TooLarge) as problem:
         return ask(400, problem)
     if "ask" in form and (name == "cancel" or (name == "retry" and any(task["holder"] for task in tasks.values()))):
@@ -79,13 +83,17 @@ def _apply(action: Action, client: Client, task: TaskDetail) -> Line:
         return Line(f"{verdict}: {error.message}. {error.hint}", task["content"][:200], task["id"], is_refusal=True)
 
 
-def _action(name: str, value: str, zone: ZoneInfo) -> Action:
+def _action(name: str, value: str, zone: ZoneInfo, revisions: Mapping[str, str | None]) -> Action:
     if len(value) > 4000:
         raise TooLarge(f"it has {len(value):,} characters; the limit is 4,000", "Shorten it.")
     if name == "retry":
-        return lambda client, task: _said(client.retry(task["id"], value or None), _retry_words(task))
+        return lambda client, task: _said(
+            client.retry(task["id"], value or None, revision=revisions.get(task["id"])), _retry_words(task)
+        )
     if name == "cancel":
-        return lambda client, task: _said(client.cancel(task["id"], value or None), "Cancelled.")
+        return lambda client, task: _said(
+            client.cancel(task["id"], value or None, revision=revisions.get(task["id"])), "Cancelled."
+        )
     if name == "priority":
         if not value:
             raise Invalid("none was chosen", "Choose one from the list.")

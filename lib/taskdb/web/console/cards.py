@@ -4,6 +4,7 @@ once it is out of date. A card's key is that name: what has another key is anoth
 from collections.abc import Container, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 from starlette.requests import Request
 
@@ -49,14 +50,15 @@ def digest_cards(client: Client, digest: Digest, shown: Container[str]) -> Itera
                 yield card
 
 
-def task_cards(client: Client, task: TaskDetail, reader: str) -> list[Card]:
-    """The decision that a task's own page begins with, if there is one."""
-    if question := _open_question(task):
-        return [_card(client, task, "approval" if question["kind"] == "approval" else "answer", reader)]
-    return [_card(client, task, "verdict", reader)] if task["status"] == "review" else []
+def decision_parts(client: Client, task: TaskDetail, reader: str) -> dict[str, Any]:
+    """For a task's own page: the `cards` that it begins with, and its `change` unless a card has that."""
+    question = _open_question(task)
+    kinds = ["approval" if question["kind"] == "approval" else "answer"] if question else []
+    cards = [_card(client, task, kind, reader) for kind in kinds or ["verdict"] * (task["status"] == "review")]
+    return {"cards": cards, "change": None if any(card.change for card in cards) else _change_of(client, task)}
 
 
-def change_of(client: Client, task: TaskDetail) -> Change | None:
+def _change_of(client: Client, task: TaskDetail) -> Change | None:
     """Read after the task. So a card never has an older diff than its question, and a newer one has voided that."""
     with suppress(NotFound):
         if task["landing"] and task["landing"]["has_diff"]:
@@ -70,7 +72,7 @@ def _card(
     question = _open_question(task) if kind in ("approval", "answer") else None
     card = Card(f"q{question['id']}" if question else f"r{task['revision']}", kind, task, item, question)
     if kind in ("approval", "verdict"):
-        card.change = change_of(client, task)
+        card.change = _change_of(client, task)
     if kind == "verdict":
         card.may_decide = client.order(task["id"])["may_judge"]
     else:

@@ -103,7 +103,11 @@ def _file(part: str) -> File:
     file = File(_path(names[len(names) // 2 + 1 :]).removeprefix("b/"), (start + rest)[1:])
     before, _, after = facts.get("index", "").partition(" ")[0].partition("..")
     if "rename to" in facts:
-        file.status, file.path, file.old_path = "renamed", _path(facts["rename to"]), _path(facts.get("rename from", ""))
+        file.status, file.path, file.old_path = (
+            "renamed",
+            _path(facts["rename to"]),
+            _path(facts.get("rename from", "")),
+        )
     elif "new file mode" in facts:
         file.status, file.blob = "added", after
     elif "deleted file mode" in facts:
@@ -120,13 +124,19 @@ def _file(part: str) -> File:
 def _path(name: str) -> str:
     """Git puts a name with unusual characters in quotes, with C's escapes."""
     if name.startswith('"'):
-        name = codecs.decode(name[1:-1].encode(), "unicode_escape", "replace").encode("latin-1", "replace").decode(errors="replace")
+        name = (
+            codecs.decode(name[1:-1].encode(), "unicode_escape", "replace")
+            .encode("latin-1", "replace")
+            .decode(errors="replace")
+        )
     return one_line(name[:1000])
 
 
 def _with_renames(files: list[File]) -> list[File]:
     """The worker stores a rename as a deletion and an addition. Those of the same content are one file that moved."""
-    deleted = {file.blob: file for file in files if file.status == "deleted" and file.blob and (file.body or file.marks)}
+    deleted = {
+        file.blob: file for file in files if file.status == "deleted" and file.blob and (file.body or file.marks)
+    }
     moved = set()
     for file in files:
         if file.status == "added" and (old := deleted.pop(file.blob or "", None)):

@@ -11,15 +11,14 @@ from taskdb.errors import Forbidden, TaskDBError
 from taskdb.receipts import canonical, verify_receipt
 from taskdb.types import TaskDetail
 from taskdb.web import api_files
+from taskdb.web.console.cards import decision_parts
 from taskdb.web.rendering import page
 from taskdb.web.site import client_of
-from taskdb.wording.proof import diff_lines
 
 router = APIRouter()
 router.get("/tasks/{id}/artifacts/{cid}")(api_files.download_artifact)
 
 _MOST_OUTPUT = 60_000
-_MOST_DIFF_LINES = 3000
 
 
 @router.get("/tasks/{task_id}")
@@ -35,7 +34,7 @@ def task(request: Request, task_id: str, all: bool = False) -> Response:
         attempts=client.attempts(shown["id"], after=str(max(latest - 5, 0)))["items"] if latest else [],
         output=_latest_output(client, shown) if latest else [],
         artifacts=client.artifacts(shown["id"], limit=200)["items"],
-        diff=_diff(client, shown),
+        **decision_parts(client, shown, request.state.agent["name"]),
         aftermath=_aftermath(request),
         **_receipt(client, shown),
     )
@@ -63,14 +62,6 @@ def _latest_output(client: Client, task: TaskDetail) -> list[tuple[str, str]]:
         if (room := room - len(text)) <= 0:
             break
     return output[::-1]
-
-
-def _diff(client: Client, task: TaskDetail) -> dict[str, Any] | None:
-    if not (task["landing"] and task["landing"]["has_diff"]):
-        return None
-    found = client.diff(task["id"])
-    lines = list(diff_lines(found["diff"]))
-    return {"lines": lines[:_MOST_DIFF_LINES], "left_out": len(lines) > _MOST_DIFF_LINES, "is_cut": found["is_cut"]}
 
 
 def _chain(client: Client, task_id: str) -> dict[str, Any]:
