@@ -58,10 +58,7 @@
   // The server has escaped the markup.
   function showTroubles(markup) {
     if (markup === banner) return;
-    const height = troubles.offsetHeight;
-    troubles.innerHTML = banner = markup;
-    // Every button has just moved.
-    if (troubles.offsetHeight !== height) forms.settle(document.body);
+    updates.keepingStill(() => troubles.innerHTML = banner = markup);
   }
 
   function changed() {
