@@ -38,6 +38,8 @@ def test_a_double_tap_decides_one_card(page, ada, bob):
     expect(page.get_by_role("dialog")).to_contain_text("Accept “Order one”?")
     assert ada.show(orders[0])["status"] == "review"
     confirm(page, "Accept")
+    # Or on a button that was behind the dialog.
+    assert card(page, "Order two").locator(".primary").evaluate("it => getComputedStyle(it).pointerEvents") == "none"
     tap(page, place)
     expect(card(page, "Order one")).to_contain_text("Accepted.")
     assert [ada.show(order)["status"] for order in orders] == ["completed", "review"]

@@ -48,9 +48,11 @@ def test_the_owner_signs_in_follows_along_and_decides(site, browser_page, store,
     expect(page.get_by_label("Answer", exact=True)).to_have_value("half-typed")
     page.get_by_role("button", name="That").click()
     page.get_by_role("button", name="Accept").click()
+    page.get_by_role("dialog").get_by_role("button", name="Accept").click()
+    expect(page.get_by_text("Accepted.")).to_be_visible()
     page.get_by_role("link", name="Board").click()
     expect(page.locator(".column.done")).to_contain_text("Build it")
-    assert (ada.wait_for_answer(task)["answer"], ada.receipt(order)["accepted_by"]) == ("That", "owner")
+    assert (ada.wait_for_answer(task)["answer"], ada.receipt(order)["accepted_by"]) == ("That: half-typed", "owner")
 
     site.admin.sweep()
     page.get_by_role("link", name="Build it").click()

@@ -108,6 +108,9 @@ const forms = (() => {
     dialog.showModal();
   }
 
+  // A second tap on one of the dialog's buttons would fall on whatever was behind it.
+  dialog.addEventListener("click", ({ target }) => target.matches("button") && settle(document.body));
+
   document.addEventListener("input", ({ target: { form } }) => {
     if (!isPost(form)) return;
     onceOf(form).value = newKey();
