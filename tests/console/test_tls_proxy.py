@@ -53,6 +53,6 @@ def test_signing_in_forms_and_the_feed_work_behind_tls(browser, owner_cli, ada, 
             expect(page.locator("#connection")).to_have_text("Live")
             expect(page.get_by_text("While it was away").first).to_be_visible()
             page.get_by_role("button", name="Sign out").click()
-            expect(page).to_have_url(f"{url}/login")
+            expect(page.get_by_label("Link or token")).to_be_visible()
             assert page.goto(served["sign_in"]).status == 403
         assert [address for address in visited if not address.startswith(f"{url}/")] == []

@@ -170,7 +170,7 @@ def test_serve_prints_a_link_that_signs_in_and_stops_cleanly(home):
         try:
             served, browser.trust_env = json.loads(server.stdout.readline()), False
             assert served["url"].startswith("http://127.0.0.1:")
-            assert "First task" in browser.get(served["sign_in"]).text
+            assert "Sign out" in browser.get(served["sign_in"]).text
             assert "First task" in browser.get(program("show", task, "--json").json["url"]).text
             token = program("token", "add", "newcomer").out.strip()
             assert (

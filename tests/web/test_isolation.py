@@ -63,7 +63,7 @@ def test_the_feed_and_the_console_show_only_ones_own(http, ada, bob):
     other = http("bob")
     with other.get("/v1/events/stream?after=0", stream=True) as feed:
         assert read_events(feed, 1)[0][1]["task_id"] == own
-    assert "own" in other.post("/login", data={"token": other.token}).text
+    assert own in other.post("/login", data={"token": other.token, "next": "/board"}).text
     for path in (
         "/",
         "/agents",

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from datetime import datetime, tzinfo
 from typing import TYPE_CHECKING
 
 from taskdb.base.terminal_text import one_line
-from taskdb.brief.words import local_time
 
 if TYPE_CHECKING:
     from taskdb.trouble_types import NotifyTrouble
@@ -18,10 +18,11 @@ _HEADLINES = {
 }
 
 
-def trouble_headline(trouble: NotifyTrouble) -> str:
+def trouble_headline(trouble: NotifyTrouble, zone: tzinfo | None = None) -> str:
+    since = datetime.fromisoformat(trouble["since"]).astimezone(zone)
     total = f"{trouble['total']:,}{'+' * trouble['total_capped']}"
     counted = f" ({total} {'set aside' if trouble['kind'] == 'refused' else 'waiting'})" if trouble["total"] else ""
-    return f"{_HEADLINES[trouble['kind']]} since {local_time(trouble['since'])}{counted}."
+    return f"{_HEADLINES[trouble['kind']]} since {since:%Y-%m-%d %H:%M}{counted}."
 
 
 def trouble_advice(trouble: NotifyTrouble) -> str:

@@ -78,8 +78,8 @@ _templates.filters |= {
 }
 
 
-def troubles_banner(troubles: list[NotifyTrouble]) -> str:
-    return _templates.get_template("troubles.html").render(troubles=troubles)
+def troubles_banner(request: Request, troubles: list[NotifyTrouble]) -> str:
+    return _templates.get_template("troubles.html").render(troubles=troubles, zone=zone_of(request))
 
 
 def page(request: Request, name: str, status: int = 200, **values: object) -> HTMLResponse:

@@ -22,13 +22,11 @@ def live_feed(
 ) -> Response:
     """The API's stream. Its pulses show that the store answers, and carry the banner about notifications."""
     client = client_of(request)
-    return feed.event_stream(
-        request,
-        after,
-        task_id,
-        since,
-        pulse=lambda: json.dumps(troubles_banner(client.call("notify_status")["troubles"])),
-    )
+
+    def banner() -> str:
+        return json.dumps(troubles_banner(request, client.call("notify_status")["troubles"]))
+
+    return feed.event_stream(request, after, task_id, since, pulse=banner)
 
 
 @router.get("/pulse")
