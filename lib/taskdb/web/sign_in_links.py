@@ -18,8 +18,8 @@ SESSION_LABEL = "console sign-in"
 class Link:
     code: str = field(repr=False)
     expires_at: str
-    # Where the console was last served, if ever.
-    console: str | None
+    # Where the console was last served.
+    console: str
 
     def at(self, console: str) -> str:
         return f"{console}/login?code={self.code}"

@@ -14,7 +14,6 @@ from taskdb.cli.options import admin, json_option
 from taskdb.cli.output import count, show, warn
 from taskdb.cli.table import table
 from taskdb.client import Admin
-from taskdb.errors import NotFound
 
 if TYPE_CHECKING:
     from taskdb.owner_types import Token
@@ -89,8 +88,6 @@ def sign_in_link(as_json: bool) -> None:
     from taskdb.web.sign_in_links import new_link
 
     link = new_link(admin())
-    if link.console is None:
-        raise NotFound("the console has never been served", "Start it with `task-db serve`, which prints a link.")
     address = link.at(link.console)
     if sys.stdout.isatty() and not as_json:
         segno.make_qr(address).terminal(compact=True, border=2)
