@@ -18,6 +18,7 @@ from tests.support.deciding import (
     press,
     propose,
     tap,
+    within_a_moment,
 )
 from tests.support.orders import deliver
 
@@ -32,15 +33,16 @@ def test_a_double_tap_decides_one_card(page, ada, bob):
     expect(page.locator("#needs .count")).to_have_text("3")
     tap(page, place)
 
-    tap(page, middle_of(card(page, "Order one").get_by_role("button", name="Accept")))
-    # The second tap of a pair may fall on the dialog's own button.
-    tap(page, place := middle_of(page.locator("#confirm [value=yes]")))
-    expect(page.get_by_role("dialog")).to_contain_text("Accept “Order one”?")
+    with within_a_moment(page):
+        press(card(page, "Order one"), "Accept")
+        # The second tap of a pair may fall on the dialog's own button.
+        tap(page, middle_of(page.locator("#confirm [value=yes]")))
+        expect(page.get_by_role("dialog")).to_contain_text("Accept “Order one”?")
     assert ada.show(orders[0])["status"] == "review"
-    confirm(page, "Accept")
-    # Or on a button that was behind the dialog.
-    assert card(page, "Order two").locator(".primary").evaluate("it => getComputedStyle(it).pointerEvents") == "none"
-    tap(page, place)
+    with within_a_moment(page):
+        confirm(page, "Accept")
+        # Or on a button that was behind the dialog.
+        tap(page, middle_of(card(page, "Order two").get_by_role("button", name="Send back")))
     expect(card(page, "Order one")).to_contain_text("Accepted.")
     assert [ada.show(order)["status"] for order in orders] == ["completed", "review"]
     assert [ada.questions(task)["items"][0]["answer"] for task in questions] == ["That", None]
@@ -129,8 +131,9 @@ def test_cancelling_a_story_says_how_many_slices_go_and_takes_no_more(page, ada)
 def test_a_button_that_an_update_has_changed_takes_no_tap_at_once(page, ada):
     task = failed(ada, "Broken")
     open_live(page, f"/tasks/{task}")
-    middle_of(page.locator("#retry button"))
-    ada.retry(task), ada.claim(task, start=True), ada.fail(task, "In a new way")
-    revision = ada.show(task)["revision"]
-    page.wait_for_function("mark => document.querySelector(`#retry [value='${mark}']`)", arg=revision)
-    assert page.evaluate("getComputedStyle(document.querySelector('#retry button')).pointerEvents") == "none"
+    with within_a_moment(page):
+        ada.retry(task), ada.claim(task, start=True), ada.fail(task, "In a new way")
+        expect(page.locator(f"form[action$=retry] [value='{ada.show(task)['revision']}']")).to_be_attached()
+        tap(page, middle_of(page.locator("form[action$=retry] button")))
+    page.reload()
+    assert ada.show(task)["status"] == "failed"

@@ -1,5 +1,7 @@
 """Things that wait for the owner, and ways to look at their cards."""
 
+from contextlib import contextmanager
+
 import pytest
 from playwright.sync_api import expect
 
@@ -65,3 +67,15 @@ def middle_of(element):
 def tap(page, place):
     """At a place on the screen, whatever is there by now."""
     (page.touchscreen.tap if page.viewport_size["width"] < 500 else page.mouse.click)(*place)
+
+
+@contextmanager
+def within_a_moment(page):
+    """A button that begins to settle does so until the end, however slow this machine is."""
+    page.evaluate("""() => {
+        const [usual, held] = [setTimeout, []];
+        window.setTimeout = (then, delay) => delay === 700 ? void held.push(then) : usual(then, delay);
+        window.endMoment = () => { window.setTimeout = usual; held.forEach((then) => then()); };
+    }""")
+    yield
+    page.evaluate("endMoment()")

@@ -37,7 +37,8 @@ def test_the_task_page_has_the_evidence_and_the_diff_as_text(site, http, ada):
     task = ada.add("Open")["id"]
     Checker(ada).record(diff="diff --git a/x b/x\n--- a/x\n@@ -1 +1 @@\n--- old\n+<script>\u202e\n", diff_is_cut=True)
     page = browser.get(f"/tasks/{task}").text
-    assert '<span class="file">--- a/x</span>' in page
-    assert '<span class="removed">--- old</span><span class="added">+&lt;script&gt;\ufffd</span>' in page
+    assert "<code><bdi>x</bdi></code>" in page
+    assert '"removed" data-line="1"><span>--- old</span>' in page
+    assert '"added" data-line="1"><span>+&lt;script&gt;\ufffd</span>' in page
     assert "only its start" in page
     assert "completed on somebody" in browser.get(f"/tasks/{task_in(ada, 'completed')}").text
