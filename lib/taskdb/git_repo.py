@@ -90,11 +90,25 @@ def current_branch(folder: str) -> str | None:
     return name if 0 < len(name) <= 200 and name != ".invalid" else None
 
 
-def _git_dir(folder: str) -> str | None:
-    while not os.path.exists(git_dir := os.path.join(folder, ".git")):
+def checkout_folder(folder: str) -> str | None:
+    """The top of the checkout. Not a home that is kept in git: most of what is in there is no project's."""
+    top = _top_of(os.path.abspath(folder))
+    is_fit = top and top.isprintable() and len(top) <= 1000 and top != os.path.realpath(os.path.expanduser("~"))
+    return top if is_fit else None
+
+
+def _top_of(folder: str) -> str | None:
+    while not os.path.exists(os.path.join(folder, ".git")):
         if folder == os.path.dirname(folder):
             return None
         folder = os.path.dirname(folder)
+    return folder
+
+
+def _git_dir(start: str) -> str | None:
+    if (folder := _top_of(start)) is None:
+        return None
+    git_dir = os.path.join(folder, ".git")
     # A linked worktree or a submodule has a file that points at the real folder.
     if os.path.isfile(git_dir):
         git_dir = os.path.join(folder, _read(git_dir).removeprefix("gitdir:").strip())

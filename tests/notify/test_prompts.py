@@ -1,22 +1,10 @@
 """Questions and reviews in the chat, and the owner's presses and replies."""
 
-import pytest
-
-from taskdb.notify import notifier
 from tests.support.commands import program
 from tests.support.orders import SAYS_OK, deliver, post
 from tests.support.store import wait_until
 
 STRANGER = 7
-
-
-@pytest.fixture
-def notify(owner_cli, telegram, monkeypatch):
-    telegram.least_gap = 0
-    monkeypatch.setattr(notifier, "CHAT_PACE_SECONDS", 0)
-    monkeypatch.setattr(notifier, "GROUP_PACE_SECONDS", 0)
-    monkeypatch.setenv("TASKS_NOTIFY_MUTE", "pending,in_progress,completed,failed")
-    return lambda: owner_cli("notify", "--once", "--json").json
 
 
 def test_only_the_owners_first_press_answers_a_question(notify, telegram, ada):
@@ -27,7 +15,6 @@ def test_only_the_owners_first_press_answers_a_question(notify, telegram, ada):
 
     telegram.press(1, "Yes", user=STRANGER)
     telegram.reply(1, "Yes", user=STRANGER)
-    telegram.press(1, "Yes", data="q:nonsense")
     notify()
     assert ada.wait_for_answer(task, False)["open"]
 

@@ -17,6 +17,7 @@ MANIFEST = "manifest.json"
 KEY = "receipt-key.pem"
 # They describe a server and its processes, not the store.
 _LEFT_OUT = {
+    "tasks_internal.listening_turns",
     "tasks_internal.recorded_catalogue",
     "tasks_internal.redaction_pads",
     "tasks_internal.sending_turns",

@@ -11,12 +11,14 @@ HOST_FILES = ("~/.hermes-cortex/agent.env", "~/hermes-cortex/.env", "~/.hermes-c
 # What every process that uses the store on this machine should agree on.
 SHARED = (
     "TASKS_DSN",
+    "TASKS_NOTIFY_DIGEST",
     "TASKS_NOTIFY_MUTE",
     "TASKS_NOTIFY_QUIET",
     "TASKS_STALE_HOURS",
     "TELEGRAM_API_URL",
     "TELEGRAM_BOT_TOKEN",
     "TELEGRAM_CHAT_ID",
+    "TELEGRAM_COMMANDS",
     "TELEGRAM_OWNER_ID",
     "TELEGRAM_THREAD_ID",
 )
@@ -35,6 +37,10 @@ class Settings:
 
     def from_files(self, name: str) -> str | None:
         return next(filter(None, (self._read(path).get(name) for path in self.files)), None)
+
+    def is_the_hosts(self, name: str) -> bool:
+        """Whether an agent host's own env file has the value that is in use."""
+        return any(self._read(path).get(name, "") == self.get(name) for path in self.files[:-1])
 
     def from_environment(self, name: str) -> str | None:
         return (self._overrides.get(name) or os.environ.get(name) or "").strip() or None

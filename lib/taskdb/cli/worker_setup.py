@@ -58,7 +58,8 @@ def run_worker(options: dict[str, Any]) -> int:
 
         settings = given({key: options[key] for key in ("concurrency", "lease", "no_notify")}) | filters
         settings |= {"client": client, "grace": options["grace"]}
-        stack.enter_context(CheckIns(client, runner, options["repo"], options["land"], options["no_notify"]))
+        manner = {key: options[key] for key in ("no_notify", "workspace", "once")}
+        stack.enter_context(CheckIns(client, runner, options["repo"], options["land"], **manner))
         if site:
             stack.enter_context(preflight.opened(site))
             shift = Shift(handler := LandingHandler(site), runner, handler, **{"lease": _CHECKED_LEASE} | settings)

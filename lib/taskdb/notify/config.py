@@ -3,8 +3,11 @@
 import re
 from dataclasses import dataclass, field
 from datetime import datetime, time
+from zoneinfo import ZoneInfo, available_timezones
 
+from taskdb.base.dates import Unclear, relative_date
 from taskdb.base.settings import Settings
+from taskdb.db.dsn import parse_dsn
 from taskdb.errors import Invalid
 
 
@@ -27,9 +30,43 @@ class QuietHours:
             return self.start <= moment < self.end
         return moment >= self.start or moment < self.end
 
-    def seconds_left(self) -> int:
-        now = datetime.now().astimezone()
-        return (datetime.combine(now, self.end, now.tzinfo) - now).seconds
+    def seconds_left(self, moment: time) -> int:
+        return ((self.end.hour - moment.hour) * 3600 + (self.end.minute - moment.minute) * 60 - moment.second) % 86400
+
+
+@dataclass(frozen=True)
+class DigestTime:
+    """When the digest is sent: after runs, daily, or never."""
+
+    after_runs: bool = False
+    daily_at: time | None = None
+    # The owner's, where the machine's is another.
+    zone: ZoneInfo | None = None
+
+    @classmethod
+    def parse(cls, text: str) -> "DigestTime":
+        words = text.lower().split()
+        if words in (["runs"], ["off"], ["none"], ["never"]):
+            return cls(after_runs=words == ["runs"])
+        zones = {name.lower(): name for name in available_timezones()} if words[1:] and len(words[-1]) > 2 else {}
+        zone = ZoneInfo(zones[words.pop()]) if zones and words[-1] in zones else None
+        clock = " ".join(words).replace(".", ":") + ":00" * "".join(words).isdecimal()
+        try:
+            moment = relative_date(f"today {clock}", datetime.now().astimezone())
+        except Unclear:
+            moment = None
+        if not isinstance(moment, datetime):
+            hint = 'Write 07:30, "07:30 Europe/Berlin", runs or off.'
+            raise Invalid(f"TASKS_NOTIFY_DIGEST {text[:40]!r} is not a time of day with a known zone", hint)
+        return cls(daily_at=moment.time(), zone=zone)
+
+    def as_args(self) -> dict[str, object]:
+        offset = datetime.now().astimezone(self.zone).utcoffset()
+        return {
+            "after_runs": self.after_runs,
+            "daily_at": self.daily_at and self.daily_at.hour * 60 + self.daily_at.minute,
+            "utc_offset": int(offset.total_seconds() // 60) if offset else 0,
+        }
 
 
 @dataclass(frozen=True)
@@ -42,9 +79,25 @@ class NotifyConfig:
     api_url: str
     mute: list[str]
     quiet: QuietHours | None
+    digest: DigestTime = DigestTime(after_runs=True)
+    # Whether to listen for commands, and not only while a decision is open.
+    commands: bool = False
+    # Of the store. It is masked in messages, like the token.
+    password: str = field(default="", repr=False)
+
+    @property
+    def bot(self) -> str:
+        """The bot's own id."""
+        start = self.token.partition(":")[0]
+        return start if start.isdecimal() and len(start) <= 18 else "0"
 
     def is_quiet_now(self) -> bool:
-        return self.quiet is not None and self.quiet.covers(datetime.now().astimezone().time())
+        return self.quiet_seconds() > 0
+
+    def quiet_seconds(self) -> int:
+        """How long the quiet hours still last."""
+        now = datetime.now().astimezone(self.digest.zone).time()
+        return self.quiet.seconds_left(now) if self.quiet and self.quiet.covers(now) else 0
 
     @classmethod
     def load(cls, settings: Settings) -> "NotifyConfig":
@@ -77,4 +130,15 @@ class NotifyConfig:
             api_url=api_url.rstrip("/"),
             mute=re.findall(r"(?i)in progress|[^\s,;]+", settings.get("TASKS_NOTIFY_MUTE") or ""),
             quiet=QuietHours.parse(quiet) if quiet else None,
+            digest=DigestTime.parse(settings.get("TASKS_NOTIFY_DIGEST") or "runs"),
+            commands=_wants_commands(settings) and owner is not None,
+            password=parse_dsn(settings.dsn or "").get("password", ""),
         )
+
+
+def _wants_commands(settings: Settings) -> bool:
+    """A token from an agent host's env file is that host's bot, and the host reads its updates."""
+    choice = (settings.get("TELEGRAM_COMMANDS") or "").lower()
+    if choice not in ("", "on", "yes", "true", "1", "off", "no", "false", "0"):
+        raise Invalid("TELEGRAM_COMMANDS is neither on nor off", "Set it to on or off, or unset it.")
+    return choice in ("on", "yes", "true", "1") if choice else not settings.is_the_hosts("TELEGRAM_BOT_TOKEN")

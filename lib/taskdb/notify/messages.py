@@ -12,6 +12,8 @@ _HEADING_ROOM = 300
 # A backlog that would take more messages than this is summed up in one.
 _MOST_PARTS = 5
 
+Buttons = list[list[dict[str, str]]]
+
 
 class Change(TypedDict):
     id: int
@@ -31,7 +33,7 @@ def compose(changes: Sequence[Change], brief: bool = False) -> tuple[str, Sequen
     if len(changes) == 1:
         return change_line(changes[0], 60 if brief else 300), changes
     lines = [change_line(change, 70) for change in changes]
-    if sum(map(_units, lines)) <= _MOST_PARTS * (LIMIT - _HEADING_ROOM):
+    if sum(map(units, lines)) <= _MOST_PARTS * (LIMIT - _HEADING_ROOM):
         shown = _as_many_as_fit(lines)
         more = f", {len(lines) - len(shown)} more to come" if len(shown) < len(lines) else ""
         return "\n".join([f"Digest of {len(shown)} changes{more}:", *shown]), changes[: len(shown)]
@@ -50,6 +52,8 @@ def alert_text(change: Change, brief: bool = False) -> str:
 def refusal_notice(change: Change) -> str:
     if change["status"] == "alert":
         return "Telegram refused a worker's alert. `task-db digest` has it."
+    if change["status"] == "digest":
+        return "Telegram refused the digest. `task-db digest` has it."
     return f"Telegram refused a message about task {change['task_id'][:8]}, which is now {change['status']}."
 
 
@@ -64,14 +68,14 @@ def shortened(title: str, length: int) -> str:
     return one_line(title if len(title) <= length else title[: length - 1] + "…")
 
 
-def _units(line: str) -> int:
+def units(line: str) -> int:
     return len(line.encode("utf-16-le")) // 2 + len("\n")
 
 
 def _as_many_as_fit(lines: list[str]) -> list[str]:
     room = LIMIT - _HEADING_ROOM
     for number, line in enumerate(lines):
-        room -= _units(line)
+        room -= units(line)
         if room < 0:
             return lines[:number]
     return lines

@@ -1,17 +1,20 @@
 """Delivering the outbox: one message a turn, in order, at least once."""
 
 import logging
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any, Literal
 
 from taskdb.client import Admin
+from taskdb.notify.chat import Chat
 from taskdb.notify.config import NotifyConfig
-from taskdb.notify.messages import Change, alert_text, compose, refusal_notice
-from taskdb.notify.prompts import Buttons, compose_prompt
-from taskdb.notify.replies import Replies
-from taskdb.notify.telegram import FIX_THE_CHAT, Reply, Telegram
+from taskdb.notify.digest import digest_message
+from taskdb.notify.listener import Listener
+from taskdb.notify.messages import Buttons, Change, alert_text, compose, refusal_notice
+from taskdb.notify.prompts import compose_prompt
+from taskdb.notify.telegram import FIX_THE_CHAT, Reply
 
 log = logging.getLogger("taskdb.notify")
 
@@ -19,6 +22,8 @@ log = logging.getLogger("taskdb.notify")
 CHAT_PACE_SECONDS = 1.05
 GROUP_PACE_SECONDS = 3.05
 _MOST_REVIEWS = 10
+# Between looks at what the clock has brought, and at what was decided elsewhere.
+LOOK_SECONDS = 2.0
 
 
 @dataclass(frozen=True)
@@ -36,10 +41,15 @@ class Notifier:
         self.messages_sent = 0
         self.changes_sent = 0
         self.changes_refused = 0
-        self.replies = Replies(store, config)
+        self.takes_commands = config.commands
+        # Whether a worker is still to be watched or summed up, or a message to be edited.
+        self.has_more_to_come = False
+        self._chat = Chat(store, config)
+        self.listener = Listener(self._chat)
         self._store = store
         self._config = config
-        self._telegram = Telegram(config)
+        self._is_the_owners = False
+        self._next_look = 0.0
         self._is_subscribed = self._was_quiet = False
         # The changes of a message that Telegram refused. They are halved until the one at fault is found.
         self._suspects: set[int] = set()
@@ -50,17 +60,33 @@ class Notifier:
     def subscribe(self) -> None:
         """From here on, changes are queued."""
         self._call("notify_subscribe")
+        if not self._is_subscribed and self._config.owner is None:
+            self._call("notify_trouble", kind="receiving")
         self._is_subscribed = True
 
-    def waiting(self) -> int:
-        return int(self._take(peek=True)["waiting"])
+    def look(self) -> None:
+        """Queue what is due, and take the buttons from what was decided elsewhere."""
+        if not self._is_subscribed:
+            self.subscribe()
+        found = self._call("notify_schedule", **self._config.digest.as_args())
+        self._is_the_owners, self._chat.moved_to = found["reader"] == "owner", found["chat_moved_to"]
+        chats = {self._chat.moved_to or self._config.chat, self._config.owner or self._config.chat}
+        edited = [self._chat.close_decided(chat) for chat in chats if self._is_the_owners]
+        self.has_more_to_come = found["more_to_come"] or any(edited)
+        self._next_look = time.monotonic() + LOOK_SECONDS
+
+    def has_work(self) -> bool:
+        self.look()
+        return self.has_more_to_come or bool(self._take(peek=True)["waiting"])
 
     def step(self) -> Step:
-        quiet = self._config.is_quiet_now()
-        batch = self._take(peek=quiet)
-        if quiet and not self._was_quiet and self._config.quiet:
-            self._call("notify_quiet", seconds=self._config.quiet.seconds_left())
-        self._was_quiet = quiet
+        if time.monotonic() >= self._next_look:
+            self.look()
+        quiet = self._config.quiet_seconds()
+        batch = self._take(peek=quiet > 0)
+        if quiet and not self._was_quiet:
+            self._call("notify_quiet", seconds=quiet)
+        self._was_quiet = quiet > 0
         if not batch["waiting"]:
             return Step("empty")
         if quiet:
@@ -74,13 +100,16 @@ class Notifier:
 
         chat = batch["chat_moved_to"] or self._config.chat
         changes = self._next_changes(batch["items"])
-        text, buttons, covered = self._next_message(changes)
-        reply = self._telegram.send(chat, text, buttons)
+        text, buttons, covered = self._next_message(changes, batch["digest_since"])
+        reply = self._chat.telegram.send(chat, self._config.thread, text, buttons)
         # Not even a notice without the title gets through, so the fault is the chat's and not the message's.
         if reply.kind == "refused" and self._refusals > 1:
             reply, self._refusals = Reply("misconfigured", reply.problem, FIX_THE_CHAT), 0
         pause = max(reply.retry_after, GROUP_PACE_SECONDS if chat.startswith(("-", "@")) else CHAT_PACE_SECONDS)
-        self._call("notify_settle", turn=batch["turn"], pause=f"{pause:.3f}s", **self._outcome(reply, covered))
+        outcome = self._outcome(reply, covered)
+        if buttons or (len(covered) == 1 and covered[0]["prompt"]):
+            outcome["text"] = text
+        self._call("notify_settle", turn=batch["turn"], pause=f"{pause:.3f}s", **outcome)
         if reply.kind == "misconfigured" or reply.kind == "outage":
             return Step(reply.kind, waiting=batch["waiting"], reply=reply)
         return Step("busy", waiting=batch["waiting"])
@@ -89,8 +118,6 @@ class Notifier:
         return self._store.call(function, {"chat": self._config.chat, **args})
 
     def _take(self, peek: bool) -> Any:
-        if not self._is_subscribed:
-            self.subscribe()
         return self._call("notify_take", mute=self._config.mute, peek=peek)
 
     def _next_changes(self, waiting: list[Change]) -> list[Change]:
@@ -99,13 +126,17 @@ class Notifier:
             self._refusals = 0
         return suspected[: (len(suspected) + 1) // 2] or waiting
 
-    def _next_message(self, changes: list[Change]) -> tuple[str, Buttons, Sequence[Change]]:
-        """An alert, a question or a review goes alone, with any buttons. A flood of reviews joins the digest."""
+    def _next_message(self, changes: list[Change], since: str | None) -> tuple[str, Buttons, Sequence[Change]]:
+        """An alert, the digest, a question or a review goes alone. A flood of reviews joins the other changes."""
         if self._refusals > 1:
             return refusal_notice(changes[0]), [], changes[:1]
         if changes[0]["status"] == "alert":
             return alert_text(changes[0], brief=self._refusals > 0), [], changes[:1]
-        changes = list(takewhile(lambda change: change["status"] != "alert", changes))
+        if changes[0]["status"] == "digest":
+            digest = (self._chat.owner if self._is_the_owners else self._store).call("notify_digest", {"since": since})
+            is_heard = self._is_the_owners and self._config.commands and not self._refusals
+            return *digest_message(digest, is_heard), changes[:1]
+        changes = list(takewhile(lambda change: change["status"] not in ("alert", "digest"), changes))
         prompts = [change for change in changes if change["prompt"] and not self._refusals]
         alone = [change for change in prompts if change["status"] == "question" or len(prompts) <= _MOST_REVIEWS]
         if alone and alone[0] is changes[0]:

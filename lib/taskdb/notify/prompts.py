@@ -1,66 +1,88 @@
-"""Messages that ask the owner for something: their text and buttons, and what a press on one means."""
+"""Messages that ask the owner for something: their text and buttons."""
 
-import re
-from dataclasses import dataclass
+from collections.abc import Iterator
 from typing import Any
 
 from taskdb.base.terminal_text import lines
-from taskdb.notify.messages import Change, change_line, shortened
+from taskdb.notify.buttons import Press
+from taskdb.notify.messages import LIMIT, Buttons, Change, change_line, shortened, units
+from taskdb.wording.usage import usage_text
 
-Buttons = list[list[dict[str, str]]]
-
-# The first letter of a press's data, the task, the question or attempt, and the choice. At most 64 bytes.
-_PRESS = re.compile(r"([qv]):([0-9a-f]{32}):([0-9]{1,9}):([1-8]|accept|retry|reject)")
-
-
-@dataclass(frozen=True)
-class Press:
-    is_answer: bool
-    task_id: str
-    number: int
-    choice: str
-
-
-def parse_press(data: object) -> Press | None:
-    """Anyone can send any data, so it is only a request."""
-    match = _PRESS.fullmatch(data) if isinstance(data, str) else None
-    if match is None or (match[1] == "q") != match[4].isdecimal():
-        return None
-    return Press(match[1] == "q", match[2], int(match[3]), match[4])
+# For the line that says what was decided, which an edit adds.
+_OUTCOME_ROOM = 300
+_VERDICTS = {"accept": "Accept", "retry": "Send back", "reject": "Reject"}
 
 
 def compose_prompt(change: Change, prompt: dict[str, Any], is_heard: bool) -> tuple[str, Buttons]:
-    """`is_heard` is False where no user is known to be the owner. A character may take two of the 4,096 units."""
-    task, heading = change["task_id"].replace("-", ""), change_line(change, 200)
-    if "question" in prompt:
-        question = "\n".join(lines(prompt["text"]))
-        question = question if len(question) <= 900 else question[:899] + "…"
-        options = [shortened(option, 100) for option in prompt["options"]]
-        # Taking out paths and addresses can make two options read the same.
-        if not is_heard or len(set(options)) < len(options):
-            listed = "".join(f"\n{number}. {option}" for number, option in enumerate(options, 1))
-            return f"{heading}\n\n{question}{listed}\n\nAnswer in the console, or with `task-db answer`.", []
-        buttons = [
-            [{"text": option, "callback_data": f"q:{task}:{prompt['question']}:{number}"}]
-            for number, option in enumerate(options, 1)
-        ]
-        how = "Press a button, or reply" if buttons else "Reply"
-        return f"{heading}\n\n{question}\n\n{how} to this message.", buttons
+    """`is_heard` is False where no user is known to be the owner."""
+    task = change["task_id"]
+    ending, buttons = (_question if "question" in prompt else _review)(task, prompt, is_heard)
+    link = prompt.get("url") or (f"`task-db show {task[:8]} --diff` has the change." if prompt.get("work") else "")
+    parts = [change_line(change, 200), "\n".join(lines(prompt["text"] or "")), "\n".join(_facts(prompt)), ending, link]
+    if prompt.get("kind") == "approval":
+        parts[1] = parts[1].replace(f" `task-db show {task[:8]} --diff` has the change. ", "\n")
+    parts[1] = _cut(parts[1], 900)
+    # A character may take two of Telegram's units. The question, the facts and the options give way, longest first.
+    while units(text := "\n\n".join(filter(None, parts))) > LIMIT - _OUTCOME_ROOM:
+        longest = max((1, 2, 3), key=lambda place: units(parts[place]))
+        parts[longest] = _cut(parts[longest], len(parts[longest]) * 9 // 10)
+    return text, buttons
 
-    failed = sum(not check["ok"] for check in prompt["checks"])
-    if prompt["reported_failure"]:
-        evidence = "The worker reports a failure."
-    elif prompt["checks"]:
-        rest = f", {len(prompt['unchecked'])} unchecked" if prompt.get("unchecked") else ""
-        evidence = f"Checks: {len(prompt['checks']) - failed} passed, {failed} failed{rest}."
-    else:
-        evidence = "It is unchecked: its criteria are only prose." if prompt.get("unchecked") else ""
-    choices = {"accept": "Accept", "retry": "Send back", "reject": "Reject"}
+
+def _question(task: str, prompt: dict[str, Any], is_heard: bool) -> tuple[str, Buttons]:
+    options = [shortened(option, 100) for option in prompt["options"]]
+    # Taking out paths and addresses can make two options read the same.
+    if not is_heard or len(set(options)) < len(options):
+        listed = "".join(f"{number}. {option}\n" for number, option in enumerate(options, 1))
+        return f"{listed}Answer in the console, or with `task-db answer`.", []
+    buttons = [Press("answer", task, prompt["question"], str(n)).button(option) for n, option in enumerate(options, 1)]
+    if prompt.get("kind") == "approval":
+        return "To send it back with a note, reply to this message.", [buttons]
+    return f"{'Press a button, or reply' if buttons else 'Reply'} to this message.", [[button] for button in buttons]
+
+
+def _review(task: str, prompt: dict[str, Any], is_heard: bool) -> tuple[str, Buttons]:
     row = [
-        {"text": label, "callback_data": f"v:{task}:{prompt['attempt']}:{choice}"}
-        for choice, label in choices.items()
+        Press("verdict", task, prompt["attempt"], choice).button(label)
+        for choice, label in _VERDICTS.items()
         if not (choice == "accept" and prompt["reported_failure"])
     ]
-    return "\n\n".join(filter(None, [heading, shortened(prompt["text"] or "", 600), evidence])), [
-        row
-    ] if is_heard else []
+    return ("Accept and Reject are final.", [row]) if is_heard else ("", [])
+
+
+def _facts(prompt: dict[str, Any]) -> Iterator[str]:
+    if prompt.get("work"):
+        yield from _work(prompt["work"])
+    if "attempt" in prompt:
+        failed = sum(not check["ok"] for check in prompt["checks"])
+        if prompt["reported_failure"]:
+            yield "The worker reports a failure."
+        elif prompt["checks"]:
+            rest = f", {len(prompt['unchecked'])} unchecked" if prompt.get("unchecked") else ""
+            yield f"Criteria: {len(prompt['checks']) - failed} passed, {failed} failed{rest}."
+        elif prompt.get("unchecked"):
+            yield "It is unchecked: its criteria are only prose."
+        if prompt.get("opinion"):
+            yield f"A model's opinion: {prompt['opinion']}. {shortened(prompt['opinion_words'] or '', 400)}".rstrip()
+    if prompt.get("work") or "attempt" in prompt:
+        yield f"Cost: {usage_text(prompt.get('usage')) or 'not reported'}"
+
+
+def _work(work: dict[str, Any]) -> Iterator[str]:
+    if diff := work["diff"]:
+        files = f"{'at least ' * work['diff_is_cut']}{diff['files']:,} file{'s' * (diff['files'] != 1)}"
+        names = ", ".join(shortened(name or "?", 60) for name in diff["names"])
+        more = ", …" * (diff["files"] > len(diff["names"]))
+        yield f"Changes {files}, +{diff['added']:,} -{diff['removed']:,}: {names}{more}"
+    checks = sorted(work["checks"], key=lambda check: not check["exit_code"])
+    for check in checks[:4]:
+        yield f"Check {'failed' if check['exit_code'] else 'passed'}: {shortened(check['command'], 70)}"
+    if len(checks) > 4:
+        yield f"… and {len(checks) - 4} more checks"
+    if work["judge"] or work["judge_words"]:
+        words = shortened(" ".join((work["judge_words"] or "").split()), 500)
+        yield f"Judge: {work['judge'] or 'no verdict'}. {words}".rstrip()
+
+
+def _cut(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"

@@ -19,8 +19,12 @@ BACKGROUND_PATIENCE_SECONDS = {"store": 30, "telegram": 6 * 3600, "owner": 7 * 8
 
 def run_once(notifier: Notifier) -> Step:
     """Take in the owner's replies, and send all that can be sent now, waiting for pacing and for other notifiers."""
-    if notifier.replies.are_expected():
-        notifier.replies.hear()
+    notifier.look()
+    if notifier.listener.is_expected():
+        try:
+            notifier.listener.hear()
+        finally:
+            notifier.listener.leave()
     deadline = time.monotonic() + ONCE_PATIENCE_SECONDS
     while (step := notifier.step()).state == "busy":
         if time.monotonic() + step.wait > deadline:
@@ -36,16 +40,20 @@ def run_once(notifier: Notifier) -> Step:
 
 def run_forever(notifier: Notifier, stop: Event) -> None:
     trouble = _Trouble()
-    notifier.replies.listen_in_background(stop)
-    while not stop.is_set():
-        step = trouble.step(notifier)
-        stop.wait(POLL_SECONDS if step.state == "empty" else step.wait)
+    with notifier.listener.listening(stop, always=notifier.takes_commands):
+        while not stop.is_set():
+            step = trouble.step(notifier)
+            stop.wait(POLL_SECONDS if step.state == "empty" else step.wait)
 
 
 def run_in_background(notifier: Notifier, settings: Settings, lock: int | None, stop: Event) -> None:
     """Stay for as long as something is waiting, through quiet hours and outages, unless the settings change."""
+    with notifier.listener.listening(stop):
+        _stay_while_needed(notifier, settings, lock, stop)
+
+
+def _stay_while_needed(notifier: Notifier, settings: Settings, lock: int | None, stop: Event) -> None:
     trouble = _Trouble()
-    notifier.replies.listen_in_background(stop)
     while lock is not None and not stop.is_set():
         if wakeup.is_latest(settings):
             step = trouble.step(notifier)
@@ -56,11 +64,11 @@ def run_in_background(notifier: Notifier, settings: Settings, lock: int | None, 
             if stop.wait(POLL_SECONDS if step.state == "empty" else step.wait) or step.state != "empty":
                 continue
             # Telegram keeps a press for only 150 seconds, so someone has to be listening.
-            if notifier.replies.are_expected(within=BACKGROUND_PATIENCE_SECONDS["owner"]):
+            if notifier.has_more_to_come or notifier.listener.is_expected(within=BACKGROUND_PATIENCE_SECONDS["owner"]):
                 continue
         # A command that queued a change just now saw the lock taken, and started nobody. So look again.
         os.close(lock)
-        lock = wakeup.claim(settings) if wakeup.is_latest(settings) and notifier.waiting() else None
+        lock = wakeup.claim(settings) if wakeup.is_latest(settings) and notifier.has_work() else None
 
 
 class _Trouble:

@@ -11,6 +11,7 @@ from typing import Any, Self
 
 from taskdb.client import Client
 from taskdb.errors import TaskDBError, Unavailable
+from taskdb.git_repo import checkout_folder
 from taskdb.wording.workers import MET_AN_ERROR
 from taskdb.worker.runs import Runner
 
@@ -23,7 +24,17 @@ LAST_REPORT_SECONDS = 5
 
 
 class CheckIns:
-    def __init__(self, client: Client, runner: Runner, repo: str | None, branch: str | None, no_notify: bool) -> None:
+    def __init__(
+        self,
+        client: Client,
+        runner: Runner,
+        repo: str | None,
+        branch: str | None,
+        no_notify: bool,
+        *,
+        workspace: str | None = None,
+        once: bool = False,
+    ) -> None:
         self._client, self._runner = client, runner
         self._identity = {
             "id": str(uuid.uuid4()),
@@ -33,7 +44,12 @@ class CheckIns:
             "branch": self._fit(branch, 200),
             "agents": [self._fit(agent.name, 200) for agent in runner.agents[:50]],
             "no_notify": no_notify,
+            "once": once,
         }
+        self._folder = workspace and checkout_folder(workspace)
+        self._is_first = True
+        # A short task may come and go between two reports.
+        self._busy_changes = self._reported_busy_changes = 0
         self._numbers = count(1)
         self._unsent: deque[dict[str, Any]] = deque()
         self._changed, self._ended = Event(), Event()
@@ -61,6 +77,7 @@ class CheckIns:
     def _notice(self, alert: str | None) -> None:
         if alert:
             self._unsent.append({"number": next(self._numbers), "text": self._fit(alert, 2000)})
+        self._busy_changes += bool(self._runner.board.slots())
         self._changed.set()
 
     def _keep_reporting(self) -> None:
@@ -76,15 +93,20 @@ class CheckIns:
     def _report(self, is_last: bool) -> bool:
         """Returns False if it is worth trying again soon."""
         alerts = list(self._unsent.copy())[:100]
+        busy_changes = self._busy_changes
         try:
-            # Only an alert is worth starting a notifier for.
             report = self._identity | self._state(is_last) | {"alerts": alerts}
-            self._client.call("worker_report", report, announce=bool(alerts))
+            report["worked"] = bool(report["slots"]) or busy_changes > self._reported_busy_changes
+            report["folder"] = self._folder if self._is_first else None
+            # A notifier has to send an alert, to watch the run from its start, and to sum it up.
+            is_news = bool(alerts) or self._is_first or (is_last and busy_changes > 0)
+            self._client.call("worker_report", report, announce=is_news)
         except Exception as error:
             if not self._has_warned and not isinstance(error, Unavailable):
                 log.warning("The store was not told what this worker does: %s", self._fit(str(error), 300))
                 self._has_warned = True
             return not isinstance(error, Unavailable)
+        self._is_first, self._reported_busy_changes = False, busy_changes
         for _ in alerts:
             self._unsent.popleft()
         return True

@@ -156,7 +156,8 @@ BEGIN
             hint => '`task-db questions` lists the open ones.');
     ELSIF asked.answered_at IS NOT NULL OR task.finished_at IS NOT NULL THEN
         PERFORM tasks_internal.refuse('conflict', CASE WHEN asked.answered_at IS NULL
-                THEN format('task %s is %s', short, task.status) ELSE 'that question is already answered' END,
+                THEN format('task %s is %s', short, task.status)
+                ELSE format('that question is already answered: “%s”', tasks_internal.clip(asked.answer, 200)) END,
             hint => 'Add a note if there is more to say.');
     END IF;
     chosen := CASE WHEN args ->> 'option' IS NULL THEN tasks_internal.required_text_arg(args, 'answer', 4000)

@@ -26,7 +26,7 @@ CREATE OR REPLACE FUNCTION tasks.worker_report(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     request constant tasks_internal.request := tasks_internal.begin_request(args,
-        '{id,host,pid,repo,branch,agents,state,reason,slots,usage,alerts,no_notify}');
+        '{id,host,pid,repo,branch,agents,state,reason,slots,usage,alerts,no_notify,folder,once,worked}');
     here constant text := tasks_internal.repo_arg(args, 'repo');
     worker constant uuid := tasks_internal.uuid_or_null(args ->> 'id');
     moment constant timestamptz := tasks_internal.now();
@@ -44,6 +44,10 @@ BEGIN
     ON CONFLICT (profile, id) DO UPDATE SET (state, reason, slots, usage, seen_at) =
         (excluded.state, excluded.reason, excluded.slots, excluded.usage, excluded.seen_at)
     WHERE w.state <> 'stopped';
+    IF FOUND AND NOT request.no_notify THEN
+        PERFORM tasks_internal.watch_run(request.profile, worker, args);
+    END IF;
+    PERFORM tasks_internal.note_checkout(tasks_internal.text_arg(args, 'folder', 1000));
 
     INSERT INTO tasks.worker_alerts
     SELECT request.profile, worker, coalesce(tasks_internal.integer_arg(alert, 'number', 1, 1000000000), 1),

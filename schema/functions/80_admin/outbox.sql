@@ -71,7 +71,7 @@ END $$;
 -- A title as it may leave the store: only if the caller sees it, and with private details taken out.
 CREATE OR REPLACE FUNCTION tasks_internal.outgoing_title(task tasks.tasks, names text[]) RETURNS text
 LANGUAGE sql STABLE AS $$
-    SELECT tasks_internal.clip(tasks_internal.redacted(task.content), 300)
+    SELECT tasks_internal.clip(tasks_internal.outgoing_text(task.content), 300)
     WHERE names IS NULL OR tasks_internal.is_visible(task.viewers, names)
 $$;
 
@@ -117,6 +117,7 @@ BEGIN
         'turn', state.turn,
         'chat_moved_to',
             (SELECT chat_moved_to FROM tasks_internal.subscriptions WHERE profile = operator AND chat = wanted),
+        'digest_since', (SELECT digest_sent_at FROM tasks_internal.subscriptions WHERE profile = operator),
         'items', ARRAY(
             SELECT jsonb_build_object('id', event_id, 'task_id', task_id, 'actor', actor, 'status', o.status,
                 'title', coalesce(o.alert, tasks_internal.outgoing_title(task, names)),
@@ -136,7 +137,7 @@ CREATE OR REPLACE FUNCTION tasks_internal.settle_turn(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     operator constant text :=
-        tasks_internal.begin_operation(args, '{chat,turn,sent,refused,error,pause,chat_moved_to,message_id}');
+        tasks_internal.begin_operation(args, '{chat,turn,sent,refused,error,pause,chat_moved_to,message_id,text}');
     wanted constant text := tasks_internal.required_text_arg(args, 'chat', 100);
     problem constant text := tasks_internal.text_arg(args, 'error', 1000);
     sent constant text[] := tasks_internal.list_arg(args, 'sent', 2000);
@@ -144,11 +145,18 @@ DECLARE
 BEGIN
     INSERT INTO tasks_internal.question_messages
     SELECT coalesce((SELECT chat_moved_to FROM tasks_internal.subscriptions WHERE profile = operator), wanted),
-        tasks_internal.text_arg(args, 'message_id', 20), o.task_id, (detail -> 'question')::bigint
+        tasks_internal.text_arg(args, 'message_id', 20), o.task_id, (detail -> 'question')::bigint,
+        CASE status WHEN 'review' THEN e.attempt END, tasks_internal.text_arg(args, 'text', 4096)
     FROM tasks_internal.outbox o JOIN tasks.task_events e ON (e.task_id, e.id) = (o.task_id, o.event_id)
-    WHERE args ->> 'message_id' <> '' AND tasks_internal.is_waiting_for(operator, wanted, o) AND status = 'question'
-        AND event_id::text = ANY (sent)
+    WHERE args ->> 'message_id' <> '' AND tasks_internal.is_waiting_for(operator, wanted, o)
+        AND status IN ('question', 'review') AND event_id::text = ANY (sent)
     ON CONFLICT DO NOTHING;
+    -- The next digest begins where this one was read, which was within this turn.
+    UPDATE tasks_internal.subscriptions SET digest_has_buttons = args ->> 'text' IS NOT NULL, digest_sent_at = coalesce(
+        (SELECT busy_until - interval '1 minute' FROM tasks_internal.sending_turns
+         WHERE chat = wanted AND turn::text = args ->> 'turn'), digest_sent_at)
+    WHERE profile = operator AND EXISTS (SELECT FROM tasks_internal.outbox o
+        WHERE tasks_internal.is_waiting_for(operator, wanted, o) AND status = 'digest' AND event_id::text = ANY (sent));
     -- What was sent counts even if the turn has lapsed meanwhile.
     DELETE FROM tasks_internal.outbox o
     WHERE tasks_internal.is_waiting_for(operator, wanted, o) AND event_id::text = ANY (sent);
@@ -172,6 +180,6 @@ LANGUAGE sql SECURITY DEFINER AS $$ SELECT tasks_internal.subscribe(args) $$;
 CREATE OR REPLACE FUNCTION tasks.notify_take(args jsonb DEFAULT '{}') RETURNS jsonb
 LANGUAGE sql SECURITY DEFINER AS $$ SELECT tasks_internal.take_turn(args) $$;
 
--- Ends a turn, and records which notifications were sent or refused.
+-- Ends a turn, and records which notifications were sent or refused. `text` is that of a message that awaits the owner.
 CREATE OR REPLACE FUNCTION tasks.notify_settle(args jsonb) RETURNS jsonb
 LANGUAGE sql SECURITY DEFINER AS $$ SELECT tasks_internal.settle_turn(args) $$;

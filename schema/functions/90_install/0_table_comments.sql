@@ -232,7 +232,7 @@ COMMENT ON COLUMN tasks_internal.subscriptions.chat_moved_to IS
     'The new id that Telegram gave a group when it became a supergroup.';
 
 COMMENT ON TABLE tasks_internal.outbox IS 'Notifications that are still to be delivered.';
-COMMENT ON COLUMN tasks_internal.outbox.status IS 'The task''s new status, "question" or "alert".';
+COMMENT ON COLUMN tasks_internal.outbox.status IS 'The task''s new status, "question", "alert" or "digest".';
 COMMENT ON COLUMN tasks_internal.outbox.alert IS 'The text of a worker''s alert. task_id is then the worker''s id.';
 COMMENT ON COLUMN tasks_internal.outbox.refused_at IS
     'When Telegram refused it. It then stays for a week, for the doctor.';
@@ -252,7 +252,22 @@ COMMENT ON COLUMN tasks_internal.sending_turns.busy_until IS
     'When the turn lapses. Between turns, when the next message may go.';
 
 COMMENT ON TABLE tasks_internal.question_messages IS
-    'Which Telegram message asked which question, so that a reply finds it.';
+    'Which Telegram message asked which question, or for a verdict on which attempt, so that a reply finds it.';
+COMMENT ON COLUMN tasks_internal.question_messages.text IS 'Null once the message says what was decided.';
+COMMENT ON COLUMN tasks_internal.subscriptions.digest_queued_at IS 'Work before this has had its digest.';
+COMMENT ON COLUMN tasks_internal.subscriptions.digest_day IS 'The latest day that has had its daily digest.';
+COMMENT ON COLUMN tasks_internal.subscriptions.digest_sent_at IS 'Where the period of the next digest begins.';
+
+COMMENT ON TABLE tasks_internal.watched_runs IS 'The workers whose end, or silence, goes to Telegram.';
+COMMENT ON COLUMN tasks_internal.watched_runs.worked_at IS 'When it last had a task in hand.';
+COMMENT ON COLUMN tasks_internal.watched_runs.missed_at IS 'When a notifier first found it vanished.';
+COMMENT ON COLUMN tasks_internal.watched_runs.is_lost IS 'It stayed silent after that.';
+
+COMMENT ON TABLE tasks_internal.listening_turns IS 'Lets one notifier at a time read a bot''s updates.';
+COMMENT ON COLUMN tasks_internal.listening_turns.conflicts IS 'How often in a row another program was in the way.';
+COMMENT ON COLUMN tasks_internal.listening_turns.handled IS 'Updates that are dealt with, but may come again.';
+
+COMMENT ON TABLE tasks_internal.checkouts IS 'The top folders of repositories, so that paths go to Telegram as relative.';
 
 COMMENT ON TABLE tasks.facts IS 'What `remember` keeps for the briefs and prompts of a repository.';
 COMMENT ON COLUMN tasks.facts.viewers IS 'Who sees it, spelled as for a task.';

@@ -41,8 +41,8 @@ def sweep(verbose: bool, as_json: bool) -> None:
 def notify(once: bool, off: bool, holding_lock: int | None, as_json: bool) -> None:
     """Send status changes to Telegram, until it is stopped.
 
-    You rarely need this: with TELEGRAM_BOT_TOKEN and TELEGRAM_CHAT_ID set, each change starts a
-    notifier by itself.
+    With TELEGRAM_BOT_TOKEN and TELEGRAM_CHAT_ID set, each change starts a notifier by itself. Run this,
+    or `daemon`, so that /add, /digest, /retry and /status work in the chat at any time.
 
     \b
     Example:
