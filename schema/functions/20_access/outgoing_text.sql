@@ -29,7 +29,8 @@ DECLARE
 BEGIN
     IF strpos(value, '/workspaces/') > 0 THEN
         value := regexp_replace(value,
-            '(?<![\w./])~?(?:/(?:Application Support|[^\s/:,;"''`]+))*/workspaces/[0-9a-f]{12}/[\w.-]+/(?=[\w.])', '', 'g');
+            '(?<![\w./])~?(?:/(?:Application Support|[^\s/:,;"''`]+))*/workspaces/'
+            '(?:landing-)?[0-9a-f]{12}/[\w.-]+/(?=[\w.])', '', 'g');
     END IF;
     FOR top IN SELECT folder FROM tasks_internal.checkouts WHERE strpos(value, folder || '/') > 0 ORDER BY length(folder) DESC
     LOOP
