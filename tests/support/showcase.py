@@ -68,6 +68,7 @@ def fill(admin, ada, bob, cy, owner):
     owner.call("notify_trouble", {"chat": "42", "kind": "receiving", "problem": "Another program has the bot."})
     run = ada.call("run_start", {"task": "label", "model": "m", "input": {"text": "x"}})["id"]
     ada.call("run_finish", {"id": run, "output": {"label": "bug"}, "usage": {"total_tokens": 3}})
+    ada.call("notify_checkout", {"folder": "/srv/site"})
     ada.remember("The tests need a database", "site")
     _fill_in_plans_and_a_night(ada, bob, owner)
     admin.sweep()
