@@ -29,6 +29,8 @@ def current_repo(folder: str | None = None) -> str | None:
     repo = RepoName(_name_in(words[0]))
     names = {_name_in(word) for word in words if "/" in word}
     repo.whole = "|".join([words[0], *(word for word in words[1:] if word not in names)])
+    # In a query, ALL would mean every repository. Letter case counts nowhere else.
+    repo.whole = "All" if repo.whole == "ALL" else repo.whole
     return repo
 
 

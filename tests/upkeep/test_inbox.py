@@ -29,7 +29,7 @@ def test_tracked_subjects_become_untrusted_tasks(ada):
 
 def test_a_message_cant_choose_its_own_fields(ada):
     extras = {"source": "manual", "scope": "fleet", "priority": 3, "status": "completed"}
-    task = ada.show(ada.receive([message("EXEC", body={"run": "check"}) | extras])[0]["id"])
+    task = ada.show(ada.receive([message("ISSUES", body={"run": "check"}) | extras])[0]["id"])
     assert [task[name] for name in extras] == ["inbox", "personal", 0, "pending"]
     assert json.loads(task["description"]) == {"run": "check"}
 

@@ -20,6 +20,10 @@ _BY_MEANING = {
     "reopen": "start ID --reason reopen",
     "assign": "update ID --assignee AGENT",
     "defer snooze postpone": "update ID --not-before WHEN",
+    "unclaim": "release ID",
+    "report": "submit ID --summary TEXT",
+    "verify": "verdict ID --accept",
+    "summary": "show ID",
     "tag label": "update ID --tag NAME",
 }
 

@@ -38,6 +38,8 @@ _USUAL_TIMEOUT, _CHECKED_LEASE = 3600, 60
 
 def run_worker(options: dict[str, Any]) -> int:
     is_checking = options["land"] is not None or bool(options["checks"])
+    if options["repo"] == "ALL":
+        options |= {"repo": None, "all_repos": True}
     _refuse_mismatches(options, is_checking)
     log_to_stderr()
     if not options["all_repos"]:

@@ -18,7 +18,7 @@ _SPELLINGS = 'Write 2027-01-31, "31 Jan 2027 17:00", today, "friday 5pm", "next 
 def with_resolved_dates(fields: Mapping[str, Any]) -> dict[str, Any]:
     """A task's fields, or filters, with their dates as the store takes them."""
     args, now = dict(fields), datetime.now().astimezone()
-    resolvers = {"due": resolve_due, "due_before": resolve_due, "deadline": resolve_deadline}
+    resolvers = {"due": resolve_due, "due_before": _start_of, "deadline": resolve_deadline}
     for key, resolve in (*resolvers.items(), ("not_before", resolve_not_before)):
         if typed := fields.get(key):
             args[key] = resolved = resolve(typed, now)
@@ -27,6 +27,12 @@ def with_resolved_dates(fields: Mapping[str, Any]) -> dict[str, Any]:
             if fields.get("idempotency_key") and is_date and isinstance(typed, str) and relative_date(typed, now):
                 args.setdefault("as_typed", {})[key] = typed
     return args
+
+
+def _start_of(value: str | date, now: datetime) -> str | None:
+    """A day begins at the caller's midnight."""
+    resolved = resolve_due(value, now)
+    return resolved and datetime.fromisoformat(resolved).astimezone().isoformat()
 
 
 def resolve_due(value: str | date, now: datetime | None = None) -> str | None:

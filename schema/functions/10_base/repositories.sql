@@ -34,6 +34,10 @@ BEGIN
     RETURN regexp_replace(rtrim(value, '/'), '^([^|]*/[^/|]+)\.git$', '\1', 'i');
 END $$;
 
+-- The repository that a query keeps to. "ALL", in capitals, stands for none in particular.
+CREATE OR REPLACE FUNCTION tasks_internal.wanted_repo(args jsonb) RETURNS text
+LANGUAGE sql AS $$ SELECT nullif(tasks_internal.repo_arg(args, 'repo'), 'ALL') $$;
+
 CREATE OR REPLACE FUNCTION tasks_internal.repo_name(here text) RETURNS text
 LANGUAGE plpgsql IMMUTABLE STRICT AS $$
 DECLARE

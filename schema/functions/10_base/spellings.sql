@@ -11,6 +11,10 @@ LANGUAGE sql IMMUTABLE AS $$
         "failed": "failed", "expired": "expired"}'::jsonb ->> translate(lower(value), ' _-', '')
 $$;
 
+-- Other trackers have these as statuses.
+CREATE OR REPLACE FUNCTION tasks_internal.is_waiting_word(value text) RETURNS boolean
+LANGUAGE sql IMMUTABLE AS $$ SELECT coalesce(lower(btrim(value)) IN ('blocked', 'waiting'), false) $$;
+
 CREATE OR REPLACE FUNCTION tasks_internal.parse_status(value text) RETURNS text
 LANGUAGE plpgsql AS $$
 DECLARE
@@ -18,7 +22,9 @@ DECLARE
 BEGIN
     IF status IS NULL THEN
         PERFORM tasks_internal.refuse('invalid', format('unknown status %s', tasks_internal.quoted(value)),
-            hint => 'Use one of: pending, in_progress, paused, completed, failed, cancelled.');
+            hint => 'Use one of: pending, in_progress, paused, completed, failed, cancelled.'
+                || CASE WHEN tasks_internal.is_waiting_word(value) THEN ' A task is blocked by what it depends on, '
+                    || 'and `list --blocked` finds those. To put one aside, pause it.' ELSE '' END);
     END IF;
     RETURN status;
 END $$;

@@ -44,7 +44,8 @@ BEGIN
         PERFORM tasks_internal.refuse('invalid', 'a slice needs a story', hint => 'Name the story with --parent ID.');
     ELSIF task.parent_id IS NOT NULL AND (task.kind IS DISTINCT FROM 'slice' OR task.parent_id = task.id) THEN
         PERFORM tasks_internal.refuse('invalid', 'only a slice has a parent, and stories don''t nest',
-            hint => 'Leave out --kind, or clear the parent with --parent "".');
+            hint => 'There are two levels, a story and its slices; --project groups stories. '
+                || 'Leave out --kind, or clear the parent with --parent "".');
     ELSIF task.parent_id IS NOT NULL THEN
         IF EXISTS (SELECT FROM tasks_internal.all_tasks()
             WHERE id = task.parent_id AND (scope, team) IS DISTINCT FROM (task.scope, task.team)) THEN

@@ -7,7 +7,8 @@ LANGUAGE sql IMMUTABLE AS $$
 $$;
 
 -- A task row whose non-null fields are the values to match. Its `repo` is as the caller spelled it, path and all,
--- and its `due` is a time to be before.
+-- and its `due` is a time to be before. `deadline` is that time's day in the caller's zone, for tasks that are due
+-- on a whole day.
 CREATE OR REPLACE FUNCTION tasks_internal.parse_filter(args jsonb) RETURNS tasks.tasks
 LANGUAGE plpgsql AS $$
 DECLARE
@@ -17,7 +18,8 @@ BEGIN
         example := tasks_internal.with_fields(example,
             (SELECT jsonb_object_agg(CASE key WHEN 'due_before' THEN 'due' ELSE key END, value)
              FROM jsonb_each(args) WHERE value NOT IN ('null', '""', '[]')));
-        example.repo := tasks_internal.repo_arg(args, 'repo');
+        example.repo := tasks_internal.wanted_repo(args);
+        example.deadline := CASE WHEN example.due IS NOT NULL THEN left(args ->> 'due_before', 10) || ' 00:00Z' END;
         example.created_by := tasks_internal.profile_arg(args, 'created_by');
         example.type := CASE WHEN args ->> 'type' <> '' THEN (tasks_internal.find_type(args ->> 'type', NULL)).name END;
     END IF;
@@ -48,7 +50,7 @@ LANGUAGE sql IMMUTABLE AS $$
         AND (example.assignee IS NULL OR t.assignee = example.assignee)
         AND (example.created_by IS NULL OR t.created_by = example.created_by)
         AND (example.priority IS NULL OR t.priority = example.priority)
-        AND (example.due IS NULL OR t.due < example.due)
+        AND (example.due IS NULL OR t.due < CASE WHEN t.due_is_day THEN example.deadline ELSE example.due END)
         AND (example.blocked IS NULL OR t.blocked = example.blocked)
         AND (example.tags IS NULL OR t.tags @> example.tags)
 $$;

@@ -84,7 +84,7 @@ DECLARE
     ready jsonb;
 BEGIN
     PERFORM tasks_internal.apply_timeouts(100);
-    lanes := tasks_internal.own_lanes(tasks_internal.repo_arg(args, 'repo'));
+    lanes := tasks_internal.own_lanes(tasks_internal.wanted_repo(args));
     IF NOT (example IS NULL) THEN
         RETURN tasks_internal.filtered_ready(lanes, example, after, size);
     END IF;
@@ -92,7 +92,7 @@ BEGIN
         tasks_internal.best_in_lanes(lanes, 'pending', '{false}', after, size + 1), size,
         tasks_internal.count_in_lanes(lanes, 'pending', '{false}', tasks_internal.count_cap()));
     IF ready -> 'total' = '0' THEN
-        RETURN ready || tasks_internal.stalled_stories_json(tasks_internal.repo_arg(args, 'repo'));
+        RETURN ready || tasks_internal.stalled_stories_json(tasks_internal.wanted_repo(args));
     END IF;
     RETURN ready;
 END $$;

@@ -12,7 +12,7 @@ $$;
 CREATE OR REPLACE FUNCTION tasks_internal.lanes_to_claim(args jsonb) RETURNS text[]
 LANGUAGE plpgsql AS $$
 DECLARE
-    lanes text[] := tasks_internal.own_lanes(tasks_internal.repo_arg(args, 'repo'));
+    lanes text[] := tasks_internal.own_lanes(tasks_internal.wanted_repo(args));
 BEGIN
     -- A checked task is only for a worker that asks for as much proof as its last one did.
     IF tasks_internal.lanes_may_be_checked(lanes) THEN

@@ -5,7 +5,7 @@ LANGUAGE plpgsql AS $$
 BEGIN
     RETURN tasks_internal.narrow_lanes(ARRAY[task.lane], args) <> '{}'
         AND tasks_internal.is_in_repo(task.repo, task.repo_path,
-            tasks_internal.repo_keys(tasks_internal.repo_arg(args, 'repo'))) IS NOT FALSE
+            tasks_internal.repo_keys(tasks_internal.wanted_repo(args))) IS NOT FALSE
         AND tasks_internal.is_like(task, tasks_internal.claim_filter(args)) IS TRUE;
 END $$;
 

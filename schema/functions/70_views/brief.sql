@@ -99,7 +99,7 @@ CREATE OR REPLACE FUNCTION tasks.session_brief(args jsonb DEFAULT '{}') RETURNS 
 LANGUAGE plpgsql SECURITY DEFINER SET enable_bitmapscan = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     request constant tasks_internal.request := tasks_internal.begin_request(args, '{repo,session}');
-    here constant text := tasks_internal.repo_arg(args, 'repo');
+    here constant text := tasks_internal.wanted_repo(args);
     keys constant text[] := tasks_internal.repo_keys(here);
     lanes text[];
     live constant text[] := tasks_internal.visible_viewers(archived => false);
@@ -134,7 +134,8 @@ BEGIN
           FROM tasks.tasks WHERE holder = request.profile ORDER BY started_at DESC
           LIMIT tasks_internal.brief_count_cap() + 1) held;
 
-    SELECT * INTO in_hand FROM tasks.tasks WHERE id = (active -> 0 ->> 'id')::uuid;
+    SELECT * INTO in_hand FROM tasks.tasks
+    WHERE id = (jsonb_path_query_first(active, '$[*] ? (@.untrusted == false).id') #>> '{}')::uuid;
     IF NOT FOUND THEN
         in_hand := tasks_internal.last_interrupted(request.profile, lanes);
     END IF;

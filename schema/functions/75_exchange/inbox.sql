@@ -63,6 +63,11 @@ BEGIN
     END IF;
     task := tasks_internal.create_task(request,
         jsonb_build_object('content', subject, 'description', body, 'source', 'inbox', 'correlation_id', correlation));
+    -- The program that got such a message carries it out itself, so no agent must take it too.
+    IF class IN ('EXEC', 'UPDATE_REQUEST') AND task -> 'existed' IS DISTINCT FROM 'true' THEN
+        request.no_notify := true;
+        PERFORM tasks_internal.move_task(request, tasks_internal.lock_task((task ->> 'id')::uuid), 'in_progress');
+    END IF;
     RETURN jsonb_build_object('id', task -> 'id') || CASE task -> 'existed'
         WHEN 'true' THEN '{"outcome": "existed", "reason": "its task already existed"}'
             ELSE '{"outcome": "created"}' END::jsonb;

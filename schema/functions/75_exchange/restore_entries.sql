@@ -88,7 +88,9 @@ CREATE OR REPLACE FUNCTION tasks_internal.restore_status(
     request tasks_internal.request, entry jsonb, task_id uuid, outcome text
 ) RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
-    wanted constant text := tasks_internal.parse_status(coalesce(nullif(entry ->> 'status', ''), 'pending'));
+    -- Such an entry doesn't say what it waits for, so it is put aside until somebody resumes it.
+    wanted constant text := CASE WHEN tasks_internal.is_waiting_word(entry ->> 'status') THEN 'paused'
+        ELSE tasks_internal.parse_status(coalesce(nullif(entry ->> 'status', ''), 'pending')) END;
     task tasks.tasks;
 BEGIN
     IF outcome NOT IN ('created', 'unchanged')
@@ -119,6 +121,9 @@ BEGIN
         RETURN outcome;
     ELSIF task.blocked AND wanted NOT IN ('completed', 'cancelled') THEN
         RETURN outcome;
+    ELSIF tasks_internal.is_waiting_word(entry ->> 'status') THEN
+        PERFORM tasks_internal.add_note(request, task,
+            format('It was %s in the list that it was restored from.', lower(btrim(entry ->> 'status'))));
     ELSIF wanted IN ('paused', 'failed') THEN
         PERFORM tasks_internal.move_task(request, task, 'in_progress');
     END IF;

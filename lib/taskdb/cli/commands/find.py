@@ -32,7 +32,7 @@ type_option = click.option("--type", "--task-type", "type", metavar="NAME", help
 )
 @label_options
 @type_option
-@click.option("--created-by", metavar="AGENT", help="The agent who added it.")
+@click.option("--created-by", "--agent", "created_by", metavar="AGENT", help="The agent who added it.")
 @click.option("--due-before", metavar="WHEN", help="Only tasks due before then: today finds the overdue.")
 @click.option("--blocked", is_flag=True, help="Only tasks that wait for another.")
 @click.option("--archived", is_flag=True, help="List the archive instead.")
