@@ -279,6 +279,18 @@ def test_linear_goes_by_its_times_whatever_a_team_calls_a_status(bring, stored, 
     assert bring(text.replace("Sweep", "Mop"))["created"] == 0
 
 
+@pytest.mark.parametrize("more", ["", ",Status,Completed,Canceled"])
+def test_a_row_may_be_named_by_its_second_id_column(bring, stored, more):
+    bring(f"UUID,Title,ID,Parent issue{more}\nu1,Fire,K-1,\nu2,Load,K-2,K-1\n")
+    assert stored()["Load"]["parent_id"] == stored()["Fire"]["id"]
+
+
+@pytest.mark.parametrize("cell", ["1.0", "1E+00", "1.000000e+00", "p1", "\uff11"])
+def test_todoists_first_priority_is_urgent_however_it_is_written(bring, stored, cell):
+    bring(f"{TODOIST}Task.,Fire,,{cell},1,,,,\n")
+    assert stored()["Fire"]["priority"] == 3
+
+
 def test_trello_goes_by_list_and_position(bring, stored, ready):
     names = ["To Do", "Doing", "Done 🎉", "On hold", "Old"]
     lists = [{"id": name, "name": name, "pos": pos, "closed": name == "Old"} for pos, name in enumerate(names)]

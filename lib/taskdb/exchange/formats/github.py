@@ -58,7 +58,7 @@ def read(source: Source, trust: bool = False) -> Iterator[Entry]:
         if issue.get("pullrequest") or "/pull/" in as_text(issue.get("url")):
             yield skipped(where, "it is a pull request", ref)
             continue
-        entry = sort_out(where, record, _FIELDS)
+        entry = sort_out(f"issue {as_text(issue['number'])}" if "number" in issue else where, record, _FIELDS)
         entry.ref, fields = ref, entry.fields
         if has_urls:
             entry.key, entry.key_is_global = ref, True

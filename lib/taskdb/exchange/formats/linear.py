@@ -9,6 +9,7 @@ from taskdb.exchange.source import Source
 from taskdb.exchange.values import ENDED, meaning_of
 
 COLUMNS = {"id", "title", "status", "completed", "canceled"}
+_OWN_COLUMNS = ("status", "completed", "uuid")
 _LINKS = {"relatedto": "relates", "duplicateof": "duplicates"}
 _NOT_ACCEPTED = ("triage", "icebox")
 
@@ -17,12 +18,13 @@ def read(source: Source) -> Iterator[Entry]:
     for where, record in spreadsheet.records(source, ("id", "title", "status")):
         row = {squeezed(label): cell.strip() for label, cell in record.items()}
         # The spreadsheet reader knows the other columns.
-        rest = {label: cell for label, cell in record.items() if squeezed(label) not in ("status", "completed")}
+        rest = {label: cell for label, cell in record.items() if squeezed(label) not in _OWN_COLUMNS}
         entry = spreadsheet.entry_of(where, rest, set())
         if entry.is_task:
             entry.formerly = ("csv", entry.ref, as_text(entry.fields.get("content")))
             if uuid := row.get("uuid"):
                 entry.key, entry.key_is_global = uuid.lower(), True
+                entry.metadata["uuid"] = entry.alias = uuid
             _take_status(entry, row)
             entry.links = [(kind, ref) for column, kind in _LINKS.items() for ref in as_list(row.get(column))]
             # Medium and low are one priority here, so the order keeps them apart.

@@ -18,7 +18,7 @@ _BULLET = re.compile(r"(?:[-*+•]|\d+[.)]) +(.*)")
 _HEADING = re.compile(r"(#{1,6}) +(.*)")
 _QUOTE = re.compile(r"^(?:> ?)+")
 _PROSE = re.compile(r"(?!\d+[.)] )[\w(\"'].*(?<!:)")
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _RULE = re.compile(r"[-*_= ]{3,}")
 # Each task under a heading may repeat its text, so only so much of that is kept.
 _MOST_PROSE = 2000
@@ -67,7 +67,7 @@ def lines_of(source: Source) -> Iterator[tuple[str, bool]]:
     """Each without its quote marks, and whether it is in a code block or a comment."""
     fence, fence_is_quoted = "", False
     for raw in source.lines():
-        line = _COLOUR.sub("", raw).replace("\u00a0", " ").rstrip()
+        line = COLOUR.sub("", raw).replace("\u00a0", " ").rstrip()
         is_quoted = line.startswith(">")
         if fence_is_quoted and not is_quoted:
             fence = ""
@@ -140,10 +140,12 @@ def _blocks(source: Source) -> Iterator[list[Item]]:
         if block and not (boxes or bullets):
             yield block
             block = []
-        bullet = None if is_fenced or box or boxes or _RULE.fullmatch(text) else _BULLET.match(text)
+        bullet = None if is_fenced or box or boxes else _BULLET.match(text)
         if (box and box[2]) or bullet:
             section = " > ".join(filter(None, [heading.text, *(label.title for label in bullets)]))
             item = Item(f"line {number}", indent, None, bullet[1] if bullet else "", heading, section)
+            # "* * *" is a line across the page.
+            item.is_label = bool(_RULE.fullmatch(text))
             if box:
                 item.box, item.title = box[1], box[2]
                 for label in bullets:

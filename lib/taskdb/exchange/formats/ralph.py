@@ -1,6 +1,7 @@
 """Ralph's prd.json: stories that pass or don't yet, done in the order of their priority."""
 
 import math
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -62,10 +63,8 @@ def read(source: Source) -> Iterator[Entry]:
 
 def _rank(entry: Entry, priority: object) -> None:
     """A number is a place in the order, and says nothing of urgency. Some plans have words instead."""
-    try:
-        entry.rank = float(as_text(priority)) if priority is not None else math.inf
-    except ValueError:
-        entry.fields["priority"], entry.rank = priority, math.inf
+    if re.fullmatch(r"-?\d+(?:\.\d+)?", number := as_text(priority).strip()):
+        entry.rank = float(number)
+        entry.keep("priority", priority)
     else:
-        if priority is not None:
-            entry.keep("priority", priority)
+        entry.fields["priority"], entry.rank = priority, math.inf

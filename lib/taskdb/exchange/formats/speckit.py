@@ -13,7 +13,7 @@ from taskdb.exchange.source import Source
 
 _ID = r"T\d{3,}[a-z]?(?:\.\d+)?"
 _TASK = re.compile(rf"(?:~~)?[*`\[]*({_ID})\b[*`\]:.]*\s*(.*)", re.IGNORECASE)
-_PARALLEL = re.compile(r"(?<!\w)[*`]*\[P\][*`]*\s?", re.IGNORECASE)
+_PARALLEL = re.compile(r"(?<!\w)[*`]{0,2}\[P\][*`]{0,2}\s?", re.IGNORECASE)
 _STORY_MARK = re.compile(r"\[(US\d+)\]\s?", re.IGNORECASE)
 _STORY_HEADING = re.compile(r"\b(?:user story|US) ?(\d+)", re.IGNORECASE)
 _DEPENDS = re.compile(

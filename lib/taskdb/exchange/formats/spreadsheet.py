@@ -48,6 +48,7 @@ _FIELDS = names(
     depends_on="depends_on depends dependencies blocked_by inward_issue_link_blocks",
     notes="notes note comments comment",
 )
+_IDS = {"issueid", *(spelling for spelling, name in _FIELDS.items() if name == "id")}
 
 
 class Header(NamedTuple):
@@ -227,13 +228,15 @@ def entry_of(where: str, record: dict[str, str], titles: set[str]) -> Entry:
         fields["source"] = "inbox"
     # It stays in the metadata too, where an import has always put it.
     fields["acceptance"] = next((value for key, value in entry.metadata.items() if squeezed(key) in _ACCEPTANCE), None)
+    # Whichever of two id columns comes first, a row may be named by the other.
+    other_ids = [value for key, value in entry.metadata.items() if squeezed(key) in _IDS]
     if entry.ref:
         entry.metadata["id"] = entry.ref = whole_number(entry.ref)
     else:
         # With no ids, rows name each other by title.
         entry.ref = as_text(fields.get("content"))
     entry.parent = whole_number(fields.pop("parent", ""))
-    entry.alias = next((whole_number(value) for key, value in entry.metadata.items() if squeezed(key) == "issueid"), "")
+    entry.alias = next((whole_number(value) for value in other_ids), "")
     entry.depends_on = [whole_number(ref) for ref in _references("\n".join(repeated["depends_on"]), titles)]
     if repeated["tags"]:
         fields["tags"] = "\n".join(repeated["tags"])
@@ -243,7 +246,7 @@ def entry_of(where: str, record: dict[str, str], titles: set[str]) -> Entry:
 
 def whole_number(ref: str) -> str:
     """The id 3, which a data frame may write as 3.0, a spreadsheet as 3.00E+00, and a keyboard in full width."""
-    if re.fullmatch(r"\d\.\d{1,15}E\+\d\d", ref):
+    if re.fullmatch(r"\d(?:\.\d{1,15})?[Ee]\+\d\d", ref):
         return as_text(float(ref))
-    number = re.fullmatch(r"(\d+)(?:\.0+)?", ref)
+    number = re.fullmatch(r"(\d+)(?:[.,]0+)?", ref)
     return unicodedata.normalize("NFKC", number[1]) if number else ref

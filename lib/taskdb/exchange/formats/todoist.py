@@ -39,7 +39,7 @@ def read(source: Source) -> Iterator[Entry]:
     section = ""
     for where, record in spreadsheet.records(source, ("type", "content")):
         row = {squeezed(label): cell.strip() for label, cell in record.items()}
-        kind, text = row.get("type", "").lower(), row.get("content", "")
+        kind, text = squeezed(row.get("type", "")), row.get("content", "")
         if kind == "note" and above:
             above[-1][1].add_notes({"text": text, "author": re.sub(r" ?\(\d+\)$", "", row.get("author", ""))})
         elif kind == "section":
@@ -78,7 +78,7 @@ def _entry(where: str, record: dict[str, str], section: str, zones: set[str]) ->
     fields["tags"] = _LABEL.findall(text)
     fields["content"] = " ".join(_LABEL.sub("", text).split()) or text
     if priority := spreadsheet.whole_number(fields.get("priority", "")):
-        fields["priority"] = _PRIORITIES.get(priority.lower().removeprefix("p"), priority)
+        fields["priority"] = _PRIORITIES.get(squeezed(priority).removeprefix("p"), priority)
     if section:
         entry.keep("section", section)
     name = fields.pop("zone", "")

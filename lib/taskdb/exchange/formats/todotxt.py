@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from taskdb.exchange.entry import Entry, skipped
+from taskdb.exchange.formats.outline import COLOUR
 from taskdb.exchange.source import Source
 
 _DAY = r"\d{4}[-/.]\d\d?[-/.]\d\d?"
@@ -21,7 +22,7 @@ _PRIORITIES = {"": 0, "A": 3, "B": 2}
 
 def is_list(source: Source) -> bool:
     """Any text is valid here, so it takes the file's name, or the format's marks on half of the lines."""
-    lines = list(islice(filter(None, (" ".join(line.split()) for line in source.lines())), 200))
+    lines = [line for _, line in islice(_lines(source), 200)]
     marked = sum(bool(_SIGN.search(line[:2000])) for line in lines)
     if marked and 2 * marked >= len(lines):
         return True
@@ -50,7 +51,7 @@ def read(source: Source) -> Iterator[Entry]:
 
 def _lines(source: Source) -> Iterator[tuple[str, str]]:
     for number, line in enumerate(source.lines(), 1):
-        if text := " ".join(line.replace("\ufeff", "").strip("\x1a").split()):
+        if text := " ".join(COLOUR.sub("", line).replace("\ufeff", "").strip("\x1a").split()):
             yield f"line {number}", text
 
 
