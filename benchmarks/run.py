@@ -6,6 +6,7 @@ import sys
 import against_release
 import cli_latency
 import cli_peers
+import console_pages
 import drain
 import import_speed
 import landing
@@ -23,6 +24,7 @@ PARTS = {
     "cli": cli_latency.measure,
     "cli-peers": cli_peers.measure,
     "mcp": mcp_latency.measure,
+    "console": console_pages.measure,
     "import": import_speed.measure,
     "plan": planning.measure,
     "landing": landing.measure,

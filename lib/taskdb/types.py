@@ -61,17 +61,17 @@ class Labels(TypedDict, total=False):
     tags: Sequence[str] | None
 
 
-class _Selection(Labels, total=False):
+class Selection(Labels, total=False):
     created_by: str | None
     type: str | None
     due_before: str | date | None
 
 
-class Filters(_Selection, Paging, total=False):
+class Filters(Selection, Paging, total=False):
     pass
 
 
-class BoardFilters(_Selection, total=False):
+class BoardFilters(Selection, total=False):
     """`limit` is for each column. To read on in one, list its status."""
 
     limit: int | None
@@ -198,6 +198,25 @@ class Turn(TypedDict):
     at: str
 
 
+class Reference(TypedDict):
+    """A related task. Content and status are None if the caller can't see it."""
+
+    id: str
+    content: str | None
+    status: Status | None
+    untrusted: bool
+    through_story: NotRequired[bool]
+
+
+class Match(TypedDict):
+    """Where a search matched: `text`, with the words around it."""
+
+    field: Literal["id", "content", "description", "acceptance", "tags", "note"]
+    before: str
+    text: str
+    after: str
+
+
 class Task(TypedDict):
     id: str
     content: str
@@ -238,6 +257,11 @@ class Task(TypedDict):
     # A follow-up that waits for `retry`.
     held: bool
     blocked: bool
+    # In a list, on a blocked task: the first three tasks that it waits for.
+    blockers: NotRequired[list[Reference]]
+    blockers_total: NotRequired[int]
+    # In a search.
+    match: NotRequired[Match | None]
     stale: bool
     suspended: bool
     # Only proof completes it. On a completed task: it was proven, and not taken on somebody's word.
@@ -266,16 +290,6 @@ class Ready(Page[Task]):
     # When nothing is ready: the first 20 stories that need attention.
     stories: NotRequired[list[Task]]
     stories_total: NotRequired[int]
-
-
-class Reference(TypedDict):
-    """A related task. Content and status are None if the caller can't see it."""
-
-    id: str
-    content: str | None
-    status: Status | None
-    untrusted: bool
-    through_story: NotRequired[bool]
 
 
 class StoryNews(Reference):
@@ -503,6 +517,8 @@ class TaskDetail(Task, Spec):
 
 class Column(Page[Task]):
     name: str
+    # With `recent`: tasks of the last day that `items` had no room for.
+    newest: NotRequired[list[Task]]
 
 
 class Board(TypedDict):

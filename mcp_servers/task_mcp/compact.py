@@ -9,6 +9,7 @@ from taskdb.fields import FIELDS
 from taskdb.owner_types import Digest
 from taskdb.types import Attempt, ChangeVerdict, Event, Fact, Page, Ready, Reference, Task, TaskDetail, Written
 from taskdb.wording.facts import judgment_words, link_words
+from taskdb.wording.matches import match_words
 from taskdb.wording.proof import proof_text
 from taskdb.wording.stories import attention_advice, rank, story_news
 from taskdb.wording.terms_text import conditions, criteria_lines, review_line
@@ -77,6 +78,14 @@ def _review(task: Task) -> str | None:
 
 def page(tasks: Page[Task]) -> Result:
     return {"items": [row(task) | present(task, "holder_session") for task in tasks["items"]], **paging(tasks)}
+
+
+def matches(tasks: Page[Task]) -> Result:
+    found = page(tasks)
+    for item, task in zip(found["items"], tasks["items"], strict=True):
+        if where := match_words(task):
+            item["match"] = clipped(where, 120)
+    return found
 
 
 def paging(result: Page[Any]) -> Result:

@@ -23,7 +23,7 @@ Story = Annotated[
 
 
 class Search(Paged):
-    """Search titles, descriptions, tags, notes and facts, the archive included."""
+    """Search ids, titles, descriptions, notes and facts, the archive included."""
 
     name = "task_search"
     hints = READS
@@ -32,7 +32,7 @@ class Search(Paged):
     def run(self, client: Session) -> Result:
         found = client.search(self.query, **self.page())
         facts = [compact.fact(fact) for fact in found["facts"]]
-        return compact.page(found) | ({"facts": facts} if facts else {})
+        return compact.matches(found) | ({"facts": facts} if facts else {})
 
 
 class Events(Paged):

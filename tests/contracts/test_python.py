@@ -64,6 +64,7 @@ def call_everything(admin, ada, bob, cy, owner):
     for client in (ada, bob, owner):
         showcase.read_back(client)
         client.brief(), client.board(), client.pending(), client.activity(), client.whoami()
+        client.workload(), client.repos(), client.board(recent=True, limit=1), client.list(recent=True)
     ada.projection(order), ada.schemas(), ada.receipt_keys(), ada.show_run(ada.runs()["items"][0]["id"])
 
     first, second, third = (ada.add(name, tags=["mine"])["id"] for name in ("first", "second", "third"))

@@ -11,6 +11,7 @@ from taskdb.cli.consequences import consequences
 from taskdb.cli.output import count, paint
 from taskdb.cli.table import Cell, screen_width, table
 from taskdb.wording.facts import every_words, next_turn_words, wait_mark
+from taskdb.wording.matches import match_words
 from taskdb.wording.repos import repo_label
 from taskdb.wording.stories import attention_mark, rank
 from taskdb.wording.terms_text import conditions, criteria_lines, review_line
@@ -80,6 +81,20 @@ def task_table(tasks: Sequence[Task], headings: Sequence[str] = _HEADINGS) -> It
 
 def task_page(page: Page[Task], nothing: str) -> Iterator[str]:
     yield from task_table(page["items"]) if page["items"] else [nothing]
+    yield from page_footer(page, "task")
+
+
+def matches(page: Page[Task]) -> Iterator[str]:
+    """Best first, so not as a tree. A match that the row doesn't show is quoted under it."""
+    if not page["items"]:
+        yield "No tasks match."
+        return
+    lines = table(_HEADINGS, [_row(task, _session_mark(task)) for task in page["items"]])
+    yield next(lines)
+    for task, line in zip(page["items"], lines, strict=True):
+        yield line
+        if where := match_words(task):
+            yield paint(" " * 10 + clip(one_line(where), screen_width() - 10), "dim")
     yield from page_footer(page, "task")
 
 

@@ -1,4 +1,4 @@
-"""Reading the record of model runs, and of finished work."""
+"""Reading the record of model runs."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Unpack, cast
 from taskdb.client.base import AgentCaller
 
 if TYPE_CHECKING:
-    from taskdb.owner_types import Activity, Run, RunFilters
+    from taskdb.owner_types import Run, RunFilters
     from taskdb.types import Page
 
 
@@ -19,7 +19,3 @@ class RecordCalls(AgentCaller):
     def show_run(self, run_id: str) -> Run:
         """Show the record of one model run."""
         return cast("Run", self.call("run_show", {"id": run_id}))
-
-    def activity(self, days: int = 14) -> Page[Activity]:
-        """Count the completed and the failed tasks that you see, by hour and agent."""
-        return cast("Page[Activity]", self.call("task_activity", {"days": days}))

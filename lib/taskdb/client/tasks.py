@@ -11,6 +11,8 @@ from taskdb.client.since import since_arg
 from taskdb.client.task_types import TypeCalls, check_input
 
 if TYPE_CHECKING:
+    from taskdb.finding_types import Repository, Workload
+    from taskdb.owner_types import Activity
     from taskdb.queue_types import TaskType
     from taskdb.types import (
         Board,
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
         Ready,
         Received,
         Retried,
+        Selection,
         Switched,
         Task,
         TaskDetail,
@@ -127,23 +130,52 @@ class TaskCalls(TypeCalls):
         status: str | Sequence[str] | None = None,
         blocked: bool | None = None,
         archived: bool = False,
+        recent: bool = False,
         **filters: Unpack[Filters],
     ) -> Page[Task]:
-        """List tasks: open ones first, then by priority and age. The status "open" stands for all open ones."""
+        """List tasks: open ones first, then by priority and age. The status "open" stands for all open ones.
+
+        With `recent` they come newest first, by when they finished or else were added, and the archive is included.
+        """
         args = {"status": status, "blocked": blocked, "archived": archived, **_resolved(filters)}
+        args |= {"recent": True} if recent else {}
         return cast("Page[Task]", self.call("task_list", args))
 
     def ready(self, **filters: Unpack[Filters]) -> Ready:
         """List what this agent can start now. Here `repo` also lets in tasks that have none."""
         return cast("Ready", self.call("task_ready", _resolved(filters)))
 
-    def board(self, *, recent: bool = False, **filters: Unpack[BoardFilters]) -> Board:
-        """List tasks by column. With `recent`, the finished ones come latest first."""
-        return cast("Board", self.call("task_board", {**_resolved(filters), "recent": recent}))
+    def board(self, *, recent: bool = False, blocked: bool | None = None, **filters: Unpack[BoardFilters]) -> Board:
+        """List tasks by column. With `recent`, the finished ones come latest first, the archive included."""
+        return cast("Board", self.call("task_board", {**_resolved(filters), "recent": recent, "blocked": blocked}))
 
-    def search(self, query: str, **paging: Unpack[Paging]) -> Found:
-        """Search titles, descriptions, acceptance lists, tags, notes and facts, the archive included, best first."""
-        return cast("Found", self.call("task_search", {"query": query, **paging}))
+    def search(
+        self,
+        query: str,
+        *,
+        status: str | Sequence[str] | None = None,
+        blocked: bool | None = None,
+        archived: bool = False,
+        **filters: Unpack[Filters],
+    ) -> Found:
+        """Find tasks by a short id, or by words and parts of words in their text and notes, the archive included."""
+        args = {"query": query, "status": status, "blocked": blocked, "archived": archived, **_resolved(filters)}
+        return cast("Found", self.call("task_search", args))
+
+    def activity(self, days: int = 14, **filters: Unpack[Selection]) -> Page[Activity]:
+        """Count the completed and the failed tasks that you see, by hour and agent."""
+        return cast("Page[Activity]", self.call("task_activity", {"days": days, **_resolved(filters)}))
+
+    def workload(
+        self, *, blocked: bool | None = None, limit: int | None = None, **filters: Unpack[Selection]
+    ) -> Page[Workload]:
+        """Count each agent's open tasks by column, with the first few of each and its attempts that timed out."""
+        args = {"blocked": blocked, "limit": limit, **_resolved(filters)}
+        return cast("Page[Workload]", self.call("task_workload", args))
+
+    def repos(self) -> Page[Repository]:
+        """List the repositories of the tasks that you see."""
+        return cast("Page[Repository]", self.call("repo_list", {}))
 
     def events(
         self,

@@ -36,6 +36,8 @@ ROUTES: dict[str, dict[str, Callable[..., Any]]] = {
         "GET /board": Client.board,
         "GET /search": Client.search,
         "GET /activity": Client.activity,
+        "GET /workload": Client.workload,
+        "GET /repos": Client.repos,
     },
     "Sessions": {
         "GET /whoami": Client.whoami,

@@ -18,7 +18,8 @@ from task_mcp.session import Session
 from taskdb import __version__
 from taskdb.errors import TaskDBError
 from taskdb.web import api, api_files, api_orders, api_waiting, feed
-from taskdb.web.console import actions, bulk, diff_page, digest, health, lists, sign_in, task_page
+from taskdb.web.console import actions, bulk, diff_page, digest, health, lists, runs, sign_in, task_page
+from taskdb.web.console.figures import Figures
 from taskdb.web.console.once import Once
 from taskdb.web.console.overview import Overview
 from taskdb.web.errors import error_response, json_response
@@ -68,6 +69,7 @@ def create_app(site: Site) -> FastAPI:
     )
     app.state.site, app.state.overview = site, Overview(site.admin)
     app.add_middleware(Once)
+    app.state.figures = Figures()
     app.add_middleware(Gate, site=site)
     app.add_middleware(Departures)
     for kind in (TaskDBError, RequestValidationError, HTTPException, Exception):
@@ -78,7 +80,7 @@ def create_app(site: Site) -> FastAPI:
     for path in ("/v1/openapi.json", "/openapi.json"):
         app.router.routes.append(Route(path, lambda _request: json_response(_schema_of(app))))
     app.router.routes.append(Route("/mcp", StreamableHTTPASGIApp(mcp)))
-    for pages in (sign_in, health, lists, digest, diff_page, task_page, actions, bulk):
+    for pages in (sign_in, health, lists, runs, digest, diff_page, task_page, actions, bulk):
         app.include_router(pages.router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     return app

@@ -1,4 +1,26 @@
 -- Keeping the search index current. 40_lists/search.sql reads it.
+--
+-- A task's own text is one *document*, and each note another. A document holds two kinds of entry:
+--
+--   stems    English words, as PostgreSQL reads them: "deploy" for "deploying". They give the rank. But PostgreSQL drops
+--            stop words, and takes "src/app.py" or "os.path.join" for a single word.
+--   pieces   the three characters at each place of each word, after a "P": Psrc, Prc/, Pc/a. A text that holds "app.py"
+--            holds all of its pieces, so the index finds the few texts that are worth reading.
+--
+-- The extension pg_trgm works alike, but not every server has it or lets a plain role install it. A text or a word that
+-- is too long to cut up has the entry LONG instead, and every search reads it. No stem has a capital letter.
+
+CREATE OR REPLACE FUNCTION tasks_internal.search_pieces(words text) RETURNS tsvector
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    IF octet_length(words) > 60000 THEN
+        RETURN 'LONG';
+    END IF;
+    RETURN array_to_tsvector(ARRAY(
+        SELECT CASE WHEN octet_length(word) > 2000 THEN 'LONG' ELSE 'P' || substr(word, place, 3) END
+        FROM (SELECT word, generate_series(1, CASE WHEN octet_length(word) > 2000 THEN 1 ELSE length(word) END) AS place
+            FROM (SELECT DISTINCT string_to_table(replace(lower(words), E'\n', ' '), ' ') COLLATE "C") split (word)) places));
+END $$;
 
 -- `extras` are a task's tags and its acceptance list. A tsvector ends at 1 MB, which only a long text of four-byte
 -- characters could reach.
@@ -6,6 +28,7 @@ CREATE OR REPLACE FUNCTION tasks_internal.search_document(title text, body text,
 LANGUAGE sql STABLE AS $$
     SELECT setweight(to_tsvector('english', coalesce(title, '')), 'A') || to_tsvector('english', concat_ws(' ',
         array_to_string(extras, ' '), CASE WHEN octet_length(body) > 300000 THEN left(body, 50000) ELSE body END))
+        || tasks_internal.search_pieces(concat_ws(' ', title, array_to_string(extras, ' '), body))
 $$;
 
 CREATE OR REPLACE FUNCTION tasks_internal.index_text(

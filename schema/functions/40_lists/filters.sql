@@ -1,4 +1,4 @@
--- The filters that `list`, `ready` and `board` share.
+-- The filters that `list`, `ready`, `board`, `search` and the counts share.
 
 CREATE OR REPLACE FUNCTION tasks_internal.filter_keys() RETURNS text[]
 LANGUAGE sql IMMUTABLE AS $$
@@ -23,7 +23,28 @@ BEGIN
         example.created_by := tasks_internal.profile_arg(args, 'created_by');
         example.type := CASE WHEN args ->> 'type' <> '' THEN (tasks_internal.find_type(args ->> 'type', NULL)).name END;
     END IF;
+    IF args ->> 'blocked' IS NOT NULL THEN
+        example.blocked := tasks_internal.flag_arg(args, 'blocked');
+    END IF;
     RETURN example;
+END $$;
+
+-- The statuses that `status` names, in the order of a listing. All of them if it names none.
+CREATE OR REPLACE FUNCTION tasks_internal.statuses_arg(args jsonb) RETURNS text[]
+LANGUAGE plpgsql AS $$
+DECLARE
+    statuses text[] := tasks_internal.all_statuses();
+BEGIN
+    IF args ->> 'status' <> '[]' THEN
+        statuses := ARRAY(
+            SELECT status FROM unnest(statuses) status
+            WHERE status IN (
+                SELECT unnest(CASE lower(word) WHEN 'open' THEN tasks_internal.open_statuses() WHEN 'all' THEN statuses
+                    ELSE ARRAY[tasks_internal.parse_status(word)] END)
+                FROM unnest(tasks_internal.list_arg(args, 'status', 20)) word)
+            ORDER BY array_position(statuses, status));
+    END IF;
+    RETURN statuses;
 END $$;
 
 -- The ids of the live tasks that have these tags, or NULL if there are over 500, in which case a plain scan soon fills

@@ -13,6 +13,10 @@ BEGIN
         RETURN (SELECT count(*) FROM (
             SELECT FROM tasks.tasks WHERE viewers = ANY (groups) AND status = ANY (statuses)
             LIMIT tasks_internal.count_cap() + 1) counted);
+    ELSIF example IS NULL THEN
+        RETURN (SELECT count(*) FROM (
+            SELECT FROM tasks.task_archive WHERE viewers = ANY (groups) AND status = ANY (statuses)
+            LIMIT tasks_internal.count_cap() + 1) counted);
     END IF;
     RETURN (SELECT count(*) FROM (
         SELECT FROM tasks_internal.tasks_like(example, among, archived) t
@@ -62,7 +66,7 @@ CREATE OR REPLACE FUNCTION tasks_internal.list_tasks(args jsonb, statuses text[]
 LANGUAGE plpgsql SET enable_bitmapscan = off AS $$
 DECLARE
     archived constant boolean := tasks_internal.flag_arg(args, 'archived');
-    example tasks.tasks := tasks_internal.parse_filter(args);
+    example constant tasks.tasks := tasks_internal.parse_filter(args);
     among constant uuid[] := CASE WHEN NOT archived THEN tasks_internal.rarely_tagged(example.tags) END;
     groups constant text[] := tasks_internal.visible_viewers(archived);
     after constant tasks.tasks := tasks_internal.parse_task_cursor(args);
@@ -70,9 +74,6 @@ DECLARE
     found_tasks tasks.tasks[];
     total bigint;
 BEGIN
-    IF args ->> 'blocked' IS NOT NULL THEN
-        example.blocked := tasks_internal.flag_arg(args, 'blocked');
-    END IF;
     IF after.status <> ALL (statuses) THEN
         PERFORM tasks_internal.refuse_cursor();
     ELSIF example IS NULL AND NOT archived THEN
@@ -88,23 +89,18 @@ BEGIN
     RETURN tasks_internal.task_page(found_tasks, size, total);
 END $$;
 
--- Lists the visible tasks that match the filters, by status, then priority, then age.
+-- Lists the visible tasks that match the filters, by status, then priority, then age. With `recent` they come newest
+-- first, by when they finished or else were added, and the archive is included.
 CREATE OR REPLACE FUNCTION tasks.task_list(args jsonb DEFAULT '{}') RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     request constant tasks_internal.request :=
-        tasks_internal.begin_request(args, tasks_internal.filter_keys() || '{status,blocked,archived,limit,after,all}');
-    statuses text[] := tasks_internal.all_statuses();
+        tasks_internal.begin_request(args, tasks_internal.filter_keys() || '{status,blocked,archived,recent,limit,after,all}');
+    statuses constant text[] := tasks_internal.statuses_arg(args);
 BEGIN
-    IF args ->> 'status' <> '[]' THEN
-        statuses := ARRAY(
-            SELECT status FROM unnest(statuses) status
-            WHERE status IN (
-                SELECT unnest(CASE lower(word) WHEN 'open' THEN tasks_internal.open_statuses() WHEN 'all' THEN statuses
-                    ELSE ARRAY[tasks_internal.parse_status(word)] END)
-                FROM unnest(tasks_internal.list_arg(args, 'status', 20)) word)
-            ORDER BY array_position(statuses, status));
-    END IF;
     PERFORM tasks_internal.end_due_deferrals();
+    IF args ? 'recent' AND tasks_internal.flag_arg(args, 'recent') THEN
+        RETURN tasks_internal.list_newest(args, statuses, tasks_internal.page_size(args));
+    END IF;
     RETURN tasks_internal.list_tasks(args, statuses, tasks_internal.page_size(args));
 END $$;

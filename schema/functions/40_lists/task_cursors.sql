@@ -38,6 +38,6 @@ CREATE OR REPLACE FUNCTION tasks_internal.task_page(found_tasks tasks.tasks[], s
 LANGUAGE plpgsql AS $$
 BEGIN
     RETURN tasks_internal.page(
-        (SELECT jsonb_agg(tasks_internal.task_json(t)) FROM unnest(found_tasks[:size]) t), total,
+        (SELECT jsonb_agg(tasks_internal.listed_json(t)) FROM unnest(found_tasks[:size]) t), total,
         CASE WHEN cardinality(found_tasks) > size THEN tasks_internal.task_cursor(found_tasks[size]) END);
 END $$;

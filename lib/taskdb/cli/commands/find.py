@@ -19,10 +19,7 @@ from taskdb.cli.options import (
 from taskdb.cli.output import show
 
 type_option = click.option("--type", "--task-type", "type", metavar="NAME", help="The task type.")
-
-
-@click.command("list")
-@click.option(
+status_option = click.option(
     "--status",
     "-s",
     multiple=True,
@@ -30,6 +27,10 @@ type_option = click.option("--type", "--task-type", "type", metavar="NAME", help
     shell_complete=statuses,
     help="One or more statuses, or open.",
 )
+
+
+@click.command("list")
+@status_option
 @label_options
 @type_option
 @click.option("--created-by", "--agent", "created_by", metavar="AGENT", help="The agent who added it.")
@@ -91,15 +92,18 @@ def board(as_json: bool, **options: Any) -> None:
 
 @click.command()
 @click.argument("words", nargs=-1, required=True)
+@status_option
+@label_options
 @paging_options
 @json_option
 def search(words: tuple[str, ...], as_json: bool, **options: Any) -> None:
-    """Search titles, descriptions, tags, notes and facts, archive included.
+    """Search ids, titles, descriptions, notes and facts, archive included.
 
     \b
     Examples:
       task-db search health check
+      task-db search app.py --status open
       task-db search '"exact phrase" or retry -flaky'
     """
     page = client().search(" ".join(words), **given(options))
-    show(page, as_json, lambda page: [*task_views.task_page(page, "No tasks match."), *fact_views.found(page["facts"])])
+    show(page, as_json, lambda page: [*task_views.matches(page), *fact_views.found(page["facts"])])

@@ -1,0 +1,28 @@
+-- The tasks that a listed task waits for, so that a list can name them. `show` explains every cause in `blocked_by`.
+
+-- The first three as `blockers`, and `blockers_total`.
+CREATE OR REPLACE FUNCTION tasks_internal.blockers_json(task tasks.tasks) RETURNS jsonb
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    ids constant uuid[] := ARRAY(
+        SELECT depends_on FROM tasks.task_dependencies
+        WHERE task_id IN (task.id, task.parent_id) AND NOT tasks_internal.condition_is_met(
+            jsonb_build_object('op', 'task_status', 'taskId', depends_on, 'statuses', '{completed}'::text[]))
+        UNION
+        SELECT (part ->> 'taskId')::uuid
+        FROM tasks.task_specs, jsonb_path_query(claim_condition, 'strict $.** ? (exists(@.taskId))') part
+        WHERE task_id = task.id AND NOT tasks_internal.condition_is_met(claim_condition)
+            AND NOT tasks_internal.condition_is_met(part)
+        UNION
+        SELECT unnest(tasks_internal.tasks_ahead(task.id))
+        ORDER BY 1);
+BEGIN
+    RETURN jsonb_build_object('blockers_total', cardinality(ids),
+        'blockers', ARRAY(SELECT tasks_internal.task_reference(id) FROM unnest(ids[:3]) id));
+END $$;
+
+CREATE OR REPLACE FUNCTION tasks_internal.listed_json(task tasks.tasks) RETURNS jsonb
+LANGUAGE sql STABLE AS $$
+    SELECT CASE WHEN task.blocked THEN tasks_internal.task_json(task) || tasks_internal.blockers_json(task)
+        ELSE tasks_internal.task_json(task) END
+$$;
