@@ -3,7 +3,7 @@
 from typing import Any, Literal, NotRequired, TypedDict
 
 from taskdb.trouble_types import NotifyTrouble
-from taskdb.types import Fact, Landed, Paging, Status, UsageTotals
+from taskdb.types import Column, Fact, Landed, Paging, Reference, Status, UsageTotals
 
 
 class Token(TypedDict):
@@ -20,6 +20,30 @@ class Activity(TypedDict):
     agent: str
     completed: int
     failed: int
+
+
+class Repository(TypedDict):
+    """`filter` selects it when passed as `repo`. With `repo` None, it counts the tasks that have no repository."""
+
+    repo: str | None
+    repo_path: str | None
+    filter: str | None
+    tasks: int
+
+
+class Lapse(TypedDict):
+    """An attempt that timed out, most often because its agent crashed."""
+
+    task: Reference
+    at: str
+    reason: str | None
+
+
+class Workload(TypedDict):
+    agent: str
+    columns: list[Column]
+    lapsed: list[Lapse]
+    lapsed_total: int
 
 
 class RunError(TypedDict):

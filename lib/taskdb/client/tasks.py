@@ -11,8 +11,7 @@ from taskdb.client.since import since_arg
 from taskdb.client.task_types import TypeCalls, check_input
 
 if TYPE_CHECKING:
-    from taskdb.finding_types import Repository, Workload
-    from taskdb.owner_types import Activity
+    from taskdb.owner_types import Activity, Repository, Workload
     from taskdb.queue_types import TaskType
     from taskdb.types import (
         Board,

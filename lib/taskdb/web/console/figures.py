@@ -9,8 +9,7 @@ from typing import Any, TypeVar, cast
 
 from fastapi import Request
 
-from taskdb.finding_types import Repository
-from taskdb.owner_types import Activity
+from taskdb.owner_types import Activity, Repository
 from taskdb.web.console.times import zone_of
 from taskdb.web.site import client_of
 

@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 from fastapi import Request, Response
 from fastapi.responses import RedirectResponse
 
-from taskdb.finding_types import Repository
+from taskdb.owner_types import Repository
 from taskdb.web.console.figures import figures_of
 from taskdb.web.rendering import page
 from taskdb.wording.repos import repo_label
