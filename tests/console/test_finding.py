@@ -108,7 +108,7 @@ def test_the_agents_page_shows_each_worker_and_a_lease_that_ran_out(page, store,
 
 def test_every_run_can_be_reached_and_a_long_input_hides_nothing(page, ada):
     first = ada.call("run_start", {"task": "oldest", "model": "m", "input": "long " * 4000 + "the end"})["id"]
-    ada.call("run_end", {"id": first, "output": {"answer": "forty-two"}})
+    ada.call("run_finish", {"id": first, "output": {"answer": "forty-two"}})
     for _ in range(30):
         ada.call("run_start", {"task": "later", "model": "m", "input": "short"})
     page.goto("/runs")
