@@ -117,4 +117,4 @@ def test_every_run_can_be_reached_and_a_long_input_hides_nothing(page, ada):
     expect(page.get_by_text("forty-two")).to_be_in_viewport()
     looks_right(page, "runs")
     page.get_by_role("link", name="All 20,007 characters").click()
-    expect(page.locator(".input pre")).to_contain_text("the end")
+    expect(page.locator(f"#input-{first}")).to_contain_text("the end")

@@ -28,10 +28,11 @@ def board(request: Request, cards: Annotated[int, Query(ge=1, le=_MOST_CARDS)] =
     client = client_of(request)
 
     def values(filters: Filters) -> dict[str, Any]:
+        stories: dict[str, Any] = filters.of_tasks | {"kind": "story"}
         return {
             "columns": client.board(recent=True, limit=cards, blocked=filters.blocked, **filters.of_tasks)["columns"],
             "more_cards": min(cards + 2 * _CARDS, _MOST_CARDS) if cards < _MOST_CARDS else None,
-            "stories": client.list(status="open", limit=_STORIES, **filters.of_tasks | {"kind": "story"}),
+            "stories": client.list(status="open", limit=_STORIES, **stories),
             "throughput": figures_of(request).throughput(request, filters.of_tasks),
             "findings": overview_of(request).last_findings() if request.state.agent["name"] == "owner" else None,
         }
@@ -45,7 +46,7 @@ def tasks(request: Request, q: str = "", status: str = "", sort: str = "", after
     named = set(status.split(",")) - {""}
 
     def values(filters: Filters) -> dict[str, Any]:
-        wanted = filters.of_tasks | {"blocked": filters.blocked, "after": after}
+        wanted: dict[str, Any] = filters.of_tasks | {"blocked": filters.blocked, "after": after}
         wanted |= {"status": sorted(named - {"archived"}), "archived": "archived" in named}
         is_newest_first = sort == "newest" or (bool(named) and named <= _ENDED)
         found: Page[Task] = client.search(query, **wanted) if query else client.list(recent=is_newest_first, **wanted)
