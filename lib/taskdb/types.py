@@ -397,6 +397,8 @@ class Attempt(TypedDict):
     profile: str
     session: str | None
     status: AttemptStatus
+    # Its status, but for handed-in work that doesn't stand: in_review, sent_back, rejected or reopened.
+    outcome: str
     lease_seconds: int | None
     lease_ends_at: str | None
     running_ends_at: str | None

@@ -10,6 +10,7 @@ from taskdb.owner_types import Digest
 from taskdb.types import Attempt, ChangeVerdict, Event, Fact, Page, Ready, Reference, Task, TaskDetail, Written
 from taskdb.wording.facts import judgment_words, link_words
 from taskdb.wording.matches import match_words
+from taskdb.wording.outcomes import outcome_of
 from taskdb.wording.proof import proof_text
 from taskdb.wording.stories import attention_advice, rank, story_news
 from taskdb.wording.terms_text import conditions, criteria_lines, review_line
@@ -117,7 +118,8 @@ def document(key: str, value: object, offset: int) -> Result:
 
 def attempt(item: Attempt, size: int = TITLE_BYTES) -> Result:
     texts = {"summary": clipped(item["summary"] or "", size), "reason": clipped(item["reason"] or "", size)}
-    return present({**item, **texts}, "attempt", "status", "accepted", "profile", "progress", "error_code", *texts)
+    shown = {**item, **texts, "status": outcome_of(item)}
+    return present(shown, "attempt", "status", "accepted", "profile", "progress", "error_code", *texts)
 
 
 def detail(task: TaskDetail) -> Result:

@@ -39,6 +39,9 @@ SQL_ONLY = {
     # For follow_events and the console.
     "event_list": {"count"},
     "task_show": {"limit"},
+    "message_list": {"before"},
+    # The client returns only the bytes.
+    "artifact_download": {"title"},
     # With an id it updates, which is what `update` is for.
     # as_typed goes only with a relative date and an idempotency key.
     "task_upsert": {"id", "as_typed"},

@@ -12,6 +12,7 @@ from taskdb.cli.output import count, paint
 from taskdb.cli.table import Cell, screen_width, table
 from taskdb.cli.task_views import STATUS_STYLES, page_footer, progress, task_table
 from taskdb.wording.facts import bullets, field_facts, judgment_words, link_words, next_turn_words
+from taskdb.wording.outcomes import decision_words, outcome_of
 from taskdb.wording.proof import proof_text
 from taskdb.wording.stories import attention_advice
 from taskdb.wording.terms_text import conditions, criteria_lines, review_line
@@ -206,7 +207,7 @@ def _attempt(attempt: Attempt, task: TaskDetail) -> Iterator[str]:
     if attempt["lease_seconds"] or words:
         yield from heading(_attempt_title(attempt["attempt"], task))
         facts = (
-            f"{attempt['status']}, by {attempt['profile']}",
+            f"{outcome_of(attempt)}, by {attempt['profile']}",
             attempt["error_code"],
             None if attempt["progress"] is None else f"{attempt['progress']:.0%} done",
             attempt["lease_ends_at"] and f"held until {local_time(attempt['lease_ends_at'])}",
@@ -223,6 +224,7 @@ def _name(other: Reference) -> str:
 def _happened(event: Event) -> str:
     if event["from_status"]:
         what = f"{event['from_status']} → {event['to_status']}"
+        what += f", {decision}" if (decision := decision_words(event)) else ""
     elif event["changes"]:
         what = "; ".join(f"{field}: {_value(c['old'])} → {_value(c['new'])}" for field, c in event["changes"].items())
     else:

@@ -11,6 +11,7 @@ from taskdb.cli.output import paint
 from taskdb.cli.table import Cell, table
 from taskdb.cli.task_views import STATUS_STYLES, page_footer
 from taskdb.cli.transcript_view import TranscriptView
+from taskdb.wording.outcomes import outcome_of
 
 if TYPE_CHECKING:
     from taskdb.queue_types import Artifact, Claim, Heartbeat, Message, TaskType
@@ -42,7 +43,7 @@ def attempts(page: Page[Attempt]) -> Iterator[str]:
     rows: list[list[Cell]] = [
         [
             str(attempt["attempt"]),
-            ("accepted" if attempt["accepted"] else attempt["status"], STATUS_STYLES.get(attempt["status"])),
+            ("accepted" if attempt["accepted"] else outcome_of(attempt), STATUS_STYLES.get(outcome_of(attempt))),
             attempt["profile"],
             local_time(attempt["claimed_at"]),
             attempt["error_code"] or "",

@@ -52,12 +52,14 @@ def upload_artifact(
 
 
 @router.get("/tasks/{id}/artifacts/{cid}", **_GIVES_BYTES)
-def download_artifact(request: Request, id: str, cid: str, attempt: int | None = None) -> Response:
-    """Download an artifact, as raw bytes."""
+def download_artifact(
+    request: Request, id: str, cid: str, attempt: int | None = None, title: str | None = None
+) -> Response:
+    """Download an artifact, as raw bytes. Where several have these bytes, `title` says whose name the file gets."""
     client = client_of(request)
     content = client.download_artifact(id, cid, attempt=attempt)
-    titles = (item["title"] for item in client.artifacts(id, attempt=attempt, all=True)["items"] if item["cid"] == cid)
-    return download(content, next(titles, cid))
+    titles = [item["title"] for item in client.artifacts(id, attempt=attempt, all=True)["items"] if item["cid"] == cid]
+    return download(content, title if title in titles else next(iter(titles), cid))
 
 
 @router.put("/tasks/{id}/checkpoint", openapi_extra=_TAKES_BYTES, **documented(Client.save_checkpoint, "Queue"))

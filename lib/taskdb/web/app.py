@@ -18,7 +18,20 @@ from task_mcp.session import Session
 from taskdb import __version__
 from taskdb.errors import TaskDBError
 from taskdb.web import api, api_files, api_orders, api_waiting, feed
-from taskdb.web.console import actions, bulk, diff_page, digest, health, lists, runs, sign_in, task_page
+from taskdb.web.console import (
+    actions,
+    bulk,
+    diff_page,
+    digest,
+    editing,
+    facts,
+    health,
+    lists,
+    log,
+    runs,
+    sign_in,
+    task_page,
+)
 from taskdb.web.console.figures import Figures
 from taskdb.web.console.once import Once
 from taskdb.web.console.overview import Overview
@@ -80,7 +93,7 @@ def create_app(site: Site) -> FastAPI:
     for path in ("/v1/openapi.json", "/openapi.json"):
         app.router.routes.append(Route(path, lambda _request: json_response(_schema_of(app))))
     app.router.routes.append(Route("/mcp", StreamableHTTPASGIApp(mcp)))
-    for pages in (sign_in, health, lists, runs, digest, diff_page, task_page, actions, bulk):
+    for pages in (sign_in, health, lists, runs, digest, diff_page, task_page, actions, bulk, editing, facts, log):
         app.include_router(pages.router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     return app

@@ -6,17 +6,19 @@ import secrets
 from datetime import UTC, datetime
 from hashlib import sha256
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
 from taskdb.base.terminal_text import lines
-from taskdb.brief import PRIORITY_NAMES, local_time
+from taskdb.brief import PRIORITY_NAMES
 from taskdb.brief.troubles import trouble_advice, trouble_headline
 from taskdb.trouble_types import NotifyTrouble
 from taskdb.web.console.outcomes import address_of, outcome_for
-from taskdb.web.console.times import zone_of
+from taskdb.web.console.times import time_in, with_times_in, zone_of
+from taskdb.web.links import linked
 from taskdb.wording.facts import every_words, field_facts, judgment_words, link_words, wait_mark
+from taskdb.wording.outcomes import decision_words
 from taskdb.wording.proof import proof_text
 from taskdb.wording.stories import attention_advice, attention_mark
 from taskdb.wording.terms_text import check_text, conditions, review_line, unchecked_criteria
@@ -64,11 +66,13 @@ _templates.filters |= {
     "link_words": link_words,
     "judgment_words": judgment_words,
     "unchecked": unchecked_criteria,
-    "wait_mark": wait_mark,
+    "wait_mark": pass_context(lambda page, task: wait_mark(with_times_in(task, page.get("zone")))),
     "attention_mark": attention_mark,
     "attention_advice": attention_advice,
-    "facts": lambda task: list(field_facts(task)),
-    "local_time": local_time,
+    "facts": pass_context(lambda page, task: list(field_facts(with_times_in(task, page.get("zone"))))),
+    "local_time": pass_context(lambda page, moment: time_in(moment, page.get("zone"))),
+    "linked": linked,
+    "decision_words": decision_words,
     "priority": PRIORITY_NAMES.__getitem__,
     "pretty": lambda value: json.dumps(value, ensure_ascii=False, indent=2),
     "conditions": conditions,

@@ -109,17 +109,18 @@ BEGIN
         CASE WHEN cardinality(artifacts) > skipped + size THEN (skipped + size)::text END);
 END $$;
 
--- Returns one of a task's artifacts, with its bytes.
+-- Returns one of a task's artifacts, with its bytes. Of several with the same bytes, the one with that `title`.
 CREATE OR REPLACE FUNCTION tasks.artifact_download(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
-    request constant tasks_internal.request := tasks_internal.begin_request(args, '{id,cid,attempt}');
+    request constant tasks_internal.request := tasks_internal.begin_request(args, '{id,cid,attempt,title}');
     task constant tasks.tasks := tasks_internal.find_task(args ->> 'id');
     wanted constant text := tasks_internal.required_text_arg(args, 'cid', 100);
     artifact tasks.task_artifacts;
 BEGIN
     SELECT * INTO artifact FROM tasks.task_artifacts
-    WHERE task_id = task.id AND cid = wanted AND coalesce(attempt = request.attempt, true) LIMIT 1;
+    WHERE task_id = task.id AND cid = wanted AND coalesce(attempt = request.attempt, true)
+    ORDER BY title IS DISTINCT FROM args ->> 'title', created_at, title LIMIT 1;
     IF NOT FOUND THEN
         PERFORM tasks_internal.refuse('not_found',
             format('task %s has no artifact with that CID', tasks_internal.short_id(task.id)),

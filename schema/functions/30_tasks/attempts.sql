@@ -24,10 +24,24 @@
 -- Every write to an attempt holds its task's lock, and only the latest can be live. So a task never has two live
 -- attempts, or two accepted results.
 
+-- What came of an attempt. Its status "completed" says only that work was handed in, which may yet be turned down.
+CREATE OR REPLACE FUNCTION tasks_internal.attempt_outcome(work tasks.task_attempts, accepted integer) RETURNS text
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    IF work.status IS DISTINCT FROM 'completed' OR work.number = accepted THEN
+        RETURN work.status;
+    END IF;
+    RETURN coalesce((
+        SELECT CASE WHEN decision IS NULL THEN 'in_review' WHEN decision = 'reopened' THEN 'sent_back' ELSE decision END
+        FROM tasks.task_reviews WHERE task_id = work.task_id AND attempt = work.number
+    ), 'reopened');
+END $$;
+
 CREATE OR REPLACE FUNCTION tasks_internal.attempt_json(attempt tasks.task_attempts, accepted integer) RETURNS jsonb
 LANGUAGE sql STABLE AS $$
     SELECT to_jsonb(attempt) - '{number,banked_lease,banked_running,awaits_answer}'::text[]
-        || jsonb_build_object('attempt', attempt.number, 'accepted', attempt.number IS NOT DISTINCT FROM accepted)
+        || jsonb_build_object('attempt', attempt.number, 'accepted', attempt.number IS NOT DISTINCT FROM accepted,
+            'outcome', tasks_internal.attempt_outcome(attempt, accepted))
 $$;
 
 -- A task's attempt by its number. All NULL if there is none.

@@ -14,7 +14,8 @@ BEGIN
         artifact := tasks_internal.staged_artifact(wanted);
     ELSE
         SELECT * INTO artifact FROM tasks.task_artifacts
-        WHERE task_id = source AND cid = wanted AND coalesce(attempt = source_attempt, true) LIMIT 1;
+        WHERE task_id = source AND cid = wanted AND coalesce(attempt = source_attempt, true)
+        ORDER BY title IS DISTINCT FROM given ->> 'title', created_at, title LIMIT 1;
     END IF;
     IF artifact.cid IS NULL THEN
         PERFORM tasks_internal.refuse('not_found',

@@ -67,19 +67,25 @@ BEGIN
 END $$;
 
 -- Lists the messages of a task's attempts, oldest first, with the task's status. The status is read before the
--- messages, so a follower that sees the task end has every message that led to it.
+-- messages, so a follower that sees the task end has every message that led to it. `last` gives the last page,
+-- and `before` leaves out the message with that `seq` and all later ones.
 CREATE OR REPLACE FUNCTION tasks.message_list(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
-    request constant tasks_internal.request := tasks_internal.begin_request(args, '{id,attempt,limit,after,all,last}');
+    request constant tasks_internal.request :=
+        tasks_internal.begin_request(args, '{id,attempt,limit,after,all,last,before}');
     task constant tasks.tasks := tasks_internal.up_to_date(tasks_internal.find_task(args ->> 'id'));
     size constant bigint := tasks_internal.page_size(args);
     latest constant integer := tasks_internal.last_message_number(task.id);
+    before constant integer := coalesce(tasks_internal.integer_arg(args, 'before', 1, 2000000000), latest + 1);
     after constant bigint := coalesce(tasks_internal.number_cursor(args),
-        CASE WHEN tasks_internal.flag_arg(args, 'last') THEN latest - size END, 0);
+        CASE WHEN tasks_internal.flag_arg(args, 'last') THEN (
+            SELECT seq FROM tasks.task_messages
+            WHERE task_id = task.id AND seq < before AND coalesce(attempt = request.attempt, true)
+            ORDER BY seq DESC OFFSET size LIMIT 1) END, 0);
     messages constant tasks.task_messages[] := ARRAY(
         SELECT m FROM tasks.task_messages m
-        WHERE task_id = task.id AND seq > after AND coalesce(attempt = request.attempt, true)
+        WHERE task_id = task.id AND seq > after AND seq < before AND coalesce(attempt = request.attempt, true)
         ORDER BY seq LIMIT size + 1);
 BEGIN
     RETURN jsonb_build_object('status', task.status) || tasks_internal.page(to_jsonb(messages[:size]),

@@ -1,6 +1,6 @@
 """One task's page."""
 
-import json
+import re
 from contextlib import suppress
 from typing import Any
 
@@ -12,27 +12,35 @@ from taskdb.receipts import canonical, verify_receipt
 from taskdb.types import TaskDetail
 from taskdb.web import api_files
 from taskdb.web.console.cards import decision_parts
+from taskdb.web.console.graph import MOST_ROWS, draw
+from taskdb.web.console.log import stretch_of
 from taskdb.web.rendering import page
 from taskdb.web.site import client_of
 
 router = APIRouter()
 router.get("/tasks/{id}/artifacts/{cid}")(api_files.download_artifact)
 
-_MOST_OUTPUT = 60_000
+# The reasons of `blocked_by` that the page shows in a place of their own.
+_SHOWN_ELSEWHERE = re.compile(r"task \w+ must be completed|(it|its story) is deferred|it is held|the owner must answer")
 
 
 @router.get("/tasks/{task_id}")
-def task(request: Request, task_id: str, all: bool = False) -> Response:
+def task(request: Request, task_id: str, all: bool = False, slices: int | None = None) -> Response:
     client = client_of(request)
     shown = client.show(task_id, all=all)
-    latest = shown["attempt"] or 0
+    skipped = max((shown["attempt"] or 0) - (100 if all else 5), 0)
     return page(
         request,
         "task",
         task=shown,
         order=shown["terms"] and client.order(shown["id"]),
-        attempts=client.attempts(shown["id"], after=str(max(latest - 5, 0)))["items"] if latest else [],
-        output=_latest_output(client, shown) if latest else [],
+        attempts=client.attempts(shown["id"], limit=100, after=str(skipped))["items"] if shown["attempt"] else [],
+        log=stretch_of(client, shown["id"]),
+        only=None,
+        from_start=False,
+        graph=shown["slices"] and draw(client.graph(shown["id"]), slices and max(slices, 0)),
+        page_size=MOST_ROWS,
+        blockers=_blockers(shown),
         artifacts=client.artifacts(shown["id"], limit=200)["items"],
         **decision_parts(client, shown, request.state.agent["name"]),
         aftermath=_aftermath(request),
@@ -52,16 +60,13 @@ def _aftermath(request: Request) -> str:
     return " ".join(f"{label}: {int(count):,}." for label, count in counts.items() if count.isdecimal())
 
 
-def _latest_output(client: Client, task: TaskDetail) -> list[tuple[str, str]]:
-    """The kinds and texts of the last messages, as many as fit."""
-    room, output = _MOST_OUTPUT, []
-    for message in reversed(client.messages(task["id"], last=True, limit=200)["items"]):
-        text = message["payload"].get("text")
-        text = text if isinstance(text, str) else json.dumps(message["payload"], ensure_ascii=False)
-        output.append((message["kind"], text[-room:]))
-        if (room := room - len(text)) <= 0:
-            break
-    return output[::-1]
+def _blockers(task: TaskDetail) -> dict[str, Any]:
+    """The store says which tasks hold it up, since the reader may not see their status. Those have no title either."""
+    waits = {reason.split()[1] for reason in task["blocked_by"] if reason.startswith("task ")}
+    return {
+        "tasks": [other for other in task["depends_on"] if other["id"][:8] in waits],
+        "others": [reason for reason in task["blocked_by"] if not _SHOWN_ELSEWHERE.match(reason)],
+    }
 
 
 def _chain(client: Client, task_id: str) -> dict[str, Any]:

@@ -1,6 +1,8 @@
 """Times as the reader means them: in the browser's zone, which steering.js keeps in a cookie."""
 
+from collections.abc import Mapping
 from datetime import date, datetime, time
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from starlette.requests import Request
@@ -35,7 +37,7 @@ def read_moment(text: str, zone: ZoneInfo) -> datetime:
     return when if isinstance(when, datetime) else datetime.combine(when, time(), zone)
 
 
-def time_in(moment: str, zone: ZoneInfo) -> str:
+def time_in(moment: str, zone: ZoneInfo | None) -> str:
     """A stored day or moment, spelled so that it reads back the same."""
     if len(moment) == len("2027-01-31"):
         return moment
@@ -43,3 +45,11 @@ def time_in(moment: str, zone: ZoneInfo) -> str:
         return datetime.fromisoformat(moment).astimezone(zone).replace(tzinfo=None).isoformat(" ", "minutes")
     except (OverflowError, ValueError):
         return moment
+
+
+def with_times_in(task: Mapping[str, Any], zone: ZoneInfo | None) -> dict[str, Any]:
+    """For wording that is shared with the CLI, which leaves a time without an offset as it is."""
+    return {
+        **task,
+        **{key: time_in(task[key], zone) for key in ("due", "not_before", "deferred_until") if task.get(key)},
+    }

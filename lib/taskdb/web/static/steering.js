@@ -33,3 +33,30 @@ if (bar) {
     if (event.key === "Enter" && event.target.matches("input")) event.target.parentNode.querySelector("button").click();
   });
 }
+
+const taskForm = document.querySelector(".task-form");
+let takerAsked = 0;
+
+async function showTaker(suggest) {
+  const { repo, other_repo: otherRepo, assignee } = taskForm.elements;
+  const asked = ++takerAsked;
+  const query = new URLSearchParams({ repo: otherRepo.value.trim() || repo.value, assignee: assignee.value, suggest });
+  const found = await fetch(`/new/taker?${query}`).then((response) => response.json()).catch(() => ({ words: "" }));
+  if (asked !== takerAsked) return;
+  if (suggest && found.assignee) assignee.value = found.assignee;
+  document.getElementById("taker").textContent = found.words;
+}
+
+if (taskForm?.elements.was) {
+  // A draft keeps only what differs from the page as served. It must also keep which text it was an edit of.
+  const { was } = taskForm.elements;
+  taskForm.addEventListener("input", () => { was.value = `${was.value.trim()} `; });
+} else if (taskForm) {
+  let isAgentChosen = false;
+  taskForm.addEventListener("change", ({ target: { name } }) => {
+    isAgentChosen ||= name === "assignee";
+    if (["repo", "other_repo", "assignee"].includes(name)) showTaker(!isAgentChosen);
+  });
+  // A draft may have brought back other choices.
+  showTaker(false);
+}
