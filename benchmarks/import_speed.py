@@ -1,16 +1,17 @@
-"""`task-db import` of a made-up beads export into an empty store, a second run, and the export."""
+"""`task-db import` of a made-up beads export into an empty store, a second run, and the export, beside 0.1.0."""
 
 import json
 import statistics
+import subprocess
+import tempfile
 import time
 from pathlib import Path
 
-from commands import TASK_DB, Command
-from sample_store import empty_store, environment_for
+from against_release import RELEASE, commands_of, install
+from commands import Command
 
 TASKS = 100_000
 ROUNDS = 3
-TARGET_SECONDS = 30
 
 
 def issue(number: int) -> dict[str, object]:
@@ -32,24 +33,30 @@ def issue(number: int) -> dict[str, object]:
     }
 
 
-def seconds_taken() -> dict[str, float]:
+def seconds_taken(site: Path, file: Path) -> dict[str, float]:
+    """Inside a git repository, which costs today's import more and the release's nothing."""
     seconds = {}
-    with empty_store() as store:
-        with Path(store.layout.home, "issues.jsonl").open("w") as file:
-            for record in map(issue, range(TASKS)):
-                print(json.dumps(record), file=file)
-        runs = {"import": ["import", file.name], "second import": ["import", file.name], "export": ["export"]}
+    with commands_of(site) as commands:
+        (program, _), environment, home = commands["list"]
+        subprocess.run(["git", "init", "-q", folder := f"{home}/shop"], check=True)
+        runs = {"import": ["import", str(file)], "second import": ["import", str(file)], "export": ["export"]}
         for label, words in runs.items():
             began = time.perf_counter()
-            printed = Command([TASK_DB, *words], environment_for(store), store.layout.home).run()
+            printed = Command([program, *words], environment, folder).run()
             seconds[label] = time.perf_counter() - began
     assert printed.count(b"\n") == TASKS
     return seconds
 
 
 def measure() -> bool:
-    rounds = [seconds_taken() for _ in range(ROUNDS)]
-    medians = {name: statistics.median(seconds[name] for seconds in rounds) for name in rounds[0]}
-    for name, median in medians.items():
-        print(f"  {name:14} {median:5.1f} s  (", *(f"{seconds[name]:.1f}" for seconds in rounds), ")")
-    return medians["import"] < TARGET_SECONDS
+    with tempfile.TemporaryDirectory(prefix="task-db-bench-") as folder:
+        sites = {name: install(rev, Path(folder, name)) for name, rev in (("0.1.0", RELEASE), ("now", "HEAD"))}
+        (file := Path(folder, "issues.jsonl")).write_text("".join(f"{json.dumps(issue(n))}\n" for n in range(TASKS)))
+        rounds = [{version: seconds_taken(site, file) for version, site in sites.items()} for _ in range(ROUNDS)]
+    print(f"Median of {ROUNDS} rounds       0.1.0       now   x 0.1.0")
+    ratios = {}
+    for name in rounds[0]["now"]:
+        then, now = (statistics.median(each[version][name] for each in rounds) for version in sites)
+        ratios[name] = now / then
+        print(f"  {name:18} {then:7.1f} s {now:7.1f} s {ratios[name]:9.2f}")
+    return ratios["import"] <= 1

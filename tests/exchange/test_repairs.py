@@ -35,7 +35,7 @@ def test_each_repair_is_made_and_reported(bring, stored):
     assert list(dict.fromkeys(repair["id"] for repair in result["repairs"])) == repaired
     tasks = stored()
     assert (tasks["dangling"]["priority"], tasks["dangling"]["metadata"]["dropped_dependencies"]) == (3, ["nowhere"])
-    assert [tasks[name]["status"] for name in ("dead", "odd", "closed")] == ["cancelled", "pending", "in_progress"]
+    assert [tasks[name]["status"] for name in ("dead", "odd", "closed")] == ["cancelled", "paused", "in_progress"]
     assert tasks["grandchild"]["parent_id"] == tasks["closed"]["id"]
     assert tasks["x" * 3999 + "…"]["description"] == "x" * 4001
     assert tasks["tagged"]["tags"] == ["good-first-issue"]

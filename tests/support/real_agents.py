@@ -13,9 +13,8 @@ from pathlib import Path
 
 import pytest
 
-from taskdb.base.locks import locked
 from tests.support.loopback_only import loopback_only
-from tests.support.server import ORIGINAL_ENVIRONMENT
+from tests.support.npm import installed
 from tests.support.stand_in_model import Call, Refusal, StandInModel
 
 KEY = "a-dummy-key"
@@ -139,21 +138,10 @@ class Gemini(RealAgent):
 
 
 def _installed(kind):
-    """A download is kept for later runs. No install script runs, since it would run outside the namespace."""
-    if shutil.which("npm") is None:
-        pytest.skip("the real agents come from npm, which is not installed")
-    if kind is Gemini and int(subprocess.check_output(["node", "-p", "parseInt(process.versions.node)"])) < 20:
+    needs_node = kind is Gemini and shutil.which("node")
+    if needs_node and int(subprocess.check_output(["node", "-p", "parseInt(process.versions.node)"])) < 20:
         pytest.skip("the Gemini CLI needs Node.js 20")
-    folder = Path(f"/var/tmp/task-db-agents-{os.geteuid()}", kind.package.partition("/")[2])
-    folder.parent.mkdir(0o700, exist_ok=True)
-    assert folder.parent.stat().st_uid == os.geteuid()
-    folder.mkdir(exist_ok=True)
-    with locked(f"{folder}/install.lock"):
-        if not (folder / "installed").exists():
-            command = ["npm", "install", "--ignore-scripts", "--no-audit", "--prefix", folder, kind.package]
-            subprocess.run(command, env=ORIGINAL_ENVIRONMENT, cwd=folder, check=True)
-            (folder / "installed").touch()
-    return min((folder / "node_modules").glob(kind.program))
+    return min(installed(kind.package).glob(kind.program))
 
 
 @contextmanager

@@ -78,6 +78,8 @@ class Entry:
         self.held_for = self.held_for or reason
 
     def describe(self, heading: str, value: object) -> None:
+        if isinstance(value, list | dict):
+            self.keep(heading.lower(), value)
         if text := as_text(value).strip():
             before = as_text(self.fields.get("description")).strip()
             self.fields["description"] = f"{before}\n\n## {heading}\n\n{text}".lstrip()

@@ -14,8 +14,8 @@ def build_stories(nodes: list[Node]) -> None:
     for node in top_down:
         if node.parent:
             node.parent.slices.append(node)
-    # Ended parents with open work anywhere below them.
-    reopened = {node for node in reversed(top_down) if node.slices and _reopen(node)}
+    _flatten(top_down)
+    reopened = {node for node in nodes if node.slices and _reopen(node)}
     awaited: set[Node] = set()
     for node in nodes:
         if node.prerequisites and not node.is_ours and node.status not in ENDED:
@@ -23,10 +23,13 @@ def build_stories(nodes: list[Node]) -> None:
                 if other.metadata["status"] == "completed":
                     node.loosen_dependency(other, "that was done, and is only open here for its slices")
             awaited.update(node.prerequisites)
-    for node in top_down:
-        if node.slices and not node.is_ours:
-            _fit_parent(node, node in reopened, node in awaited)
-    _flatten(top_down)
+    for node in nodes:
+        if node.slices and not node.is_ours and node.status not in ENDED:
+            if all(member.status in ENDED for member in node.slices):
+                _fit_story_with_no_open_slice(node, node in awaited)
+            else:
+                _fit_open_story(node, node in reopened)
+        node.is_story = bool(node.slices) or (node.is_story and not node.parent)
 
 
 def _top_down(nodes: list[Node]) -> list[Node]:
@@ -57,72 +60,63 @@ def _reopen(parent: Node) -> bool:
     return True
 
 
-def _fit_parent(parent: Node, was_ended: bool, is_awaited: bool) -> None:
-    if parent.status in ENDED:
-        return
-    if all(child.status in ENDED for child in parent.slices):
-        _fit_finished_parent(parent, is_awaited)
-        return
-    rules = parent.rules
-    if was_ended or not rules.children_share_blockers:
-        for other in [other for other in parent.prerequisites if other.status != "completed"]:
-            parent.loosen_dependency(other, "here it would hold its slices, and there it doesn't")
-    if parent.status == "paused" and not rules.children_share_pause:
-        parent.status, parent.held_for = "pending", ""
-        parent.repairs.append("It is not paused, because here that would hold its slices, and there it doesn't.")
+def _fit_open_story(story: Node, was_ended: bool) -> None:
+    if was_ended or not story.rules.children_share_blockers:
+        for other in [other for other in story.prerequisites if other.status != "completed"]:
+            story.loosen_dependency(other, "here it would hold its slices, and there it doesn't")
+    if story.status == "paused" and not story.rules.children_share_pause:
+        story.status, story.held_for = "pending", ""
+        story.repairs.append("It is not paused, because here that would hold its slices, and there it doesn't.")
     # A story starts with its first slice.
-    has_started = any(child.status in ("in_progress", "completed") for child in parent.slices)
-    if parent.status == "pending" and has_started and not parent.parent:
-        parent.status = "in_progress"
+    if story.status == "pending" and any(member.status in ("in_progress", "completed") for member in story.slices):
+        story.status = "in_progress"
 
 
-def _fit_finished_parent(parent: Node, is_awaited: bool) -> None:
-    """It is open, and all its children have ended."""
-    if parent.rules.parents_are_work and not parent.is_story:
-        if not parent.parent:
-            parent.repairs.append("All its subtasks have ended, so it is a task of its own, and they link to it.")
-            for child in parent.slices:
-                child.metadata["parent"] = child.parent_ref
-                child.links.append(("relates", parent.ref))
-                child.parent = None
-            parent.slices = []
-    elif parent.status != "paused" and not parent.parent:
-        statuses = {child.status for child in parent.slices}
-        if is_awaited:
-            parent.status = "in_progress"
-            parent.repairs.append("All its slices have ended. It stays open, since completing it frees other tasks.")
-        elif statuses <= {"completed", "cancelled"}:
-            parent.status = "completed" if "completed" in statuses else "cancelled"
-            parent.fields["self_ended"] = True
-            parent.repairs.append(f"All its slices have ended, so it is {parent.status}.")
+def _fit_story_with_no_open_slice(story: Node, is_awaited: bool) -> None:
+    statuses = {member.status for member in story.slices}
+    if story.rules.parents_are_work and not story.is_story:
+        story.repairs.append("All its subtasks have ended, so it is a task of its own, and they link to it.")
+        for member in story.slices:
+            member.metadata["parent"] = member.parent_ref
+            member.links.append(("relates", story.ref))
+            member.parent = None
+        story.slices = []
+    elif story.status == "paused":
+        return
+    # A parent that the file doesn't call a story may be more than its parts.
+    elif story.is_story and not is_awaited and statuses <= {"completed", "cancelled"}:
+        story.status = "completed" if "completed" in statuses else "cancelled"
+        story.fields["self_ended"] = True
+        story.repairs.append(f"All its slices have ended, so it is {story.status}.")
+    else:
+        story.status = "in_progress" if "completed" in statuses else story.status
+        story.repairs.append("All its slices have ended, but it was still open. Complete it, or add what is left.")
 
 
 def _flatten(top_down: list[Node]) -> None:
     """Everything below a story becomes its slice. A level between waits for what was below it."""
-    between = [(node, node.slices) for node in top_down if node.parent and node.slices]
+    between = [(node, node.slices.copy()) for node in top_down if node.parent and node.slices]
     for middle, children in between:
         assert middle.parent
         middle.slices = []
         for child in children:
-            _inherit(child, middle)
+            if child.status not in ENDED and middle.status not in ENDED:
+                _inherit(child, middle)
             child.metadata["parent"] = child.parent_ref
             child.repairs.append("Moved it up to its story, because slices have no slices.")
             child.parent = middle.parent
         middle.parent.slices += children
     for middle, children in between:
-        if open_children := [child for child in children if child.status not in ENDED]:
+        if middle.status not in ENDED and (open_children := [child for child in children if child.status not in ENDED]):
             middle.prerequisites |= dict.fromkeys(open_children)
             middle.status = "pending" if middle.status == "in_progress" else middle.status
-    for node in top_down:
-        node.is_story = bool(node.slices) or (node.is_story and not node.parent)
 
 
 def _inherit(child: Node, middle: Node) -> None:
     """What held it through its own parent still holds it."""
-    if child.status in ENDED:
-        return
-    child.prerequisites |= {other: None for other in middle.prerequisites if other is not child}
+    if middle.rules.children_share_blockers:
+        child.prerequisites |= {other: None for other in middle.prerequisites if other is not child}
+    if middle.rules.children_share_pause and middle.status == "paused":
+        child.hold(f"its parent {middle.ref[:80]!r} is paused")
     if instant_of(middle.not_before) > instant_of(child.not_before):
         child.not_before = middle.not_before
-    if middle.status == "paused":
-        child.hold(f"its parent {middle.ref[:80]!r} is paused")

@@ -13,7 +13,7 @@ from taskdb.db.database import statement_for
 from taskdb.errors import Invalid
 from taskdb.exchange.formats import IN_LOCAL_TIME, open_entries
 from taskdb.exchange.formats.github import UNTRUSTED
-from taskdb.exchange.staging import BATCH_TASKS, Batch, Staging, make_storable
+from taskdb.exchange.staging import BATCH_TASKS, IN_REPO, Batch, Defaults, Staging, make_storable
 from taskdb.exchange.transaction import transaction
 from taskdb.exchange.values import Conventions
 
@@ -47,6 +47,7 @@ def import_tasks(
     *,
     dry_run: bool = False,
     project: str | None = None,
+    repo: str | None = None,
     default_repo: str | None = None,
     date_order: Literal["dmy", "mdy"] | None = None,
     encoding: str | None = None,
@@ -55,17 +56,19 @@ def import_tasks(
 ) -> Imported:
     """Import a file, a Backlog.md folder or `-`, all or nothing. `progress` gets the tasks sent and their total.
 
-    If `default_repo` is shared, the tasks that name no repository go into it, and so to its team.
+    Tasks that name no repository get `repo`, or none if that is "". Without it they get `default_repo`, as with `add`,
+    except those of our own export.
     """
     if date_order not in (None, "dmy", "mdy"):
         raise Invalid(f"unknown date order {date_order!r}", "Use dmy or mdy.")
     importer = client.whoami()["profile"]
-    shared = {"session": client.session, "default_repo": default_repo}
+    defaults = Defaults(project, default_repo if repo is None else repo or None, repo_for_exports=repo)
+    shared = {"session": client.session, "default_repo": defaults.repo}
     outcomes: Counter[str] = Counter()
     with tempfile.TemporaryFile() as spool:
         with open_entries(os.fspath(path), file_format, encoding, trust) as (file_format, entries):
             conventions = Conventions(importer, date_order, in_utc=file_format not in IN_LOCAL_TIME)
-            staging = Staging(spool, file_format, project, conventions)
+            staging = Staging(spool, file_format, defaults, conventions)
             for entry in entries:
                 staging.add(entry)
         # A dry run does everything and takes it back, so it can't disagree with the real one.
@@ -113,7 +116,8 @@ def _send_links(connection: driver.Connection, staging: Staging, session: str | 
         args = {"links": [link for _, link in batch], "session": session}
         for place in driver.run_on(connection, *statement_for("task_import", args, None))["lost_links"]:
             node, link = batch[place - 1]
-            node.repairs.append(f"Dropped its link to {link['to'][:80]!r}, which is no other task in this store.")
+            other = link["to"].partition(IN_REPO)[0]
+            node.repairs.append(f"Dropped its link to {other[:80]!r}, which is no other task in this store.")
 
 
 def _send(

@@ -47,7 +47,7 @@ class Node:
     def drop_dependency(self, ref: str, why: str, *, still_waits: bool) -> None:
         self.metadata.setdefault("dropped_dependencies", []).append(ref)
         self.repairs.append(f"Dropped its dependency on {ref[:80]!r}, which {why}.")
-        if still_waits and (self.status == "pending" or self.slices):
+        if still_waits and (self.rules.children_share_blockers if self.slices else self.status == "pending"):
             self.hold(f"it waits for {ref[:80]!r}, which {why}")
 
     def loosen_dependency(self, other: Node, why: str) -> None:

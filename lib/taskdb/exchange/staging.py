@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from taskdb.errors import Conflict
 from taskdb.exchange.dates import instant_of
@@ -17,20 +17,34 @@ from taskdb.exchange.node import Node
 from taskdb.exchange.values import ENDED, Conventions, fit, take_not_before, take_status
 
 BATCH_TASKS, BATCH_BYTES = 3000, 8 * 2**20
+# Between a key and its repository. import_keys.sql says what the store makes of that.
+IN_REPO = "\x1f"
 _MAX_KEY = 200
+_REPO = re.compile(r"[\w./|~+%-]{1,2000}", re.ASCII)
+_UUID = re.compile(r"[0-9a-fA-F-]{36}")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 Batch = list[tuple[Node, dict[str, Any]]]
 
 
+class Defaults(NamedTuple):
+    """For the tasks that name none."""
+
+    project: str | None
+    repo: str | None
+    # Our own export says where each task belongs, so only a repository that was asked for applies to it.
+    repo_for_exports: str | None
+
+
 class Staging:
-    def __init__(self, spool: IO[bytes], file_format: str, project: str | None, conventions: Conventions) -> None:
+    def __init__(self, spool: IO[bytes], file_format: str, defaults: Defaults, conventions: Conventions) -> None:
         self.nodes: dict[Node, None] = {}
         self.left_out: list[Entry] = []
         self._spool = spool
         self._size = 0
         self._format = file_format
-        self._project = project
+        self._project = defaults.project
+        self._defaults = defaults
         self._conventions = conventions
         self._by_ref: dict[str, Node] = {}
         self._by_key: dict[str, list[Node]] = {}
@@ -44,6 +58,7 @@ class Staging:
             return
         if self._project:
             entry.fields.setdefault("project", self._project)
+        default_repo = self._default_repo(entry)
         node = Node(
             where=entry.where,
             ref=entry.ref,
@@ -75,6 +90,15 @@ class Staging:
         # Two rows that read the same are two tasks.
         if len(alike) > 1:
             node.key = _digest(node.key, len(alike))
+        if default_repo:
+            node.fields["repo"] = default_repo
+        repo = default_repo or as_text(entry.fields.get("repo"))
+        if (
+            repo
+            and not (entry.key_is_global or (entry.is_ours and _UUID.fullmatch(node.key)))
+            and _REPO.fullmatch(repo)
+        ):
+            node.key += IN_REPO + repo
         if entry.ref and self._by_ref.setdefault(entry.ref.casefold(), node) is not node:
             node.repairs.append("An earlier task has the same id, so links to that id go to the earlier one.")
         if entry.alias:
@@ -82,6 +106,11 @@ class Staging:
         node.size = self._spool.write(pickle.dumps((entry.fields, entry.notes, entry.metadata)))
         self._size += node.size
         self.nodes[node] = None
+
+    def _default_repo(self, entry: Entry) -> str | None:
+        if entry.fields.get("repo"):
+            return None
+        return self._defaults.repo_for_exports if entry.is_ours and "scope" in entry.fields else self._defaults.repo
 
     def _rank(self, node: Node, entry: Entry, rank: float) -> None:
         """`ready` goes by priority and then age, so ranked tasks are dated in their order, from the earliest date."""
@@ -97,7 +126,8 @@ class Staging:
         candidates = []
         for node, key in self._former_keys.items():
             counts[key] += 1
-            candidates.append((node, key if counts[key] == 1 else _digest(key, counts[key])))
+            in_repo = "".join(node.key.partition(IN_REPO)[1:])
+            candidates.append((node, (key if counts[key] == 1 else _digest(key, counts[key])) + in_repo))
         for start in range(0, len(candidates), BATCH_TASKS):
             batch = candidates[start : start + BATCH_TASKS]
             for (node, key), is_known in zip(batch, find_known([key for _, key in batch]), strict=True):
@@ -146,6 +176,8 @@ class Staging:
                     yield node, {"from": node.key, "to": other.key, "type": link_type}
                 elif node.is_ours:
                     yield node, {"from": node.key, "to": ref, "type": link_type}
+                else:
+                    node.repairs.append(f"Dropped its link to {ref[:80]!r}, which is not in the file.")
 
     def _task(self, node: Node) -> dict[str, Any]:
         self._spool.seek(node.offset)

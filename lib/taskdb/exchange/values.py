@@ -76,6 +76,9 @@ def take_not_before(entry: Entry, conventions: Conventions) -> str | None:
 def fit(entry: Entry, conventions: Conventions, *, may_recur: bool) -> dict[str, Any]:
     """The entry as `task_import` takes it, still without its status, key, links and metadata."""
     task = {name: value for name, value in entry.fields.items() if value is not None}
+    if "acceptance" in task:
+        task["acceptance"] = _acceptance(entry, task["acceptance"])
+        task["description"] = entry.fields.get("description")
     _fit_texts(entry, task)
     if "priority" in task:
         task["priority"] = _priority(entry, task["priority"])
@@ -84,8 +87,6 @@ def fit(entry: Entry, conventions: Conventions, *, may_recur: bool) -> dict[str,
             task[field] = _name(entry, field, as_text(task[field]))
     if "tags" in task:
         task["tags"] = _tags(entry, task["tags"])
-    if "acceptance" in task:
-        task["acceptance"] = _acceptance(entry, task["acceptance"])
     if "every" in task:
         task["every"] = _every(entry, task["every"], may_recur)
     for field in _TIMES:
@@ -124,7 +125,7 @@ def _status(entry: Entry, word: str) -> str:
         return "cancelled"
     if _NEAR_STATUSES.get(spelling) == "paused":
         entry.hold(f"its status was {word.strip()[:40]!r}")
-    elif spelling not in _NEAR_STATUSES:
+    elif spelling not in _NEAR_STATUSES and not entry.held_for:
         entry.repairs.append(f"Its status {word[:40]!r} is unknown, so it is pending.")
     return _NEAR_STATUSES.get(spelling, "pending")
 
@@ -173,10 +174,10 @@ def _acceptance(entry: Entry, value: object) -> list[str]:
     given = [item for item in given if item.strip(_BLANK)]
     items = [item[:MAX_ACCEPTANCE_LENGTH] for item in given[:MAX_ACCEPTANCE_ITEMS]]
     if items != given:
-        entry.keep("acceptance", given)
+        entry.describe("Acceptance", "\n".join(f"- {item}" for item in given))
         entry.repairs.append(
             f"Cut its acceptance list to {MAX_ACCEPTANCE_ITEMS} items of {MAX_ACCEPTANCE_LENGTH:,} characters; "
-            "the metadata has all of it."
+            "the description has all of it."
         )
     return items
 

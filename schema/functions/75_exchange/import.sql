@@ -28,11 +28,11 @@ END $$;
 -- The id for every key that the batch mentions: as an entry's own, as a parent or as a prerequisite.
 CREATE OR REPLACE FUNCTION tasks_internal.ids_for_import(profile text, entries jsonb[]) RETURNS jsonb
 LANGUAGE sql STABLE AS $$
-    SELECT jsonb_object_agg(named, tasks_internal.imported_id(profile, named)) FROM (
+    SELECT tasks_internal.imported_ids(profile, ARRAY(
         SELECT (e ->> 'key') COLLATE "C" FROM unnest(entries) e
         UNION SELECT e ->> 'parent' FROM unnest(entries) e
         UNION SELECT jsonb_array_elements_text('[]' || (e -> 'depends_on')) FROM unnest(entries) e
-    ) keys (named) WHERE named IS NOT NULL
+    ) COLLATE "default")
 $$;
 
 CREATE OR REPLACE FUNCTION tasks_internal.places_for_import(entries jsonb[], ids jsonb, stored_tasks tasks.tasks[])
@@ -82,7 +82,7 @@ BEGIN
     outcomes := '{}';
     FOREACH entry IN ARRAY entries LOOP
         number := number + 1;
-        task_id := ids ->> tasks_internal.required_text_arg(entry, 'key', 200);
+        task_id := ids ->> tasks_internal.required_text_arg(entry, 'key', 2201);
         outcomes[number] := CASE
             WHEN (places -> task_id)::integer < stored + number THEN
                 CASE WHEN tasks_internal.says_more(entry, known[(places -> task_id)::integer]) THEN 'differs'
@@ -168,7 +168,7 @@ DECLARE
 BEGIN
     PERFORM tasks_internal.lock_named('profile ' || request.profile);
     PERFORM tasks_internal.lock_named('dependencies');
-    -- Imported tasks have no repository unless they name one, or are brought into one that is shared.
+    -- A team's exported task that names no repository goes to the team of the one that it is brought into.
     IF tasks_internal.shared_team(here) IS NOT NULL THEN
         entries := ARRAY(
             SELECT CASE WHEN e ? 'scope' THEN e ELSE jsonb_build_object('repo', here) || e END FROM unnest(entries) e);

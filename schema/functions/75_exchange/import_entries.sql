@@ -1,32 +1,4 @@
--- One entry of an import: which task it stands for, and the row that it becomes. import.sql has the steps.
-
--- An id follows from the entry's key and the importer, so a second run finds the first one's tasks in the archive
--- too. A key that is itself an id stays one if it is the caller's own, or names a task that the caller sees.
-CREATE OR REPLACE FUNCTION tasks_internal.imported_id(profile text, key text) RETURNS uuid
-LANGUAGE plpgsql STABLE STRICT AS $$
-DECLARE
-    given uuid := CASE WHEN length(key) = 36 THEN tasks_internal.uuid_or_null(key) END;
-    digest bytea;
-BEGIN
-    IF given = tasks_internal.id_for(profile, given) THEN
-        RETURN given;
-    ELSIF given IS NOT NULL THEN
-        IF EXISTS (SELECT FROM tasks_internal.all_tasks() WHERE id = given) THEN
-            RETURN given;
-        END IF;
-    END IF;
-    digest := substr(sha256(convert_to(profile || ' ' || coalesce(given::text, key), 'UTF8')), 1, 16);
-    -- With the version and variant of a random UUID, as every other id has.
-    given := encode(set_byte(set_byte(digest, 6, 64), 8, 128), 'hex');
-    RETURN tasks_internal.id_for(profile, given);
-END $$;
-
--- Those of the ids that the caller once created. Events outlive their task, so this finds pruned ones too.
-CREATE OR REPLACE FUNCTION tasks_internal.once_created(profile text, ids uuid[]) RETURNS jsonb
-LANGUAGE sql STABLE SECURITY DEFINER AS $$
-    SELECT jsonb_object_agg(task_id, true) FROM tasks.task_events
-    WHERE task_id = ANY (ids) AND kind = 'created' AND actor = profile
-$$;
+-- One entry of an import: the row that it becomes. import.sql has the steps.
 
 -- The usual spelling skips `parse_time`, whose error handling costs more than the rest of an entry.
 CREATE OR REPLACE FUNCTION tasks_internal.time_arg(args jsonb, key text) RETURNS timestamptz
@@ -39,7 +11,7 @@ $$;
 -- is checked only once.
 CREATE OR REPLACE FUNCTION tasks_internal.entry_labels(entry jsonb) RETURNS jsonb
 LANGUAGE sql IMMUTABLE AS $$
-    SELECT entry - '{key,label,lifecycle,content,description,parent,due,depends_on,notes,metadata,
+    SELECT entry - '{key,label,lifecycle,content,description,parent,due,acceptance,depends_on,notes,metadata,
         created_at,updated_at,started_at,finished_at,archived_at}'::text[]
 $$;
 
@@ -55,7 +27,8 @@ BEGIN
     -- The kind comes after the check, because the hierarchy is judged once the story is known.
     task := tasks_internal.with_fields(task, labels - '{kind,scope}'::text[]);
     IF tasks_internal.choice_arg(labels, 'scope', '{personal}') IS NULL THEN
-        task := tasks_internal.as_shared(task, tasks_internal.repo_spelling(task.repo, task.repo_path));
+        task := tasks_internal.as_shared(task, CASE WHEN labels ->> 'repo' LIKE '%|%' THEN labels ->> 'repo'
+            ELSE tasks_internal.repo_spelling(task.repo, task.repo_path) END);
     END IF;
     PERFORM tasks_internal.check_task(request, NULL, task);
     task.kind := nullif(tasks_internal.choice_arg(labels, 'kind', '{story,slice}'), 'slice');
@@ -65,6 +38,9 @@ BEGIN
     task.on_hold := task.status = ANY (tasks_internal.open_statuses()) AND (tasks_internal.flag_arg(labels, 'held')
         OR tasks_internal.holds_follow_ups(tasks_internal.checked_run_of(request)));
 
+    IF task.every IS NOT NULL THEN
+        PERFORM tasks_internal.check_recurrence(request, NULL, task);
+    END IF;
     IF task.status = 'review' THEN
         PERFORM tasks_internal.refuse('invalid', 'only an order can be in review', hint => 'Import it as paused.');
     ELSIF task.on_hold THEN
@@ -87,6 +63,9 @@ BEGIN
     task.id := id;
     task.content := tasks_internal.required_text_arg(entry, 'content', 4000);
     task.description := tasks_internal.text_arg(entry, 'description', 100000);
+    IF entry ? 'acceptance' THEN
+        task := tasks_internal.with_fields(task, jsonb_build_object('acceptance', entry -> 'acceptance'));
+    END IF;
     IF entry ? 'due' THEN
         task := tasks_internal.with_fields(task, jsonb_build_object('due', entry -> 'due'));
     END IF;

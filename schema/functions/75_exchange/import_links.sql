@@ -22,6 +22,9 @@ BEGIN
         AND (story.finished_at IS NULL OR task.finished_at IS NOT NULL)
     THEN
         task.kind := 'slice';
+        IF task.every IS NOT NULL THEN
+            PERFORM tasks_internal.check_recurrence(request, NULL, task);
+        END IF;
         task.parent_id := story.id;
         task.blocked := tasks_internal.holds_back_slices(story);
         task.scope := story.scope;
@@ -64,7 +67,7 @@ BEGIN
             END IF;
             task := tasks_internal.as_imported_slice(request, task, known[other_place], other_place > stored);
             IF task.parent_id IS NULL THEN
-                lost[number] := jsonb_build_object('parent', key);
+                lost[number] := jsonb_build_object('parent', tasks_internal.bare_key(key));
             END IF;
         END IF;
 
@@ -76,7 +79,7 @@ BEGIN
                 IF other_place >= stored + number THEN
                     PERFORM tasks_internal.refuse_later_entry(key);
                 ELSIF other.id IS NULL THEN
-                    dropped := array_append(dropped, key);
+                    dropped := array_append(dropped, tasks_internal.bare_key(key));
                 ELSE
                     links := array_append(links, ROW(task.id, other.id)::tasks.task_dependencies);
                     task.blocked := task.blocked OR other.status <> 'completed';
@@ -129,6 +132,8 @@ $$;
 CREATE OR REPLACE FUNCTION tasks_internal.import_typed_links(request tasks_internal.request, links jsonb[])
 RETURNS integer[] LANGUAGE plpgsql AS $$
 DECLARE
+    ids constant jsonb := tasks_internal.imported_ids(request.profile,
+        ARRAY(SELECT given ->> side FROM unnest(links) given, unnest('{from,to}'::text[]) side));
     link jsonb;
     place integer := 0;
     start_id uuid;
@@ -139,8 +144,8 @@ BEGIN
     FOREACH link IN ARRAY links LOOP
         place := place + 1;
         PERFORM tasks_internal.check_keys(link, '{from,to,type}');
-        start_id := tasks_internal.imported_id(request.profile, tasks_internal.required_text_arg(link, 'from', 200));
-        end_id := tasks_internal.imported_id(request.profile, tasks_internal.required_text_arg(link, 'to', 200));
+        start_id := ids ->> tasks_internal.required_text_arg(link, 'from', 2201);
+        end_id := ids ->> tasks_internal.required_text_arg(link, 'to', 2201);
         link_type := tasks_internal.link_type_arg(link);
         IF link_type IS NOT NULL AND start_id <> end_id
             AND (SELECT tasks_internal.may_edit(request, t) FROM tasks_internal.all_tasks() t WHERE id = start_id)

@@ -10,6 +10,7 @@ from taskdb.base.json_limits import too_deep
 from taskdb.base.textfile import check_size
 from taskdb.errors import Invalid
 from taskdb.exchange.entry import Entry, as_list, as_text, names, sort_out
+from taskdb.exchange.formats.backlog_board import read_status, resolve_ids
 from taskdb.exchange.source import MAX_BYTES, MAX_FILE_DEPTH, Source, read_pieces
 
 # Every value stays text, so the id 1.10 is not the number 1.1. The C parser keeps up with a large folder.
@@ -18,6 +19,8 @@ _FOLDERS = ("tasks", "completed", "drafts", "archive/tasks")
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
 _MARKER = re.compile(r"^<!-- *[A-Z_:]+:(BEGIN|END) *-->[ \t]*$")
 _COMMENT = re.compile(r"((?:^\w+: .*\n)*)^---[ \t]*\n((?s:.*?))\n---[ \t]*$", re.MULTILINE)
+_STATUSES = re.compile(r"^statuses:.*(?:\n(?:[- \t\]#].*)?$)*", re.MULTILINE)
+_CRITERION = re.compile(r"^[-*] +(?:\[[ xX]\] *)?(?:#\d+ +)?", re.MULTILINE)
 _FIELDS = names(
     id="id",
     content="title",
@@ -33,28 +36,51 @@ _FIELDS = names(
 
 
 def read(source: Source) -> Iterator[Entry]:
-    yield _entry(source.name, "".join(source.lines()))
+    entry = _entry(source.name, "".join(source.lines()))
+    read_status(entry, Path(source.name).parent.name, [])
+    yield entry
 
 
 def read_folder(path: str, encoding: str | None) -> Iterator[Entry]:
     """The folder of task files, the `backlog` folder above it, or the project above that."""
-    root = Path(path, "backlog") if Path(path, "backlog").is_dir() else Path(path)
-    folders = [root / name for name in _FOLDERS if (root / name).is_dir()] or [root]
-    files = [file for folder in folders for file in sorted(folder.glob("*.[mM][dD]"), key=_by_number) if file.is_file()]
-    check_size(path, sum(file.stat().st_size for file in files), MAX_BYTES)
-    found = False
-    for file in files:
+    root = next((inner for name in ("backlog", ".backlog") if (inner := Path(path, name)).is_dir()), Path(path))
+    folders = {name: root / name for name in _FOLDERS if (root / name).is_dir()}
+    home = root.resolve() if folders else root.resolve().parent
+    files = [(name, file) for name, each in (folders or {root.resolve().name: root}).items() for file in _files(each)]
+    check_size(path, sum(file.stat().st_size for _, file in files), MAX_BYTES)
+    columns = _columns(home, encoding)
+    board: list[Entry] = []
+    archive: list[Entry] = []
+    for folder, file in files:
         where = str(file.relative_to(root))
-        # macOS leaves a "._" twin beside each file on other systems' disks.
-        if file.name.startswith("."):
-            continue
         entry = _entry(where, "".join(read_pieces(str(file), where, encoding)))
-        if where.startswith("archive/") and str(entry.fields.get("status")).lower() != "done":
-            entry.fields["status"] = "archived"
-        found |= entry.is_task
-        yield entry
-    if not found:
+        if entry.is_task:
+            read_status(entry, folder, columns)
+            (archive if folder == "archive/tasks" else board).append(entry)
+        else:
+            yield entry
+    if not board and not archive:
         raise Invalid(f"{path} has no Backlog.md tasks", "Name the project's backlog folder, or a single file.")
+    # The `tasks` folder alone may depend on what has moved to the one beside it.
+    resolve_ids(board, archive, [file.name.partition(" ")[0] for file in _files(home / "completed") if not folders])
+    yield from (*board, *archive)
+
+
+def _files(folder: Path) -> list[Path]:
+    # macOS leaves a "._" twin beside each file on other systems' disks.
+    return [file for file in sorted(folder.glob("[!.]*.[mM][dD]"), key=_by_number) if file.is_file()]
+
+
+def _columns(home: Path, encoding: str | None) -> list[str]:
+    """Only that setting is parsed, because Backlog.md takes other lines that YAML does not."""
+    for file in (home / "config.yml", home / "config.yaml", home.parent / "backlog.config.yml"):
+        if file.is_file() and (found := _STATUSES.search("".join(read_pieces(str(file), file.name, encoding)))):
+            try:
+                _check_is_plain(file.name, found[0])
+                return as_list(yaml.load(found[0], _LOADER)["statuses"])
+            except yaml.YAMLError:
+                raise Invalid(f"{file}: statuses is not a list", 'Write it as ["To Do", "Done"].') from None
+    return []
 
 
 def _by_number(file: Path) -> list[int]:
@@ -91,15 +117,21 @@ def _entry(where: str, text: str) -> Entry:
             entry.key = f"{entry.ref.casefold()} {created}"
     entry.parent = _full_id(as_text(entry.fields.pop("parent", "")), entry.ref)
     entry.depends_on = [_full_id(ref, entry.ref) for ref in as_list(entry.fields.pop("depends_on", None))]
-    for heading, body in _sections(text[front.end() :]):
+    for title, body in _sections(text[front.end() :]):
+        heading = "_".join(title.lower().split()).removesuffix("_(optional)")
         if heading in ("", "description"):
             entry.fields["description"] = f"{entry.fields.get('description', '')}\n\n{body}"
         elif heading == "comments" and (comments := _COMMENT.findall(body)):
             entry.add_notes([{**dict(re.findall(r"(\w+): (.*)", facts)), "text": words} for facts, words in comments])
         elif heading in ("comments", "notes", "implementation_notes", "final_summary"):
             entry.add_notes(body)
+        elif heading == "acceptance_criteria":
+            items = _CRITERION.split(body) if _CRITERION.search(body) else body.splitlines()
+            entry.fields.setdefault("acceptance", []).extend(" ".join(item.split()) for item in items)
         else:
-            entry.keep(heading, body)
+            entry.describe(title, body)
+    for name in ("references", "documentation"):
+        entry.describe(name.title(), "\n".join(f"- {item}" for item in as_list(entry.metadata.pop(name, None))))
     return entry
 
 
@@ -133,7 +165,7 @@ def _sections(body: str) -> Iterator[tuple[str, str]]:
         if marker := _MARKER.match(line):
             is_marked = marker[1] == "BEGIN"
         elif line.startswith("## ") and not is_marked:
-            sections.append(("_".join(line[3:].lower().split()), []))
+            sections.append((line[3:].strip(), []))
         else:
             sections[-1][1].append(line.rstrip())
     return ((heading, text) for heading, lines in sections if (text := "\n".join(lines).strip()))
