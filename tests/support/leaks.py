@@ -46,7 +46,7 @@ def leak_everywhere(secret, admin, ada, bob, owner):
             ada.done(task), ada.save_end()
     ada.remember(text), ada.add(text, every="1d")
     ada.plan([{"key": secret if is_name else "a", "content": text}], story=text, idempotency_key="plan")
-    ada.receive([{"subject": f"EXEC: {short}", "correlation_id": f"m {short}", "body": text, "from": short}])
+    ada.receive([{"subject": f"ISSUES: {short}", "correlation_id": f"m {short}", "body": text, "from": short}])
     ada.call("task_import", {"tasks": [{"key": "a", "content": text, "metadata": data, "notes": [{"text": text}]}]})
     ada.restore({"todos": [{"content": f"restored {secret}", "status": "pending"}]})
 

@@ -22,7 +22,7 @@ def fill(admin, ada, bob, cy, owner):
     owner.answer(first, option=2)
     ada.ask(ada.add("For everyone", scope="fleet", idempotency_key="once")["id"], "Still open?")
     bob.add("Only bob sees this")
-    ada.receive([{"subject": "EXEC: restart", "correlation_id": "m1", "body": "from outside"}])
+    ada.receive([{"subject": "ISSUES: restart", "correlation_id": "m1", "body": "from outside"}])
 
     ada.add_schema({"name": "triage", "input_schema": {"type": "object"}, "output_schema": {"type": "object"}})
     ada.add(type="triage", input={"url": "x"}, claim_condition={"task": first, "accepted": True})
