@@ -81,8 +81,10 @@ def add_a_night(client: Client) -> dict[str, str]:
     client.start(task)
     client.note(task, "The expiry is in src/tokens.py.")
     client.ask(task, "How long does a token last?", ["An hour", "A day"])
-    for n in range(5):
+    # Enough to fill the first page in both stores. Else it would compare a few cards with a page of them.
+    for n in range(25):
         client.fail(client.add(f"Failure {n}", status="in_progress")["id"], "The check failed.")
+    for n in range(5):
         client.remember(f"Fact {n} about the repository.", repo=REPO)
         client.call("run_start", {"task": "summary", "model": "local", "input": "Some words. " * 50})
     client.call("worker_report", {"id": str(uuid4()), "repo": REPO, "slots": [{"task_id": task}]})
