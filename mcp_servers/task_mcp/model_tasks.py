@@ -10,6 +10,7 @@ from task_mcp.session import Session
 from task_mcp.tool import Result, Tool
 from taskdb.base.settings import Settings
 from taskdb.models import ModelTask, Runner
+from taskdb.models.definition import tool_schema
 from taskdb.models.registry import Registry
 
 
@@ -21,6 +22,9 @@ def tools_for(names: Sequence[str], folder: str | None) -> list[type[Tool]]:
         return Runner(client, folder)
 
     def compiled(task: ModelTask) -> type[Tool]:
+        # Made now, so that a fault is reported at the start, by name, and not by every listing of the tools.
+        schema = tool_schema(task)
+
         class ModelTool(Tool):
             name = task.name
             arguments: dict[str, Any]
@@ -36,9 +40,7 @@ def tools_for(names: Sequence[str], folder: str | None) -> list[type[Tool]]:
 
             @classmethod
             def definition(cls) -> types.Tool:
-                return types.Tool(
-                    name=task.name, description=task.description, input_schema=task.input.model_json_schema()
-                )
+                return types.Tool(name=task.name, description=task.description, input_schema=schema)
 
         return ModelTool
 

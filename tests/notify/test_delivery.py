@@ -6,8 +6,10 @@ from datetime import datetime, timedelta
 import pytest
 
 from taskdb import Admin, Client
+from taskdb.base.settings import Settings
 from taskdb.notify import notifier, runs
 from taskdb.notify.config import NotifyConfig
+from taskdb.notify.telegram import Telegram
 from tests.support.landing import land
 from tests.support.store import task_in
 from tests.support.telegram import CHAT, TOKEN, error
@@ -282,3 +284,8 @@ def test_a_message_tells_a_landed_completion_from_one_on_somebodys_word(deliver,
     deliver()
     assert "Proven: completed and landed (" in telegram.texts[0]
     assert "Plain: completed (" in telegram.texts[0]
+
+
+def test_a_wait_of_a_fraction_of_seconds_is_kept(telegram):
+    telegram.script.append(error(429, "Too Many Requests", retry_after=7.5))
+    assert Telegram(NotifyConfig.load(Settings())).send(CHAT, None, "text", []).retry_after == 7.5

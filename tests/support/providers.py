@@ -26,6 +26,11 @@ class FakeProviders(ThreadingHTTPServer):
         self.script = []
         self.requests = []
         self.keys = []
+        self.headers = []
+        self.reply_headers = {}
+        # OpenAI's reasoning models refuse max_tokens, and Mistral max_completion_tokens.
+        self.unknown_parameter = None
+        self.most_tokens = 128_000
         threading.Thread(target=self.serve_forever, kwargs={"poll_interval": 0.02}, daemon=True).start()
 
     def close(self):
@@ -36,6 +41,8 @@ class FakeProviders(ThreadingHTTPServer):
         self.requests.append(request)
         self.keys.append(key)
         provider = "anthropic" if path == "/v1/messages" else "openai"
+        if problem := self._problem_with_limit(request):
+            return 400, {"type": "error", "error": {"type": "invalid_request_error", "message": problem}}
         step = 400 if self._is_malformed(provider, request) else self.script.pop(0)
         if isinstance(step, int):
             return step, {"type": "error", "error": {"type": "api_error", "message": f"refused the key {key}"}}
@@ -55,6 +62,13 @@ class FakeProviders(ThreadingHTTPServer):
         usage = {"prompt_tokens": 7, "completion_tokens": 3, "total_tokens": 10}
         return 200, {"choices": [{"index": 0, "message": message, "finish_reason": stop}], "usage": usage}
 
+    def _problem_with_limit(self, request):
+        if self.unknown_parameter in request:
+            return f"Unsupported parameter: '{self.unknown_parameter}' is not supported with this model."
+        if (limit := request.get("max_tokens") or request["max_completion_tokens"]) > self.most_tokens:
+            return f"'max_tokens' or 'max_completion_tokens' is too large: {limit}."
+        return None
+
     @staticmethod
     def _is_malformed(provider, request):
         if provider == "anthropic":
@@ -71,11 +85,14 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         key = self.headers.get("x-api-key") or self.headers.get("Authorization", "").removeprefix("Bearer ")
+        self.server.headers.append({name.lower(): value for name, value in self.headers.items()})
         status, body = self.server.answer(self.path, request, key)
         data = json.dumps(body).encode()
         self.send_response(status)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(data)))
+        for name, value in self.server.reply_headers.items():
+            self.send_header(name, value)
         self.end_headers()
         self.wfile.write(data)
 

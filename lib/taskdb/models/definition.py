@@ -6,12 +6,14 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, PydanticUserError
 
 from taskdb.client import Client
 from taskdb.errors import Invalid, TaskDBError
 
 PROVIDERS = ("anthropic", "openai")
+# A model's thinking counts toward the limit, and only the tokens that it uses are paid for.
+DEFAULT_MAX_TOKENS = 16_000
 # The tasks that the file being loaded has defined.
 defined: ContextVar[list["ModelTask"]] = ContextVar("defined")
 
@@ -109,10 +111,10 @@ class ModelTask:
     max_tokens: int
 
     def anthropic_tool(self) -> dict[str, Any]:
-        return {"name": self.name, "description": self.description, "input_schema": self.input.model_json_schema()}
+        return {"name": self.name, "description": self.description, "input_schema": tool_schema(self)}
 
     def openai_tool(self) -> dict[str, Any]:
-        function = {"name": self.name, "description": self.description, "parameters": self.input.model_json_schema()}
+        function = {"name": self.name, "description": self.description, "parameters": tool_schema(self)}
         return {"type": "function", "function": function}
 
 
@@ -125,9 +127,9 @@ def define_task(
     output: type[BaseModel],
     hooks: Hooks | Mapping[str, Hook] | None = None,
     retry: int | Mapping[str, int] = 1,
-    max_tokens: int = 4096,
+    max_tokens: int = DEFAULT_MAX_TOKENS,
 ) -> ModelTask:
-    """`retry` is the most calls that one run makes: a number, or {"attempts": N}."""
+    """`retry` is the most calls that one run makes: a number, or {"attempts": N}. `max_tokens` includes thinking."""
     attempts = retry.get("attempts") if isinstance(retry, Mapping) else retry
     if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name):
         raise Invalid(f"{name[:70]!r} can't name a tool", "Use up to 64 letters, digits, underscores and hyphens.")
@@ -144,6 +146,23 @@ def define_task(
     )
     defined.get([]).append(task)
     return task
+
+
+def tool_schema(task: ModelTask) -> dict[str, Any]:
+    """MCP and both providers want an object at the top, where pydantic puts only a reference for a recursive model."""
+    try:
+        schema = task.input.model_json_schema()
+    except PydanticUserError as error:
+        raise Invalid(
+            f"the input of {task.name} has no JSON schema: {error.message[:200]}", "Give its fields JSON's types."
+        ) from None
+    if reference := schema.pop("$ref", None):
+        schema = schema["$defs"][reference.rpartition("/")[2]] | schema
+    if schema.get("type") != "object":
+        raise Invalid(
+            f"{task.name} can't be a tool, as its input is not an object", "Make that value a field of a model."
+        )
+    return schema
 
 
 def _has_open_keys(schema: object) -> bool:

@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 import requests
 
+from taskdb.base.retry_after import as_number, seconds_to_wait
 from taskdb.base.secrets import Secrets
 from taskdb.notify.config import NotifyConfig
 from taskdb.notify.messages import Buttons
@@ -123,8 +124,8 @@ class Telegram:
         if status == 409 and method == "getUpdates":
             return _WEBHOOK if "webhook" in description.lower() else _OTHER_READER
         if status == 429:
-            asked = str(details.get("retry_after") or response.headers.get("Retry-After"))
-            return Reply("slow_down", problem, retry_after=min(int(asked), 86400) if asked.isdecimal() else 5)
+            asked = as_number(details.get("retry_after")) or seconds_to_wait(response.headers)
+            return Reply("slow_down", problem, retry_after=5 if asked is None else min(asked, 86400))
         if status == 400 and isinstance(details.get("migrate_to_chat_id"), int):
             return Reply("moved", problem, new_chat=str(details["migrate_to_chat_id"]))
         if status in (400, 413) and answer and not _ABOUT_THE_CHAT.search(description):
