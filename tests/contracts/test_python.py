@@ -31,8 +31,10 @@ METHODS = {
 }
 # Keys that a SQL function takes and the client has no reason to send.
 SQL_ONLY = {
+    # Only a server that refuses a hashed password is sent generate_password.
+    "agent_update": {"generate_password"},
     # The connection sends these itself.
-    "agent_add": {"first_use"},
+    "agent_add": {"first_use", "generate_password"},
     "whoami": {"expect"},
     # The client sends it under a pad.
     "store_redact": {"secret"},

@@ -64,7 +64,7 @@ def shared_cluster(programs):
 
 
 @contextmanager
-def pooler(cluster, pool_size=20):
+def pooler(cluster, pool_size=20, settings=""):
     """PgBouncer in transaction mode. Yields the host to connect to."""
     folder = f"{cluster.layout.home}/pooler"
     cluster.account.make_folder(folder)
@@ -72,7 +72,7 @@ def pooler(cluster, pool_size=20):
     Path(folder, "pgbouncer.ini").write_text(
         f"[databases]\n* = host={cluster.layout.sockets} auth_user={SUPERUSER}\n"
         f"[pgbouncer]\nunix_socket_dir = {folder}\nlisten_port = 5432\npool_mode = transaction\n"
-        f"default_pool_size = {pool_size}\nauth_type = scram-sha-256\nauth_file = {folder}/users\n"
+        f"default_pool_size = {pool_size}\nauth_type = scram-sha-256\nauth_file = {folder}/users\n{settings}"
     )
     for name in ("users", "pgbouncer.ini"):
         os.chmod(f"{folder}/{name}", 0o644)

@@ -14,7 +14,8 @@ from taskdb.backup.archive import Manifest, Summary
 from taskdb.client import Admin
 from taskdb.client.signing import save_key
 from taskdb.db import driver, migrate
-from taskdb.errors import Conflict, Forbidden, Invalid
+from taskdb.db.passwords import refuses_hashes
+from taskdb.errors import Conflict, Forbidden, Invalid, Unavailable
 
 _HOLDS_WORK = ("tasks", "task_archive", "task_events", "ledger_transfers", "receipts")
 _ANOTHER_COPY = "Nothing was changed. Use another copy of the backup."
@@ -22,6 +23,17 @@ _ANOTHER_COPY = "Nothing was changed. Use another copy of the backup."
 
 def restore_backup(admin: Admin, path: str) -> Summary:
     """Into a database with no store, or in place of a store that has never had a task or a credit."""
+    try:
+        return _restore_file(admin, path, with_passwords=True)
+    except Unavailable as error:
+        if not refuses_hashes(error):
+            raise
+    summary = _restore_file(admin, path, with_passwords=False)
+    summary["warnings"].insert(0, "This server refuses hashed passwords, so those in the backup were left out.")
+    return summary
+
+
+def _restore_file(admin: Admin, path: str, with_passwords: bool) -> Summary:
     schema = migrate.Schema.load()
     try:
         with zipfile.ZipFile(path) as backup:
@@ -29,7 +41,7 @@ def restore_backup(admin: Admin, path: str) -> Summary:
             admin.store.recover(None)
             with driver.connect(admin.store.connection_params(None)) as connection, driver.our_errors(connection):
                 migrate.check_server(connection)
-                return _restore(connection, backup, manifest, schema, admin)
+                return _restore(connection, backup, manifest, schema, admin, with_passwords)
     except OSError as error:
         raise Invalid(f"can't read {path}: {error.strerror}", "Check the path and its permissions.") from None
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, json.JSONDecodeError):
@@ -47,7 +59,12 @@ def _read_manifest(backup: zipfile.ZipFile, schema: migrate.Schema) -> Manifest:
 
 
 def _restore(
-    connection: driver.Connection, backup: zipfile.ZipFile, manifest: Manifest, schema: migrate.Schema, admin: Admin
+    connection: driver.Connection,
+    backup: zipfile.ZipFile,
+    manifest: Manifest,
+    schema: migrate.Schema,
+    admin: Admin,
+    with_passwords: bool,
 ) -> Summary:
     try:
         with connection.transaction():
@@ -62,6 +79,8 @@ def _restore(
                 "UPDATE tasks_internal.profiles SET role_name = %s || 'p_' || name", [_prefix_in_use(connection)]
             )
             migrate.bring_up_to_date(connection, schema, repair=True)
+            if not with_passwords:
+                connection.execute("DELETE FROM tasks_internal.passwords")
             locked_out = driver.run_on(connection, "SELECT tasks_internal.restore_logins(%s::jsonb)", [earlier_agents])
             if has_key := archive.KEY in backup.namelist():
                 save_key(admin.settings.home, manifest["key_id"] or "", backup.read(archive.KEY).decode())

@@ -11,7 +11,7 @@ from taskdb.client.ledger import AccountCalls
 from taskdb.client.receipts import KeyCalls
 from taskdb.client.tokens import TokenCalls
 from taskdb.db.database import Database, TransportName, find_store
-from taskdb.errors import NotFound
+from taskdb.errors import NotFound, Unavailable
 
 if TYPE_CHECKING:
     from taskdb.order_types import Account, LedgerReport, ReceiptKey
@@ -115,11 +115,17 @@ class Admin(AccountCalls, KeyCalls, TokenCalls):
         return swept
 
     def _with_new_login(self, function: str, args: Mapping[str, object]) -> Agent:
-        from taskdb.db.passwords import agent_dsn, new_password, scram_verifier
+        from taskdb.db.passwords import Login, new_login, refuses_hashes
 
+        address = self.store.address(None)
         # The private cluster has no passwords: its socket is closed to other OS accounts.
-        password = None if self.store.is_private else new_password()
-        verifier = password and scram_verifier(password, self.store.connection_params(None))
-        agent: Agent = self.call(function, {**args, "password_verifier": verifier})
-        agent["dsn"] = agent_dsn(self.store.address(None), agent["role"], password)
+        login = Login(address) if self.store.is_private else new_login(address, self.store.connection_params(None))
+        try:
+            agent: Agent = self.call(function, {**args, "password_verifier": login.verifier})
+        except Unavailable as error:
+            if not refuses_hashes(error):
+                raise
+            made = self.call(function, {**args, "generate_password": True})
+            login.password, agent = made.pop("password"), made
+        agent["dsn"] = login.dsn(agent["role"])
         return agent

@@ -97,11 +97,21 @@ class Database:
                 time.sleep(DEADLOCK_PAUSE_SECONDS)
             except ConnectTimedOut:
                 raise
-            except ConnectFailed:
-                if not (self.may_start_server and self.store.recover(self.profile)):
+            except ConnectFailed as failure:
+                if self._psql_may_be_too_old(failure):
+                    self._wants_psql = False
+                elif not (self.may_start_server and self.store.recover(self.profile)):
                     raise
                 self.close()
         return self._open().run(*statement, role)
+
+    def _psql_may_be_too_old(self, failure: ConnectFailed) -> bool:
+        """An old psql fails in many ways: an unknown option, no SCRAM, no SNI. psycopg brings a recent libpq.
+
+        A wrong password is not tried twice, since a hosted service may ban the address for it.
+        """
+        is_wrong_password = "password authentication failed" in failure.message
+        return self._wants_psql and not self.is_private and not is_wrong_password and self.store.psql() is not None
 
     def _open(self) -> Transport:
         transport = self._transport

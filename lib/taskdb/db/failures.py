@@ -52,6 +52,16 @@ _SERVERS: dict[str, tuple[type[TaskDBError], str]] = {
     "53100": (Unavailable, "Free some disk space on the database server, then try again."),
     "54": (TooLarge, "Send or ask for less at a time."),
 }
+# By words in the reason why a connection failed. The first that fits is used.
+_CONNECT_FIXES = {
+    "invalid connection option": "PostgreSQL's client library has no such option. Take it out of TASKS_DSN.",
+    **dict.fromkeys(
+        ("tenant or user not found", "tenant/user"),
+        "Supabase's pooler wants the user as ROLE.PROJECTREF. Check that, the host, and that the project runs.",
+    ),
+    "password": "Check the password in TASKS_DSN. `task-db agent update NAME --new-password` makes a new one.",
+    "certificate verify failed": "Set sslrootcert in TASKS_DSN to the file with the signer's certificate.",
+}
 
 
 def refusal(sqlstate: str, message: str, hint: str | None) -> TaskDBError:
@@ -64,10 +74,8 @@ def refusal(sqlstate: str, message: str, hint: str | None) -> TaskDBError:
 
 def connect_failed(report: str) -> ConnectFailed:
     cause = report.strip().partition("\n")[0].removeprefix("psql: error: ").removeprefix("connection failed: ")
-    if "password" in cause:
-        hint = "Check the password in TASKS_DSN. `task-db agent update NAME --new-password` makes a new one."
-    else:
-        hint = "Check TASKS_DSN, and that the server is running and reachable."
+    fallback = "Check TASKS_DSN, and that the server is running and reachable."
+    hint = next((fix for words, fix in _CONNECT_FIXES.items() if words in cause.lower()), fallback)
     kind = ConnectTimedOut if "timeout expired" in cause else ConnectFailed
     return kind(f"can't reach the task store: {cause}", hint)
 

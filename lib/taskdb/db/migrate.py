@@ -15,6 +15,10 @@ from taskdb.types import SchemaUpdate
 
 OLDEST_POSTGRES = 15
 PATIENCE_SECONDS = 30
+# Granting a role to the keyword CURRENT_USER crashes the whole server on Supabase's older images (supabase/supautils,
+# pull request 205). The first migration is released and can't be edited, so it is sent with the role's name instead.
+_CRASHING_GRANT = "format('GRANT %I TO CURRENT_USER', schema_role)"
+_SAME_GRANT_BY_NAME = "format('GRANT %I TO %I', schema_role, current_user)"
 
 
 @dataclass(frozen=True)
@@ -152,7 +156,7 @@ def _check_history(recorded: dict[int, tuple[str, str | None]], schema: Schema) 
 
 def run_script(connection: Connection, script: Script) -> None:
     try:
-        connection.execute(script.text)
+        connection.execute(script.text.replace(_CRASHING_GRANT, _SAME_GRANT_BY_NAME))
     except (psycopg.OperationalError, psycopg.errors.InsufficientPrivilege):
         raise
     except psycopg.DatabaseError as error:

@@ -14,13 +14,16 @@ _DEFAULTS = {
 }
 # psql could only be given these in its arguments, where other users would see them.
 _SECRETS = {"sslpassword", "oauth_client_secret", "scram_client_key", "scram_server_key"}
+# Hosted services put these in their connection strings for Prisma and other drivers, and libpq would refuse them.
+# None of them is about encryption or about who may connect.
+_FOR_OTHER_DRIVERS = {"supa", "pgbouncer", "workaround", "schema", "connection_limit", "pool_timeout", "uselibpqcompat"}
 
 
 class SharedStore:
     is_private = False
 
     def __init__(self, dsn: str) -> None:
-        self._given = parse_dsn(dsn)
+        self._given = {key: value for key, value in parse_dsn(dsn).items() if key not in _FOR_OTHER_DRIVERS}
 
     def address(self, profile: str | None) -> Params:
         """The DSN holds one role, whichever profile is asked for; the call itself checks that they match."""

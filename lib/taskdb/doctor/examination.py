@@ -6,7 +6,7 @@ from taskdb.base.settings import Settings
 from taskdb.client import Admin
 from taskdb.db.failures import APPLY_SCHEMA, ConnectFailed, NoAnswer
 from taskdb.db.status import store_status
-from taskdb.doctor import access_checks, schema_checks, upkeep_checks
+from taskdb.doctor import access_checks, schema_checks, server_checks, upkeep_checks
 from taskdb.doctor.finding import Finding
 from taskdb.errors import Invalid, TaskDBError
 
@@ -38,6 +38,7 @@ def _store_findings(store: Admin, identify: Callable[[Admin], Iterator[Finding]]
         store.store.recover(None)
         status = store_status(store.store)
     yield Finding("connection", "ok", f"PostgreSQL {status['postgres_version']} at {status['location']}.")
+    yield from server_checks.server(store)
 
     version = schema_checks.schema_version(store)
     yield version

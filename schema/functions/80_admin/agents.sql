@@ -43,6 +43,39 @@ BEGIN
     ON CONFLICT (profile) DO UPDATE SET verifier = excluded.verifier;
 END $$;
 
+-- For a server that refuses a hashed password, as Neon does. The password is made here and returned, because a server
+-- may log the statements and parameters that it is sent, but not results. No hash of it is kept for backups.
+CREATE OR REPLACE FUNCTION tasks_internal.generate_password(profile tasks_internal.profiles) RETURNS text
+LANGUAGE plpgsql AS $$
+DECLARE
+    password constant text := replace(concat(gen_random_uuid(), gen_random_uuid()), '-', '');
+BEGIN
+    PERFORM set_config('password_encryption', 'scram-sha-256', true);
+    BEGIN
+        EXECUTE format('ALTER ROLE %I PASSWORD %L', profile.role_name, password);
+    EXCEPTION WHEN OTHERS OR query_canceled THEN
+        -- Raised anew, because the first error's context quotes the statement, and would be logged.
+        RAISE USING ERRCODE = SQLSTATE, MESSAGE = replace(SQLERRM, password, '[password]');
+    END;
+    DELETE FROM tasks_internal.passwords p WHERE p.profile = (generate_password.profile).name;
+    RETURN password;
+END $$;
+
+-- Sets the password as the call asks, if it does, and returns the agent.
+CREATE OR REPLACE FUNCTION tasks_internal.agent_with_password(profile tasks_internal.profiles, args jsonb) RETURNS jsonb
+LANGUAGE plpgsql AS $$
+BEGIN
+    IF NOT tasks_internal.flag_arg(args, 'generate_password') THEN
+        PERFORM tasks_internal.set_password(profile.role_name, args ->> 'password_verifier');
+        RETURN tasks_internal.agent_json(profile);
+    ELSIF args ->> 'password_verifier' IS NOT NULL THEN
+        PERFORM tasks_internal.refuse('invalid', 'password_verifier and generate_password exclude each other',
+            hint => 'Give one of them.');
+    END IF;
+    RETURN tasks_internal.agent_json(profile)
+        || jsonb_build_object('password', tasks_internal.generate_password(profile));
+END $$;
+
 CREATE OR REPLACE FUNCTION tasks_internal.open_login(profile tasks_internal.profiles) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
@@ -80,8 +113,8 @@ $$;
 CREATE OR REPLACE FUNCTION tasks_internal.add_agent(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
-    wanted constant text :=
-        tasks_internal.begin_agent_change(args, '{name,orchestrator,password_verifier,first_use,first_leads}');
+    wanted constant text := tasks_internal.begin_agent_change(args,
+        '{name,orchestrator,password_verifier,generate_password,first_use,first_leads}');
     prefix constant text := (SELECT role_prefix FROM tasks_internal.store);
     profile tasks_internal.profiles;
 BEGIN
@@ -108,23 +141,21 @@ BEGIN
     ON CONFLICT (name) DO UPDATE SET is_orchestrator = excluded.is_orchestrator, removed_at = NULL
     RETURNING * INTO profile;
     PERFORM tasks_internal.open_login(profile);
-    PERFORM tasks_internal.set_password(profile.role_name, args ->> 'password_verifier');
-    RETURN tasks_internal.agent_json(profile);
+    RETURN tasks_internal.agent_with_password(profile, args);
 END $$;
 
 CREATE OR REPLACE FUNCTION tasks_internal.update_agent(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
-    profile tasks_internal.profiles :=
-        tasks_internal.find_agent(tasks_internal.begin_agent_change(args, '{name,orchestrator,password_verifier}'));
+    profile tasks_internal.profiles := tasks_internal.find_agent(
+        tasks_internal.begin_agent_change(args, '{name,orchestrator,password_verifier,generate_password}'));
 BEGIN
     IF args ->> 'orchestrator' IS NOT NULL THEN
         UPDATE tasks_internal.profiles
         SET is_orchestrator = tasks_internal.flag_arg(args, 'orchestrator') OR name = 'owner'
         WHERE name = profile.name RETURNING * INTO profile;
     END IF;
-    PERFORM tasks_internal.set_password(profile.role_name, args ->> 'password_verifier');
-    RETURN tasks_internal.agent_json(profile);
+    RETURN tasks_internal.agent_with_password(profile, args);
 END $$;
 
 -- Releases these locked tasks from their holders, and returns how many. An order that fails by this cancels its parts,

@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 import threading
 import time
 from contextlib import suppress
@@ -34,6 +35,8 @@ autovacuum_naptime = 20s
 autovacuum_vacuum_scale_factor = 0.05
 autovacuum_vacuum_insert_scale_factor = 0.05
 """
+# On macOS every other method leaves a commit in the drive's cache. Given at each start, so older clusters get it too.
+_PLATFORM_OPTIONS = {"darwin": ["--wal_sync_method=fsync_writethrough"]}
 
 
 class Server:
@@ -164,7 +167,7 @@ class Server:
             os.replace(log, f"{log}.old")
         command = [
             *(f"{programs}/postgres", "-D", self._layout.data, "-p", PORT, "-k", self._layout.sockets),
-            *("--listen_addresses=", "--unix_socket_permissions=0700"),
+            *("--listen_addresses=", "--unix_socket_permissions=0700", *_PLATFORM_OPTIONS.get(sys.platform, ())),
             *(f"--cluster_name={processes.cluster_name(self._layout.data)}", *options),
         ]
         with open(os.open(log, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), "ab") as output:

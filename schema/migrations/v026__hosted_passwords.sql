@@ -1,0 +1,1 @@
+-- Functions only: agent_add and agent_update can make the password, for a server that refuses a hashed one.
