@@ -138,7 +138,10 @@ def test_task_master(run, ada, tmp_path):
         printed = run("node", program, *words, "--format", "json")
         return json.JSONDecoder().raw_decode(printed, printed.index("{\n"))[0]
 
-    there = {each["title"] for each in answer("list", "--ready")["tasks"] if each["status"] == "pending"}
+    # `list --ready` lets a cancelled dependency pass. `next` doesn't, as the end of this test shows.
+    cancelled = {str(each["id"]) for each in tasks if each["status"] == "cancelled"}
+    listed = [each for each in answer("list", "--ready")["tasks"] if not cancelled & {*map(str, each["dependencies"])}]
+    there = {each["title"] for each in listed if each["status"] == "pending"}
     subtasks = {each["title"]: each for parent in tasks for each in parent["subtasks"]}
     while (offered := answer("next")["task"])["title"] in subtasks:
         there |= {offered["title"]} if offered["status"] == "pending" else set()
@@ -147,3 +150,7 @@ def test_task_master(run, ada, tmp_path):
     assert ready_here(ada) == there
     assert there & subtasks.keys()
     assert len(there) > 20
+    for each in listed:
+        tasks[int(each["id"]) - 1]["status"] = "deferred"
+    file.write_text(json.dumps({"master": {"tasks": tasks}}))
+    assert answer("next")["task"] is None

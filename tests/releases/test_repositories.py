@@ -34,3 +34,19 @@ def test_the_old_releases_tasks_stay_visible_in_their_repositories(release, home
 
     monkeypatch.chdir(folders["API"])
     assert contents(release.cli("ready", "--json").json) == ["new in API"]
+
+
+def test_what_the_old_release_imported_is_not_imported_again(release, home, task_db, tmp_path, monkeypatch):
+    files = {
+        "todo.md": "- [ ] Paint\n  - [ ] Sand\n- [ ] Paint\n",
+        "issues.jsonl": '{"id": "a-1", "title": "Wire", "status": "blocked", "created_at": "2026-01-02T03:04:05Z"}',
+        "tasks.json": '{"tasks": [{"id": 1, "title": "Tile", "subtasks": [{"id": 1, "title": "Cut", "details": "x"}]}]}',
+        "task-01.md": "---\nid: task-01\ntitle: Plumb\ncreated_date: '2026-01-02 03:04'\n---\n",
+    }
+    monkeypatch.chdir(clone(tmp_path / "house", origin="git@example.com:acme/house.git"))
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    created = [release.cli("import", str(tmp_path / name), "--json").json["created"] for name in files]
+    again = [task_db("import", str(tmp_path / name), "--json").json for name in files]
+    assert [result["existing"] for result in again] == created == [3, 1, 2, 1]
+    assert not any(result["created"] for result in again)

@@ -7,6 +7,8 @@ from taskdb.base.dates import Ambiguous, parse_date
 from taskdb.errors import Invalid
 
 _SERIAL = re.compile(r"\d{5}([.,]\d+)?")
+# Most dates of a large file, which need no parsing. Days past the 28th do, since not every month has them.
+_SURE_UTC = re.compile(r"20\d\d-(0[1-9]|1[0-2])-(0[1-9]|1\d|2[0-8])T([01]\d|2[0-3])(:[0-5]\d){2}Z", re.ASCII)
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30)  # noqa: DTZ001 (a cell has no zone)
 
 
@@ -15,6 +17,8 @@ def read_date(text: str, where: str, order: str | None, in_utc: bool) -> str | N
 
     "tomorrow" is no date here: nobody knows when the file was written.
     """
+    if _SURE_UTC.fullmatch(text):
+        return f"{text[:-1]}+00:00"
     try:
         moment = _from_serial(text) if _SERIAL.fullmatch(text.strip()) else parse_date(text, order=order)
         if isinstance(moment, datetime) and moment.tzinfo is None:

@@ -1,7 +1,6 @@
 """The JSON Lines of `bd export`. An issue is ready there if it is open, is work, and neither it nor a parent waits."""
 
 import json
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -42,7 +41,6 @@ _MARKS = {
     "istemplate": "it is a template",
 }
 _MARKS_AND_TYPE = {*_MARKS, "issuetype"}
-_NEEDS_OTHERS = re.compile(rb'"pinned"|"waits.?for"')
 
 
 class _Others:
@@ -52,7 +50,7 @@ class _Others:
         self.statuses: dict[str, str] = {}
         self.children: dict[str, list[str]] = defaultdict(list)
         source.file.seek(0)
-        if not any(_NEEDS_OTHERS.search(line.lower()) for line in source.file):
+        if not any(b'"pinned"' in line or b'"waits' in line for line in map(bytes.lower, source.file)):
             return
         for where, record in source.records():
             entry = sort_out(where, record, _FIELDS)
