@@ -63,7 +63,7 @@ class _Others:
 def read(source: Source) -> Iterator[Entry]:
     others = _Others(source)
     for where, record in source.records():
-        if (kind := as_text(record.get("_type") or "issue")).lower() != "issue":
+        if squeezed(kind := as_text(record.get("_type") or "issue")) != "issue":
             what = as_text(record.get("value"))[:200]
             yield Entry(where, is_task=False, repairs=[f"Skipped a {kind[:40]}, which is not a task: {what!r}."])
             continue
