@@ -40,7 +40,7 @@ def test_what_the_old_release_imported_is_not_imported_again(release, home, task
     files = {
         "todo.md": "- [ ] Paint\n  - [ ] Sand\n- [ ] Paint\n",
         "issues.jsonl": '{"id": "a-1", "title": "Wire", "status": "blocked", "created_at": "2026-01-02T03:04:05Z"}',
-        "tasks.json": '{"tasks": [{"id": 1, "title": "Tile", "subtasks": [{"id": 1, "title": "Cut", "details": "x"}]}]}',
+        "tasks.json": '{"tasks": [{"id": 1, "title": "Tile", "subtasks": [{"id": 1, "title": "Cut"}]}]}',
         "task-01.md": "---\nid: task-01\ntitle: Plumb\ncreated_date: '2026-01-02 03:04'\n---\n",
     }
     monkeypatch.chdir(clone(tmp_path / "house", origin="git@example.com:acme/house.git"))

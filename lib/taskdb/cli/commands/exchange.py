@@ -36,9 +36,7 @@ _SOURCES = (
 )
 @click.option("--dry-run", is_flag=True, help="Report what would happen, and change nothing.")
 @click.option("--project", metavar="NAME", help="For tasks that have none. It also keeps two lists' namesakes apart.")
-@click.option(
-    "--repo", metavar="NAME", help='For tasks that have none. Default: the current one; "" for none.'
-)
+@click.option("--repo", metavar="NAME", help='For tasks that have none. Default: the current one; "" for none.')
 @click.option("--date-order", type=click.Choice(("dmy", "mdy"), case_sensitive=False), help="How to read 01/02/2027.")
 @click.option("--encoding", metavar="NAME", help="For a file that is not Unicode, such as cp1252.")
 @click.option("--trust", is_flag=True, help="You vouch for these GitHub issues' text, so workers may take them.")

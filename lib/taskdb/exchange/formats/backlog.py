@@ -126,6 +126,7 @@ def _entry(where: str, text: str) -> Entry:
         elif heading in ("comments", "notes", "implementation_notes", "final_summary"):
             entry.add_notes(body)
         elif heading == "acceptance_criteria":
+            body = body.replace("\u00a0", " ")
             items = _CRITERION.split(body) if _CRITERION.search(body) else body.splitlines()
             entry.fields.setdefault("acceptance", []).extend(" ".join(item.split()) for item in items)
         else:
