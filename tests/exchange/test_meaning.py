@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from taskdb.errors import Invalid
 from taskdb.exchange import export_text, import_tasks
 from taskdb.exchange.intervals import read_every
 from tests.support.commands import ROOT
@@ -198,6 +199,8 @@ def test_the_option_names_the_repository_and_an_export_keeps_its_own(bring, stor
     bring("- [ ] here\n", default_repo="api")
     bring("- [ ] named\n", default_repo="api", repo="shop")
     bring("- [ ] nowhere\n", default_repo="api", repo="")
+    with pytest.raises(Invalid, match='line 1: repo "a b"'):
+        bring("- [ ] misspelt\n", repo="a b")
     bring("".join(export_text(ada)), bob, default_repo="blog")
     for client in (ada, bob):
         repos = {name: task["repo"] for name, task in stored(client).items()}

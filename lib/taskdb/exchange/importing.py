@@ -63,7 +63,7 @@ def import_tasks(
         raise Invalid(f"unknown date order {date_order!r}", "Use dmy or mdy.")
     importer = client.whoami()["profile"]
     defaults = Defaults(project, default_repo if repo is None else repo or None, repo_for_exports=repo)
-    shared = {"session": client.session, "default_repo": defaults.repo}
+    shared = {"session": client.session, "default_repo": default_repo if repo is None else None}
     outcomes: Counter[str] = Counter()
     with tempfile.TemporaryFile() as spool:
         with open_entries(os.fspath(path), file_format, encoding, trust) as (file_format, entries):
