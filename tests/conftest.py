@@ -40,6 +40,9 @@ def clean_environment(monkeypatch, tmp_path):
                 "NO_COLOR",
                 "GIT_DIR",
                 "ANTHROPIC_",
+                "CLAUDE_",
+                "CODEX_",
+                "GEMINI_",
                 "OPENAI_",
             )
         ):

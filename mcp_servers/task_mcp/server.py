@@ -1,7 +1,6 @@
 """The server. It is built on the SDK's low-level class, whose high-level one drops unknown arguments."""
 
 import asyncio
-import json
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from threading import Event
@@ -14,13 +13,14 @@ from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
 from task_mcp import artifacts, claims, core, orders, owner, planning, queue
+from task_mcp.hosts import AnyHost
 from task_mcp.session import Session
 from task_mcp.tool import Result, Tool
 from taskdb import Invalid, TaskDBError, __version__
-from taskdb.base.inherited import follow_the_worker
 
 Outcome = TypeVar("Outcome")
 
+_ANY_HOST = AnyHost()
 SETS = {
     "core": core.TOOLS + claims.TOOLS + owner.TOOLS,
     "planning": planning.TOOLS,
@@ -35,7 +35,9 @@ INSTRUCTIONS = (
 )
 
 
-def build_server(tools: Sequence[type[Tool]], connect: Callable[[Any], Session]) -> Server[Any]:
+def build_server(
+    tools: Sequence[type[Tool]], connect: Callable[[Any], Session], host: AnyHost = _ANY_HOST
+) -> Server[Any]:
     """`connect` gets the HTTP request, if there is one.
 
     It is first called by a tool, so the server starts, and names the fix, even with no store or identity.
@@ -56,6 +58,7 @@ def build_server(tools: Sequence[type[Tool]], connect: Callable[[Any], Session])
     async def call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
         # Over HTTP, the web server sets it too.
         abandoned = getattr(getattr(context.request, "state", None), "abandoned", None) or Event()
+        host.before_call(params.meta or {})
         try:
             call = partial(run, params.name, params.arguments or {}, context.request, abandoned)
             tool, session, result = await _run_to_its_end(call, abandoned)
@@ -64,17 +67,26 @@ def build_server(tools: Sequence[type[Tool]], connect: Callable[[Any], Session])
                     result = await anyio.to_thread.run_sync(tool.take_back, session, result)
                 await anyio.lowlevel.checkpoint_if_cancelled()
         except TaskDBError as error:
-            return _answer(error.as_json(), is_error=True)
-        return _answer(result | {"claims_ended": ended} if (ended := session.take_ended()) else result)
+            return host.refusal(error)
+        answer = host.answer(result | {"claims_ended": ended} if (ended := session.take_ended()) else result)
+        if host.adds_to_answers:
+            answer.content += await anyio.to_thread.run_sync(host.additions, tool, session)
+        return answer
 
-    return Server(
-        "todos", version=__version__, instructions=INSTRUCTIONS, on_list_tools=list_tools, on_call_tool=call_tool
+    class ServerForHost(Server[Any]):
+        def get_capabilities(self, *arguments: Any, **options: Any) -> types.ServerCapabilities:
+            capabilities = super().get_capabilities(*arguments, **options)
+            capabilities.experimental = host.capabilities or capabilities.experimental
+            return capabilities
+
+    instructions = INSTRUCTIONS if tools else None
+    return ServerForHost(
+        "todos", version=__version__, instructions=instructions, on_list_tools=list_tools, on_call_tool=call_tool
     )
 
 
-async def serve_stdio(tools: Sequence[type[Tool]]) -> None:
-    follow_the_worker()
-    server = build_server(tools, cache(lambda _request: Session()))
+async def serve_stdio(tools: Sequence[type[Tool]], host: AnyHost = _ANY_HOST) -> None:
+    server = build_server(tools, cache(lambda _request: Session()), host)
     async with stdio_server() as (incoming, outgoing):
         await server.run(incoming, outgoing, server.create_initialization_options())
 
@@ -89,10 +101,3 @@ async def _run_to_its_end(call: Callable[[], Outcome], abandoned: Event) -> Outc
         with anyio.CancelScope(shield=True):
             await asyncio.wait([work])
         return work.result()
-
-
-def _answer(result: Result, is_error: bool = False) -> types.CallToolResult:
-    # A hint may quote a path with bytes that are not UTF-8.
-    text = json.dumps(result, ensure_ascii=False, separators=(",", ":")).encode(errors="replace").decode()
-    content = types.TextContent(type="text", text=text)
-    return types.CallToolResult(content=[content], structured_content=json.loads(text), is_error=is_error)

@@ -29,7 +29,7 @@ def unknown_words(line):
 
 
 def test_every_command_line_has_a_real_command_and_real_flags():
-    pages = [ROOT / "README.md", ROOT / "lib/taskdb/hosts/SKILL.md", *(ROOT / "docs").rglob("*.md")]
+    pages = [ROOT / "README.md", ROOT / "lib/taskdb/hosts/skills/task-db/SKILL.md", *(ROOT / "docs").rglob("*.md")]
     lines = [(page.name, line) for page in pages for line in command_lines(page.read_text())]
     assert len(lines) > 100
     assert [(page, line) for page, line in lines if unknown_words(line)] == []

@@ -70,7 +70,7 @@ def main(host, session, steps, env_file):
         for number, (kind, what, *arguments) in enumerate(steps, 1):
             if kind == "tool":
                 answer = send(id=number, method="tools/call", params={"name": what, "arguments": arguments[0]})
-                results.append(answer["structuredContent"])
+                results.append(json.loads(answer["content"][0]["text"]))
             else:
                 results.append(shell(f". {env_file}; {what}") if kind == "shell" else start(what))
     shell(end_hook, "{}")

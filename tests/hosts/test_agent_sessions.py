@@ -14,15 +14,7 @@ from tests.support.commands import TASK_DB
 from tests.support.queue import history
 
 every_host = pytest.mark.parametrize("host", FILES)
-
-
-@pytest.fixture(autouse=True)
-def configured(task_db, store, monkeypatch):
-    for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "CLAUDE_ENV_FILE"):
-        monkeypatch.delenv(name, raising=False)
-    home = Path(os.environ["TASKS_HOME"])
-    home.mkdir()
-    (home / "config.env").write_text(f'AGENT_NAME=ada\nTASKS_DSN="{store.dsn("ada")}"\n')
+pytestmark = pytest.mark.usefixtures("saved_settings")
 
 
 def agent_command(host, session, *steps):

@@ -50,8 +50,6 @@ every_host = pytest.mark.parametrize("host", OWN_FILES)
 @pytest.fixture(autouse=True)
 def identity(monkeypatch):
     monkeypatch.setenv("AGENT_NAME", "ada")
-    for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME"):
-        monkeypatch.delenv(name, raising=False)
 
 
 def write(files):
@@ -207,7 +205,7 @@ def test_an_older_registration_is_replaced_whole_but_a_customised_hook_is_kept(t
     write({".cursor/mcp.json": json.dumps(older), ".cursor/hooks.json": json.dumps(hooks)})
     task_db("setup", "cursor")
     server, commands = registered("cursor")
-    assert (server["args"], len(commands), commands[0]) == (["--tools", "lean"], 2, custom["command"])
+    assert (server["args"][:2], len(commands), commands[0]) == (["--tools", "lean"], 2, custom["command"])
     task_db("setup", "cursor", "--remove")
     assert json.loads(everything()[".cursor/hooks.json"]) == hooks
 

@@ -17,7 +17,7 @@ _SHELLS = ("sh", "bash", "dash", "zsh")
 
 def announce(home: str, session: str) -> None:
     with suppress(OSError, ValueError, psutil.Error):
-        path = _file(home, _host())
+        path = _file(home, host_process())
         path.parent.mkdir(exist_ok=True)
         # A host that goes on to a second session, as after /clear, may still have shells in the first. Then nobody
         # can say which one its server speaks for, so the file is emptied.
@@ -30,11 +30,11 @@ def announce(home: str, session: str) -> None:
 
 def announced(home: str) -> str | None:
     with suppress(OSError, ValueError, psutil.Error):
-        return _file(home, _host()).read_text("utf-8") or None
+        return _file(home, host_process()).read_text("utf-8") or None
     return None
 
 
-def _host() -> psutil.Process:
+def host_process() -> psutil.Process:
     """A host may start its hooks and servers through a shell."""
     parent = psutil.Process(os.getppid())
     return psutil.Process(parent.ppid()) if parent.name() in _SHELLS else parent

@@ -1,72 +1,47 @@
 """Registering the MCP server, the hooks and the skill with a host, and taking them out again."""
 
 import os
-import re
-import shlex
-import sys
-import sysconfig
-from collections.abc import MutableMapping
+from collections.abc import Mapping, MutableMapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from taskdb.base.inherited import FORWARDED
 from taskdb.errors import Conflict, Unavailable
-from taskdb.hosts.known import Host
+from taskdb.hosts import entries
+from taskdb.hosts.entries import Identity, command_of, hooks_in
+from taskdb.hosts.known import SERVER_NAME, Host
 from taskdb.hosts.settings_file import SettingsFile
 
-SERVER_NAME = "todos"
-HOOK_TIMEOUT_SECONDS = 10
-_CALLS_OUR_HOOK = re.compile(r"task-?db'? hook session-(start|end)\b")
-_SKILL_MARK = "Written by `task-db setup`"
+_SKILL = "task-db/SKILL.md"
 
 
-def install(name: str, host: Host, profile: str, home: str) -> list[Path]:
-    """Returns the files that changed. The identity and the home are written out, as hosts strip the environment."""
+def install(host: Host, identity: Identity | None) -> list[Path]:
+    """Returns the files that changed. With no identity, they hold nothing of this machine."""
     files = _open(host)
-    servers_file = files[host.servers_file]
-    if (server := servers_file.section(host.servers_key, SERVER_NAME)) and not _is_our_server(server):
-        raise Conflict(
-            f"{host.servers_file} already has another server called {SERVER_NAME}",
-            "No file was changed. Rename or remove that server first.",
-        )
-    command, *arguments = _program("task-mcp", "task_mcp")
-    # Arguments that the user has added, such as --tools, stay; those of another way to start it don't.
-    if os.path.basename(str(server.get("command"))) == "task-mcp" and not arguments:
-        arguments = list(server.get("args") or [])
-    if not any(str(word).startswith("--tools") for word in arguments):
-        arguments += ["--tools", "lean"]
-    _update(server, {"command": command, "args": arguments})
-    if host.forwarding_key:
-        listed = list(server.get(host.forwarding_key) or [])
-        _update(server, {host.forwarding_key: listed + [name for name in FORWARDED if name not in listed]})
-    environment = servers_file.section(host.servers_key, SERVER_NAME, "env")
-    _update(environment, {"AGENT_NAME": profile, "TASKS_HOME": home})
-    if name == "hermes" or "HERMES_PROFILE" in os.environ or "HERMES_PROFILE" in environment:
-        _update(environment, {"HERMES_PROFILE": profile})
-    if reference := host.variable_reference:
-        _update(environment, {name: reference % name for name in FORWARDED if name not in environment})
-
-    hooks_file = files[host.hooks_file]
-    _update(hooks_file.data, host.hooks_file_defaults | dict(hooks_file.data))
-    for event, ours in ((host.start_event, "session-start"), (host.end_event, "session-end")):
-        words = [*_program("task-db", "taskdb"), "hook", ours, "--host", name, "--agent", profile, "--home", home]
-        _set_hook(hooks_file, host, event, shlex.join(words))
-    return _save(files, host, Path(__file__).with_name("SKILL.md").read_text("utf-8"))
+    _set_server(files[host.servers_file], host, identity)
+    whole = {host.skills / _SKILL: (Path(__file__).with_name("skills") / _SKILL).read_text("utf-8")}
+    if host.events:
+        hooks_file = files[host.hooks_file]
+        _update(hooks_file.data, host.hooks_file_defaults | dict(hooks_file.data))
+        for hook in host.events:
+            _set_hook(hooks_file, host, hook, entries.hook_command(host, hook, identity))
+    else:
+        whole[host.hooks_file] = entries.opencode_plugin(entries.hook_command(host, "session-start", identity))
+    return _save(files, whole)
 
 
 def remove(host: Host) -> list[Path]:
     files = _open(host)
     data = files[host.servers_file].data
     servers = data.get(host.servers_key)
-    if isinstance(servers, MutableMapping) and _is_our_server(servers.get(SERVER_NAME)):
+    if isinstance(servers, MutableMapping) and entries.is_our_server(servers.get(SERVER_NAME)):
         del servers[SERVER_NAME]
         if not servers:
             del data[host.servers_key]
 
-    data = files[host.hooks_file].data
-    hooks = data.get("hooks")
-    for event in (host.start_event, host.end_event):
+    for event in host.events.values():
+        data = files[host.hooks_file].data
+        hooks = data.get("hooks")
         if isinstance(hooks, MutableMapping) and _remove_our_hooks(hooks.get(event)):
             if not hooks[event]:
                 del hooks[event]
@@ -74,20 +49,21 @@ def remove(host: Host) -> list[Path]:
                 del data["hooks"]
                 if dict(data) == host.hooks_file_defaults:
                     data.clear()
-    return _save(files, host, None)
+    return _save(files, dict.fromkeys([host.skills / _SKILL, *([] if host.events else [host.hooks_file])]))
 
 
 def _open(host: Host) -> dict[Path, SettingsFile]:
     """All are parsed before any is written."""
-    return {path: SettingsFile(path) for path in (host.servers_file, host.hooks_file)}
+    return {path: SettingsFile(path) for path in (host.servers_file, *([host.hooks_file] if host.events else []))}
 
 
-def _save(files: dict[Path, SettingsFile], host: Host, skill: str | None) -> list[Path]:
+def _save(files: dict[Path, SettingsFile], whole: Mapping[Path, str | None]) -> list[Path]:
+    """`whole` has the files that are ours alone, each with its text, or None to delete it."""
     texts = {file: file.render() for file in files.values() if file.is_changed()}
     try:
         for file, text in texts.items():
             file.write(text)
-        return [file.path for file in texts] + _save_skill(host.skills / "task-db" / "SKILL.md", skill)
+        return [file.path for file in texts] + [path for path, text in whole.items() if _save_whole(path, text)]
     except OSError as error:
         folder = os.path.dirname(error.filename or "")
         raise Unavailable(
@@ -95,10 +71,10 @@ def _save(files: dict[Path, SettingsFile], host: Host, skill: str | None) -> lis
         ) from None
 
 
-def _save_skill(path: Path, text: str | None) -> list[Path]:
+def _save_whole(path: Path, text: str | None) -> bool:
     current = path.read_text("utf-8", "replace") if path.exists() else None
-    if current == text or (current is not None and _SKILL_MARK not in current):
-        return []
+    if current == text or (current is not None and entries.MARK not in current):
+        return False
     if text is None:
         path.unlink()
         with suppress(OSError):
@@ -107,13 +83,7 @@ def _save_skill(path: Path, text: str | None) -> list[Path]:
     else:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text, "utf-8")
-    return [path]
-
-
-def _program(script: str, module: str) -> list[str]:
-    """By its full path, because a host's PATH is not the shell's."""
-    path = os.path.join(sysconfig.get_path("scripts"), script)
-    return [path] if os.path.exists(path) else [sys.executable, "-P", "-m", module]
+    return True
 
 
 def _update(section: Any, values: dict[str, Any]) -> None:
@@ -122,56 +92,55 @@ def _update(section: Any, values: dict[str, Any]) -> None:
             section[key] = value
 
 
-def _is_our_server(entry: object) -> bool:
-    if not isinstance(entry, MutableMapping):
-        return False
-    arguments = entry.get("args") if isinstance(entry.get("args"), list) else []
-    words = [entry.get("command"), *(arguments or [])]
-    return os.path.basename(str(words[0])) == "task-mcp" or any(
-        os.path.basename(str(word)) in ("task-mcp.py", "task_mcp") for word in words
-    )
+def _set_server(file: SettingsFile, host: Host, identity: Identity | None) -> None:
+    if (server := file.section(host.servers_key, SERVER_NAME)) and not entries.is_our_server(server):
+        raise Conflict(
+            f"{host.servers_file} already has another server called {SERVER_NAME}",
+            "No file was changed. Rename or remove that server first.",
+        )
+    if not isinstance(server.get(host.environment_key) or {}, Mapping):
+        raise file.refusal(f"has a {host.environment_key} that is not a table of settings")
+    wanted = entries.server_entry(host, identity, server)
+    variables = wanted.pop(host.environment_key, None)
+    _update(server, wanted)
+    if identity is None:
+        server.pop("required", None)
+    if variables is None:
+        server.pop(host.environment_key, None)
+        return
+    environment = file.section(host.servers_key, SERVER_NAME, host.environment_key)
+    for name in set(environment) - set(variables):
+        del environment[name]
+    _update(environment, variables)
 
 
-def _command_of(entry: object) -> str:
-    return str(entry.get("command")) if isinstance(entry, MutableMapping) else ""
+def _is_our_hook(hook: object) -> bool:
+    return entries.hook_options(command_of(hook)) is not None
 
 
-def _is_our_hook(entry: object) -> bool:
-    """Exactly as `install` writes it. One that the user has built into a longer command is theirs."""
-    try:
-        words = shlex.split(_command_of(entry))
-    except ValueError:
-        return False
-    program, call = words[:-8], words[-8:]
-    is_ours = program[1:] == ["-P", "-m", "taskdb"] or list(map(os.path.basename, program)) == ["task-db"]
-    return is_ours and call[::2] == ["hook", "--host", "--agent", "--home"]
-
-
-def _inner_hooks(entry: object) -> list[Any]:
-    inner = entry.get("hooks") if isinstance(entry, MutableMapping) else None
-    return inner if isinstance(inner, list) else []
-
-
-def _set_hook(file: SettingsFile, host: Host, event: str, command: str) -> None:
-    entries = file.list_at("hooks", event)
-    for hook in (hook for entry in entries for hook in (entry, *_inner_hooks(entry))):
+def _set_hook(file: SettingsFile, host: Host, name: str, command: str) -> None:
+    listed = file.list_at("hooks", host.events[name])
+    for hook in (hook for entry in listed for hook in (entry, *hooks_in(entry))):
         if _is_our_hook(hook):
             _update(hook, {"command": command})
-        if _CALLS_OUR_HOOK.search(_command_of(hook)):
+            # Release 0.1.0 gave every hook 10 seconds. Any other number is the user's.
+            if hook.get("timeout") == 10:
+                _update(hook, {"timeout": host.timeouts[name]})
+        if entries.calls_our_hook(command_of(hook)):
             return
     # No matcher, so that it also runs after a resume, a clear and a compaction.
-    hook = {"command": command, "timeout": HOOK_TIMEOUT_SECONDS}
+    hook = {"command": command, "timeout": host.timeouts[name]}
     # First in YAML, where a comment after the list hangs on its last item.
-    place = 0 if file.path.suffix == ".yaml" else len(entries)
-    entries.insert(place, {"hooks": [{"type": "command", **hook}]} if host.groups_hooks else hook)
+    place = 0 if file.path.suffix == ".yaml" else len(listed)
+    listed.insert(place, {"hooks": [{"type": "command", **hook}]} if host.groups_hooks else hook)
 
 
-def _remove_our_hooks(entries: Any) -> bool:
+def _remove_our_hooks(listed: Any) -> bool:
     """A group goes only if removing our hook emptied it. Returns whether there was a hook of ours."""
     found = False
-    for index, entry in reversed(list(enumerate(entries))) if isinstance(entries, list) else ():
-        emptied = _remove_our_hooks(inner := _inner_hooks(entry))
+    for index, entry in reversed(list(enumerate(listed))) if isinstance(listed, list) else ():
+        emptied = _remove_our_hooks(inner := hooks_in(entry))
         found |= emptied or _is_our_hook(entry)
         if _is_our_hook(entry) or (emptied and not inner):
-            del entries[index]
+            del listed[index]
     return found
