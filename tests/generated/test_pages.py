@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from tests.generated import pages
+from tests.generated import pages, plugin_tools
 from tests.support.commands import ROOT
 
 
@@ -35,3 +35,7 @@ def test_only_the_text_between_the_markers_is_replaced():
     assert pages.filled(page, {"a": "fresh"}) == page.replace("stale", "\nfresh\n")
     with pytest.raises(AssertionError, match="markers"):
         pages.filled(page, {"a": "fresh", "b": "has no place"})
+
+
+def test_the_plugins_stand_by_lists_the_real_servers_tools():
+    assert plugin_tools.PATH.read_text() == plugin_tools.text(), "Run scripts/generate"
