@@ -13,8 +13,9 @@ _STYLES = {"ok": "green", "warn": "yellow", "fail": "red"}
 @json_option
 @click.pass_context
 def doctor(context: click.Context, as_json: bool) -> None:
-    """Check the store, and name the fix for each problem.
+    """Check the store and the agent hosts, and name the fix for each problem.
 
+    It starts the server and the hooks as each host would, and changes no task.
     It exits 1 if a check fails, and 0 if there are only warnings.
 
     \b
@@ -22,8 +23,9 @@ def doctor(context: click.Context, as_json: bool) -> None:
       task-db doctor
     """
     from taskdb.doctor import examine
+    from taskdb.doctor.host_checks import examine_hosts
 
-    findings = examine()
+    findings = examine() + examine_hosts()
     lines = [f"{paint(f'{f.level.upper():4}', _STYLES[f.level])}  {f.name:15}  {one_line(f.message)}" for f in findings]
     show({"checks": [finding._asdict() for finding in findings]}, as_json, lambda _: lines)
     context.exit(int(any(finding.level == "fail" for finding in findings)))
