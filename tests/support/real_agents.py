@@ -137,6 +137,23 @@ class Gemini(RealAgent):
         return Refusal(429, {"code": 429, "message": "Spent", "status": "RESOURCE_EXHAUSTED", "details": [spent]})
 
 
+class Opencode(RealAgent):
+    name = "opencode"
+    package = "opencode-ai@1.19.5"
+    program = "opencode-*-*/bin/opencode"
+
+    def __init__(self, model, home):
+        super().__init__(model, home)
+        provider = {"anthropic": {"options": {"baseURL": f"{model.url}/v1", "apiKey": KEY}}}
+        config = {"provider": provider, "model": "anthropic/claude-sonnet-4-5", "autoupdate": False}
+        self.environment |= {"OPENCODE_CONFIG_CONTENT": json.dumps(config), "OPENCODE_DISABLE_MODELS_FETCH": "1"}
+        # Before it loads a plugin it tries to install a package of its own, and would go on trying for minutes.
+        self.environment["npm_config_offline"] = "true"
+
+    def store(self, tool, **arguments):
+        return Call(f"todos_{tool}", arguments)
+
+
 def _installed(kind):
     needs_node = kind is Gemini and shutil.which("node")
     if needs_node and int(subprocess.check_output(["node", "-p", "parseInt(process.versions.node)"])) < 20:
