@@ -134,6 +134,8 @@ class SliceCounts(TypedDict):
     total: int
     open: int
     completed: int
+    # Failed or expired.
+    failed: int
 
 
 class Criterion(TypedDict):
@@ -260,6 +262,8 @@ class Task(TypedDict):
     # In a list, on a blocked task: the first three tasks that it waits for.
     blockers: NotRequired[list[Reference]]
     blockers_total: NotRequired[int]
+    # With those: whether the owner has to answer a question or approve its change.
+    awaits_answer: NotRequired[bool]
     # In a search.
     match: NotRequired[Match | None]
     stale: bool

@@ -58,6 +58,7 @@ def test_status_update_keeps_other_fields(ada):
             "attempt",
             "latest_attempt",
             "tries_used",
+            "revision",
             "usage",
         )
     }

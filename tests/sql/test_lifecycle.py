@@ -8,6 +8,8 @@ MOVES = {
     "pending": {"in_progress", "paused", "completed", "cancelled"},
     "in_progress": {"pending", "paused", "completed", "failed", "cancelled"},
     "paused": {"pending", "in_progress", "completed", "cancelled"},
+    "failed": {"cancelled"},
+    "expired": {"cancelled"},
 }
 ENDED = {"completed", "failed", "cancelled", "expired"}
 

@@ -78,7 +78,7 @@ def test_an_archived_slice_still_counts_and_is_not_pruned(ada, story):
     task_in(ada, "pending", parent_id=story)
     assert ada.save_end()["archived"] == 1
     assert ada.prune("0d") == {"pruned": 0, "kept": 1, "dry_run": False}
-    assert ada.show(story)["slices"] == {"total": 2, "open": 1, "completed": 1}
+    assert ada.show(story)["slices"] == {"total": 2, "open": 1, "completed": 1, "failed": 0}
 
 
 def test_only_an_editor_moves_a_story_or_adds_to_it(ada, bob):

@@ -55,7 +55,7 @@ def digest_page(digest: Digest, everything: bool = False) -> Iterator[str]:
     yield from section("Waiting for you", totals["waiting"], len(waiting), _waiting(waiting, digest["profile"]))
     yield from section("Failed", totals["failed"], len(failed), (line for item in failed for line in _failure(item)))
     if failed:
-        yield paint("Add --note TEXT to steer a retry. To give a task up, retry it and cancel it.", "dim")
+        yield paint("Add --note TEXT to steer a retry. `task-db cancel ID` gives a task up.", "dim")
     yield from section("Facts to let go or forget", totals["held_facts"], len(facts), _held_facts(facts))
     yield from section("Completed", totals["completed"], len(completed), _completed(completed))
     yield from section("Running", totals["running"], len(running), _running(shown))

@@ -32,8 +32,8 @@ _HEADINGS = ("ID", "STATUS", "PRIORITY", "PROJECT", "WHO", "DUE", "TASK")
 
 
 def progress(slices: SliceCounts) -> str:
-    """Cancelled and failed slices are no longer part of the work."""
-    done, total = slices["completed"], slices["completed"] + slices["open"]
+    """Only a cancelled slice is no longer part of the work."""
+    done, total = slices["completed"], slices["completed"] + slices["open"] + slices["failed"]
     filled = 5 * done // total if total else 0
     return f"[{'#' * filled}{'-' * (5 - filled)} {done}/{total}]"
 

@@ -7,7 +7,7 @@ LANGUAGE plpgsql STABLE SECURITY DEFINER SET plan_cache_mode = force_generic_pla
 BEGIN
     RETURN ARRAY(
         WITH RECURSIVE going (id) AS (
-            SELECT id FROM tasks.tasks WHERE id = task AND (finished_at IS NULL OR self_ended)
+            SELECT id FROM tasks.tasks WHERE id = task AND (status NOT IN ('completed', 'cancelled') OR self_ended)
             UNION
             SELECT next.id FROM going, LATERAL (
                 SELECT id FROM tasks.tasks WHERE parent_id = going.id AND finished_at IS NULL

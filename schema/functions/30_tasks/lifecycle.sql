@@ -29,6 +29,8 @@ CREATE OR REPLACE VIEW tasks_internal.transitions (from_status, to_status, mover
     ('paused',      'pending',     'taker',            NULL,     'plain'),
     ('paused',      'completed',   'editor',           NULL,     'plain'),
     ('paused',      'cancelled',   'editor',           NULL,     'plain'),
+    ('failed',      'cancelled',   'editor',           NULL,     'plain'),
+    ('expired',     'cancelled',   'editor',           NULL,     'plain'),
     ('completed',   'in_progress', 'editor',           'reopen', 'plain'),
     ('failed',      'in_progress', 'editor',           'reopen', 'plain'),
     ('cancelled',   'in_progress', 'editor',           'reopen', 'plain'),
@@ -40,6 +42,8 @@ CREATE OR REPLACE VIEW tasks_internal.transitions (from_status, to_status, mover
     ('in_progress', 'failed',      'queue',            NULL,     'typed'),
     ('in_progress', 'pending',     'queue',            NULL,     'typed'),
     ('in_progress', 'cancelled',   'editor',           NULL,     'typed'),
+    ('failed',      'cancelled',   'editor',           NULL,     'typed'),
+    ('expired',     'cancelled',   'editor',           NULL,     'typed'),
 
     ('pending',     'in_progress', 'queue',            NULL,     'order'),
     ('pending',     'failed',      'queue',            NULL,     'order'),
@@ -121,7 +125,7 @@ BEGIN
     SELECT * INTO move FROM tasks_internal.transitions
     WHERE from_status = task.status AND to_status = new_status AND lifecycle = tasks_internal.lifecycle_of(task);
 
-    IF new_status = 'cancelled' AND task.finished_at IS NOT NULL AND tasks_internal.coming_turn(task) IS NOT NULL THEN
+    IF new_status = 'cancelled' AND task.status = 'completed' AND tasks_internal.coming_turn(task) IS NOT NULL THEN
         PERFORM tasks_internal.refuse('conflict', format('task %s is %s and can''t become cancelled', short, task.status),
             hint => format('To end its series, cancel the turn to come: `task-db cancel %s`.',
                 left(tasks_internal.coming_turn(task) ->> 'id', 8)));

@@ -66,7 +66,7 @@ BEGIN
     IF has_orders THEN
         PERFORM tasks_internal.hook_after_move(first.status, task) FROM unnest(changed) task WHERE is_order;
     END IF;
-    IF first.finished_at IS NOT NULL THEN
+    IF first.finished_at IS NOT NULL AND NOT is_finished THEN
         PERFORM tasks_internal.recheck_prerequisites(first.id);
     ELSIF new_status = 'pending' THEN
         PERFORM tasks_internal.wake_waiters();

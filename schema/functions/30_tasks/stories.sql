@@ -11,7 +11,8 @@ BEGIN
         SELECT jsonb_build_object(
             'total', count(*),
             'open', count(*) FILTER (WHERE status = ANY (tasks_internal.open_statuses())),
-            'completed', count(*) FILTER (WHERE status = 'completed'))
+            'completed', count(*) FILTER (WHERE status = 'completed'),
+            'failed', count(*) FILTER (WHERE status IN ('failed', 'expired')))
         FROM tasks_internal.all_tasks() WHERE parent_id = story_id);
 END $$;
 

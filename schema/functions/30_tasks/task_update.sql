@@ -173,6 +173,11 @@ BEGIN
     ELSIF (task.assignee, task.allowed_profiles, task.team)
         IS DISTINCT FROM (stored.assignee, stored.allowed_profiles, stored.team) THEN
         warnings := tasks_internal.taker_warnings(task);
+    ELSIF new_status = 'cancelled' AND task.series IS NOT NULL THEN
+        warnings := ARRAY(
+            SELECT format('Its series goes on. To end that, cancel the turn to come: `task-db cancel %s`.',
+                left(turn ->> 'id', 8))
+            FROM tasks_internal.coming_turn(task) turn WHERE turn IS NOT NULL);
     END IF;
     RETURN tasks_internal.write_result(task, changed, warnings, unblocked)
         || CASE WHEN task.kind = 'slice' AND task.status <> stored.status THEN tasks_internal.story_news(task) ELSE '{}' END;

@@ -106,7 +106,7 @@ def done(**options: Any) -> None:
 @click.command()
 @short_form
 def cancel(**options: Any) -> None:
-    """Cancel tasks. A story takes its open slices with it.
+    """Cancel tasks, failed ones too. A story takes its open slices with it.
 
     It lists what else it cancelled, and what is now unblocked or stuck.
 

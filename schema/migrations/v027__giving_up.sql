@@ -1,0 +1,1 @@
+-- A failed or expired task can be cancelled.
