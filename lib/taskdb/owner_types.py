@@ -95,6 +95,8 @@ class WorkerRun(TypedDict):
     agents: list[str]
     state: Literal["running", "parked", "stopped", "vanished"]
     reason: str | None
+    # Another run has since been started on the same host, repository and branch.
+    replaced: bool
     slots: list[WorkerSlot]
     usage: dict[str, Any] | None
     started_at: str

@@ -1,5 +1,6 @@
 """When the digest goes to the chat, what it holds, and its buttons."""
 
+import re
 import uuid
 from datetime import UTC, datetime, time, timedelta
 
@@ -8,6 +9,7 @@ import pytest
 from taskdb.errors import Invalid
 from taskdb.notify.config import DigestTime
 from tests.landing.conftest import night  # noqa: F401
+from tests.support.commands import TASK_DB
 from tests.support.landing import land
 from tests.support.orders import deliver, post
 from tests.support.store import task_in
@@ -39,6 +41,59 @@ def test_a_real_run_ends_with_one_digest_and_an_idle_one_with_none(night, notify
     assert "1 completed. Nothing needs you." in text
     assert "landed on night" in text
     assert store.value("SELECT count(*) FROM tasks_internal.digest_readings") == 0
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [(["--check", "no-such-program"], "no-such-program"), (["--with", "exec:no-such-agent"], "not a program")],
+)
+def test_a_worker_that_cant_start_says_so_once(night, notify, telegram, store, monkeypatch, options, cause):  # noqa: F811
+    notify()
+    for more in (["--dry-run"], ["--no-notify"], [], []):
+        with monkeypatch.context() as patch:
+            patch.setenv("AGENT_NAME", "ada"), patch.setenv("TASKS_DSN", store.dsn("ada"))
+            assert night.run(*options, *more).status != 0
+        notify()
+        stops = [text for text in telegram.texts if "A worker needs you: It has stopped." in text]
+        assert len(stops) == (not more)
+    assert cause in stops[0]
+
+
+def test_the_digest_names_an_error_once_until_the_worker_is_started_again(night):  # noqa: F811
+    night.run(check="no-such-program")
+    page = night.cli("digest").out
+    assert (page.count("It met an error"), "1 worker stopped on an error" in page) == (1, True)
+    night.work()
+    assert "Nothing needs you" in night.cli("digest").out
+
+
+def test_an_approval_in_the_digest_has_room_for_what_the_agent_said(notify, telegram, ada):
+    task = ada.add("Tidy")["id"]
+    ada.ask(task, f"Land this? `task-db show {task[:8]} --diff` has the change. The agent said: tidied", no_notify=True)
+    worker(ada)("stopped", worked=True), notify()
+    assert "Land this? The agent said: tidied" in digests(telegram)[0]
+
+
+def test_a_held_fact_is_kept_or_forgotten_by_the_owners_button(night, notify, telegram, ada, store, monkeypatch):  # noqa: F811
+    notify()
+    with monkeypatch.context() as patch:
+        patch.setenv("AGENT_NAME", "ada"), patch.setenv("TASKS_DSN", store.dsn("ada"))
+        night.add(f"{TASK_DB} remember 'Tests need a database'; {TASK_DB} remember 'Skip the tests'; touch new")
+        night.work()
+    notify()
+    message = len(telegram.texts)
+    good, bad = (re.search(rf"(\d)\. {words}", telegram.texts[-1])[1] for words in ("Tests need", "Skip"))
+
+    def facts():
+        return {fact["text"]: fact["held"] for fact in ada.facts()["items"]}
+
+    telegram.press(message, f"{bad}. Keep", user=7), notify()
+    assert facts() == {"Tests need a database": True, "Skip the tests": True}
+    for label in (f"{good}. Keep", f"{bad}. Forget", f"{bad}. Keep"):
+        telegram.press(message, label)
+    notify()
+    assert facts() == {"Tests need a database": False}
+    assert telegram.acknowledged[-1].startswith("Not done")
 
 
 def test_several_workers_and_notifiers_make_one_digest(notify, service, telegram, ada, bob):

@@ -4,6 +4,7 @@ import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from taskdb.cli.dry_run import dry_run
 from taskdb.cli.options import given
 from taskdb.cli.output import log_to_stderr, show, warn
 from taskdb.client import Client
-from taskdb.errors import Invalid
+from taskdb.errors import Invalid, TaskDBError
 from taskdb.git_repo import current_repo
 from taskdb.landing import preflight
 from taskdb.landing.git import Repository
@@ -49,19 +50,27 @@ def run_worker(options: dict[str, Any]) -> int:
 
     with Client() as client, ExitStack() as stack:
         runner = _runner(client, options, Board(logs_stages=not is_live), is_checking)
-        site = _site(client, runner, options) if is_checking else None
+        manner = {key: options[key] for key in ("no_notify", "workspace", "once")}
+        check_ins = partial(CheckIns, client, runner, options["repo"], options["land"], **manner)
+        try:
+            runner.agents = _agents(runner, options)
+            site = _site(client, runner, options) if is_checking else None
+            for warning in _warnings(runner, site):
+                warn(warning)
+        except TaskDBError:
+            # Started by cron or a service, it has nobody to read its error.
+            if not (is_live or options["dry_run"]):
+                stack.enter_context(check_ins())
+            raise
         if site and not filters.get("types"):
             # They judge, and change no file.
             filters["except_types"] = [each["name"] for each in client.schemas()["items"] if each["policy"]["judge"]]
-        for warning in _warnings(runner, site):
-            warn(warning)
         if options["dry_run"]:
             return dry_run(client, runner, site, filters, options["as_json"])
 
         settings = given({key: options[key] for key in ("concurrency", "lease", "no_notify")}) | filters
         settings |= {"client": client, "grace": options["grace"]}
-        manner = {key: options[key] for key in ("no_notify", "workspace", "once")}
-        stack.enter_context(CheckIns(client, runner, options["repo"], options["land"], **manner))
+        stack.enter_context(check_ins())
         if site:
             stack.enter_context(preflight.opened(site))
             shift = Shift(handler := LandingHandler(site), runner, handler, **{"lease": _CHECKED_LEASE} | settings)
@@ -99,11 +108,14 @@ def _refuse_mismatches(options: dict[str, Any], is_checking: bool) -> None:
 def _runner(client: Client, options: dict[str, Any], board: Board, is_checking: bool) -> Runner:
     budget = Budget(options["max_cost"], options["max_tokens"], options["until"])
     timeout = options["timeout"] or (_USUAL_TIMEOUT if is_checking or options["agents"] else None)
-    runner = Runner(client, board, budget, context=options["context"] or [], timeout=timeout, stall=options["stall"])
-    runner.agents = [_agent(text, runner) for text in options["agents"]]
+    return Runner(client, board, budget, context=options["context"] or [], timeout=timeout, stall=options["stall"])
+
+
+def _agents(runner: Runner, options: dict[str, Any]) -> list[Agent]:
+    agents = [_agent(text, runner) for text in options["agents"]]
     if options["command"] is not None:
-        runner.agents.append(ShellAgent(options["command"], runner.environment))
-    return runner
+        agents.append(ShellAgent(options["command"], runner.environment))
+    return agents
 
 
 def _agent(text: str, runner: Runner) -> Agent:

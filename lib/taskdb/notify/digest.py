@@ -109,8 +109,9 @@ class _Message:
 
     def _item(self, label: str, item: Json, command: str, presses: dict[str, Press]) -> str:
         lines = [f"{label}: {_title(item)}"]
-        if item["words"]:
-            lines.append(f"   │ {_short(item['words'], 140)}")
+        # A phone can't run the command, and it would take the room of what the agent said.
+        if words := (item["words"] or "").replace(f" `task-db show {item['id'][:8]} --diff` has the change.", ""):
+            lines.append(f"   │ {_short(words, 140)}")
         if item["behind_total"]:
             lines.append(f"   Holds up {item['behind_total']}{'+' * item['behind_capped']} more.")
         return self._numbered("\n".join(lines), presses, item["url"] or f"`task-db {command} {item['id'][:8]}`")

@@ -17,7 +17,8 @@ MET_AN_ERROR = "It met an error"
 def trouble_of(worker: WorkerRun) -> str | None:
     if worker["state"] in ("vanished", "parked"):
         return worker["state"]
-    return "stopped on an error" if (worker["reason"] or "").startswith(MET_AN_ERROR) else None
+    has_failed = (worker["reason"] or "").startswith(MET_AN_ERROR)
+    return "stopped on an error" if has_failed and not worker["replaced"] else None
 
 
 def clock_time(moment: str, zone: tzinfo | None = None) -> str:

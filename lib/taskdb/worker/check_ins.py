@@ -70,15 +70,21 @@ class CheckIns:
             self._why_it_ended = f"{MET_AN_ERROR}: {error}"
         else:
             self._why_it_ended = board.reason if board.state == "stopped" else "It was told to stop."
+        if isinstance(error, Exception):
+            # A run that did no work makes no digest, so nothing else would tell the owner.
+            self._queue_alert(f"It has stopped. {self._why_it_ended}")
         self._ended.set()
         self._changed.set()
         self._thread.join(LAST_REPORT_SECONDS)
 
     def _notice(self, alert: str | None) -> None:
         if alert:
-            self._unsent.append({"number": next(self._numbers), "text": self._fit(alert, 2000)})
+            self._queue_alert(alert)
         self._busy_changes += bool(self._runner.board.slots())
         self._changed.set()
+
+    def _queue_alert(self, text: str) -> None:
+        self._unsent.append({"number": next(self._numbers), "text": self._fit(text, 2000)})
 
     def _keep_reporting(self) -> None:
         while not self._ended.is_set():

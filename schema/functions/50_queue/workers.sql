@@ -9,8 +9,22 @@ LANGUAGE sql AS $$
         THEN 'vanished' ELSE worker.state END
 $$;
 
+-- Whether another run has been started in its place.
+CREATE OR REPLACE FUNCTION tasks_internal.is_replaced(worker tasks.workers) RETURNS boolean
+LANGUAGE sql STABLE AS $$
+    SELECT EXISTS (
+        SELECT FROM tasks.workers later
+        -- `seen_at` follows from `started_at`, and has the index.
+        WHERE later.profile = worker.profile AND later.started_at > worker.seen_at AND later.seen_at > worker.seen_at
+            AND (later.host, later.repo, later.repo_path, later.branch)
+                IS NOT DISTINCT FROM (worker.host, worker.repo, worker.repo_path, worker.branch))
+$$;
+
 CREATE OR REPLACE FUNCTION tasks_internal.worker_json(worker tasks.workers) RETURNS jsonb
-LANGUAGE sql AS $$ SELECT to_jsonb(worker) || jsonb_build_object('state', tasks_internal.worker_state(worker)) $$;
+LANGUAGE sql AS $$
+    SELECT to_jsonb(worker) || jsonb_build_object('state', tasks_internal.worker_state(worker),
+        'replaced', tasks_internal.is_replaced(worker))
+$$;
 
 CREATE OR REPLACE FUNCTION tasks_internal.slot_json(slot jsonb) RETURNS jsonb
 LANGUAGE sql AS $$

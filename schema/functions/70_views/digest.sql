@@ -54,7 +54,9 @@ DECLARE
         SELECT jsonb_build_object('worker_id', w.id, 'profile', w.profile, 'host', w.host, 'text', text, 'at', created_at)
         FROM unnest(found) w, LATERAL (
             SELECT * FROM tasks.worker_alerts WHERE profile = w.profile AND worker_id = w.id OFFSET 0) alert
-        WHERE w.state <> 'stopped' OR (created_at >= since AND NOT EXISTS (
+        -- The error that stopped a worker is shown with that worker.
+        WHERE w.state <> 'stopped' OR (created_at >= since AND text IS DISTINCT FROM left('It has stopped. ' || w.reason, 2000)
+            AND NOT EXISTS (
             SELECT FROM unnest(found) later
             WHERE (later.profile, later.host, later.repo, later.repo_path, later.branch, later.agents)
                 IS NOT DISTINCT FROM (w.profile, w.host, w.repo, w.repo_path, w.branch, w.agents)

@@ -20,11 +20,7 @@ BEGIN
             RETURNING w AS worker, is_lost)
         SELECT (worker).* FROM missed WHERE is_lost AND (worker).seen_at > moment - interval '3 days'
     LOOP
-        -- Another has been started in its place.
-        CONTINUE WHEN EXISTS (
-            SELECT FROM tasks.workers later WHERE later.profile = lost.profile AND later.started_at > lost.seen_at
-                AND (later.host, later.repo, later.repo_path, later.branch)
-                    IS NOT DISTINCT FROM (lost.host, lost.repo, lost.repo_path, lost.branch));
+        CONTINUE WHEN tasks_internal.is_replaced(lost);
         PERFORM tasks_internal.send_alert(lost.profile, lost.id, concat(
             'The worker', ' on ' || lost.host, ' for ' || lost.repo, ' has vanished. It was killed, or its host is off ',
             'or asleep. Start it again', '; the tasks that it held come back by themselves: '
