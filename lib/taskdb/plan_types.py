@@ -13,6 +13,7 @@ class GraphNode(TypedDict):
     kind: Literal["story", "slice"] | None
     blocked: bool
     held: bool
+    awaits_answer: bool
     untrusted: bool
     # From 1. The tasks of one stage can run side by side. None for the story, and for a task outside.
     stage: int | None

@@ -13,7 +13,6 @@ from tests.support.deciding import (
     in_review,
     middle_of,
     new_file,
-    on_a_phone,
     open_live,
     press,
     propose,
@@ -70,7 +69,6 @@ def test_a_tap_just_as_an_update_arrives_decides_the_card_that_was_read(page, ad
     expect(card(page, "Newer")).to_be_in_viewport()
 
 
-@on_a_phone
 def test_a_card_that_missed_an_update_is_refused_and_says_so(page, ada, bob, owner):
     broken, order = failed(ada, "Broken"), in_review(ada, bob, "Order")
     change = ada.add("Change", tags=["to-land"])["id"]
@@ -95,7 +93,6 @@ def test_a_card_that_missed_an_update_is_refused_and_says_so(page, ada, bob, own
     assert not ada.show(change)["landing"]["approved"]
 
 
-@on_a_phone
 def test_a_tasks_page_never_swaps_the_diff_beside_a_land_button(page, ada, owner):
     task = ada.add("Change", tags=["to-land"])["id"]
     propose(ada, new_file("old.py", [f"old {n}" for n in range(2000)]))
@@ -113,7 +110,6 @@ def test_a_tasks_page_never_swaps_the_diff_beside_a_land_button(page, ada, owner
     assert ada.show(task)["landing"]["approved"]
 
 
-@on_a_phone
 def test_cancelling_a_story_says_how_many_slices_go_and_takes_no_more(page, ada):
     story = ada.add("Story", kind="story")["id"]
     ada.add("One", parent_id=story), ada.add("Two", parent_id=story)
@@ -127,7 +123,6 @@ def test_cancelling_a_story_says_how_many_slices_go_and_takes_no_more(page, ada)
     assert ada.show(story)["would_cancel_total"] == 3
 
 
-@on_a_phone
 def test_a_button_that_an_update_has_changed_takes_no_tap_at_once(page, ada):
     task = failed(ada, "Broken")
     open_live(page, f"/tasks/{task}")

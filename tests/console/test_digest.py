@@ -11,7 +11,6 @@ from tests.support.deciding import (
     failed,
     in_review,
     new_file,
-    on_a_phone,
     open_live,
     press,
     propose,
@@ -82,7 +81,6 @@ def test_a_real_night_is_decided_in_the_browser(page, night, ada):  # noqa: F811
     looks_right(page, "task-decision")
 
 
-@on_a_phone
 def test_needs_you_updates_during_typing_and_reaches_every_item(page, ada):
     tasks = [asking(ada, f"Question {number}") for number in range(27)]
     open_live(page)
@@ -99,7 +97,6 @@ def test_needs_you_updates_during_typing_and_reaches_every_item(page, ada):
     assert [ada.wait_for_answer(tasks[n])["answer"] for n in (0, 26)] == ["That: the first half", "This"]
 
 
-@on_a_phone
 def test_held_and_failed_work_is_dealt_with_singly_or_together(page, night, ada, owner):  # noqa: F811
     adding = "; ".join(f"{TASK_DB} add 'Follow-up {number}'" for number in range(2))
     night.add(f"{adding}; {TASK_DB} remember 'Tests need a database'; touch new")
@@ -118,10 +115,9 @@ def test_held_and_failed_work_is_dealt_with_singly_or_together(page, night, ada,
     press(page, "Queue them")
     expect(page.locator("#outcome")).to_contain_text("2 of 3 done")
     expect(page.locator(".decision .title")).to_have_text(["Overtaken"])
-    assert ada.show(hopeless)["status"] == "cancelled"
+    assert [event["to_status"] for event in ada.show(hopeless)["events"][-2:]] == ["failed", "cancelled"]
 
 
-@on_a_phone
 def test_only_the_button_counts_as_reading_and_a_period_can_be_chosen(page, ada, store):
     ada.done(ada.add("Overnight")["id"])
     open_live(page)
@@ -144,7 +140,6 @@ def test_only_the_button_counts_as_reading_and_a_period_can_be_chosen(page, ada,
     expect(page.locator("#completed .title")).to_have_count(2)
 
 
-@on_a_phone
 def test_a_huge_hostile_and_cut_diff_stays_text_and_can_be_read_in_parts(page, ada):
     ada.add(HOSTILE, tags=["to-land"])
     small = "".join(new_file(f"many/{number}.py", [HOSTILE]) for number in range(60))

@@ -5,7 +5,7 @@ from tests.support.looks import looks_right
 
 def test_every_page_looks_right(page, ada):
     task = ada.add("A task", due="2127-01-31", tags=["ux"])["id"]
-    for address in ("/", "/board", "/agents", "/tasks", "/runs", "/health", f"/tasks/{task}"):
+    for address in ("/", "/board", "/agents", "/tasks", "/facts", "/runs", "/health", "/new", f"/tasks/{task}"):
         page.goto(address)
         looks_right(page)
 

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from playwright.sync_api import expect
 
-from tests.support.deciding import asking, on_a_phone, press
+from tests.support.deciding import asking, press
 
 
 def test_the_navigation_fits_with_text_twice_as_large(page):
@@ -15,7 +15,6 @@ def test_the_navigation_fits_with_text_twice_as_large(page):
     assert page.locator("header a").evaluate_all("all => all.every(a => a.getBoundingClientRect().right <= innerWidth)")
 
 
-@on_a_phone
 def test_typed_text_outlives_an_error_back_and_a_reload_but_not_sending_or_signing_out(page, site, ada):
     task = asking(ada, "Asked")
     answer, note = page.get_by_role("textbox", name="Answer"), page.get_by_role("textbox", name="Note", exact=True)
@@ -43,7 +42,6 @@ def test_typed_text_outlives_an_error_back_and_a_reload_but_not_sending_or_signi
     assert page.evaluate("localStorage.length") == 0
 
 
-@on_a_phone
 def test_a_double_click_sends_a_note_once_and_the_same_words_can_be_sent_anew(page, ada):
     task, sent = ada.add("Task")["id"], []
     page.on("request", lambda request: request.method == "POST" and sent.append(request))
@@ -69,3 +67,16 @@ def test_a_resent_form_acts_once_and_a_refused_one_can_be_sent_again(http, site,
     with ThreadPoolExecutor(4) as pool:
         assert set(pool.map(send, range(4))) == {303}
     assert ada.show(task)["notes_total"] == 1
+
+
+def test_a_task_is_added_once_even_if_the_server_has_forgotten_the_form(http, site, owner, monkeypatch):
+    monkeypatch.setattr("taskdb.web.console.once._MOST_REMEMBERED", 0)
+    browser = http()
+    key = re.search(r'name="key" value="(\w+)"', browser.get(site.sign_in_link).text)[1]
+
+    def send(once):
+        form = {"key": key, "once": once, "content": "Renew it", "not_before": "in 2 hours"}
+        return browser.post("/new", data=form).url.partition("?")[0]
+
+    assert send("0123456789") == send("0123456789") != send("9876543210")
+    assert owner.list()["total"] == 2

@@ -1,5 +1,8 @@
+import re
+
 from playwright.sync_api import expect
 
+from tests.support.deciding import asking, confirm, failed, press
 from tests.support.looks import looks_right
 from tests.support.orders import post
 
@@ -92,3 +95,46 @@ def test_a_long_log_scrolls_back_to_its_beginning_and_stays_put(page, ada):
     page.get_by_role("link", name="Beginning").click()
     expect(stream.get_by_text("first 0", exact=True)).to_be_in_viewport()
     looks_right(page, "log")
+
+
+def test_failed_slices_count_until_they_are_given_up_singly_or_together(page, ada):
+    story = ada.add("Story", kind="story")["id"]
+    done = ada.add("Done", parent_id=story)["id"]
+    first, _second = (failed(ada, title, parent_id=story) for title in ("First", "Second"))
+    ada.done(done)
+    page.goto(f"/tasks/{first}")
+    page.locator("#cancel summary").click()
+    press(page, "Cancel it"), confirm(page, "Cancel it")
+    expect(page.locator("#heading")).to_contain_text("cancelled")
+
+    page.goto(f"/tasks/{story}")
+    expect(page.locator("#slices .progress")).to_have_text("1/2")
+    page.get_by_label("Select Second").check()
+    press(page, "Cancel…"), press(page, "Cancel them")
+    expect(page.locator("#outcome")).to_contain_text("That completes its story.")
+    expect(page.locator("#slices .progress")).to_have_text("1/1")
+
+
+def test_a_question_is_shown_once_and_its_task_is_marked_wherever_it_is_listed(page, ada):
+    story, task = ada.add("Story", kind="story")["id"], asking(ada, "Tidy")
+    ada.update(task, parent_id=story), ada.add("Later", parent_id=story, depends_on=[task])
+    page.goto(f"/tasks/{task}")
+    expect(page.locator("#heading, #decisions").get_by_text("About Tidy?")).to_have_count(1)
+    for address in ("/board", "/tasks", f"/tasks/{story}"):
+        page.goto(address)
+        expect(page.locator("li", has_text="asks the owner").locator(".title")).to_have_text([re.compile("Tidy")])
+
+
+def test_escapes_and_overrides_reach_no_page_and_an_edit_keeps_them(page, ada):
+    text = "<b>Pay\x1b[31m\u202e 10\x1b[2J"
+    task = ada.add(text, description=f"{text} https://example.com", acceptance=[text])["id"]
+    ada.note(task, text), ada.ask(task, text, [text])
+    for address in ("/", "/board", "/tasks?q=pay", "/agents", f"/tasks/{task}"):
+        page.goto(address)
+        assert "&lt;b&gt;Pay\ufffd 10" in page.content()
+        assert not re.search("[\x1b\u202e]", page.content()), address
+    page.goto(f"/tasks/{task}/edit")
+    page.get_by_label("Priority").select_option("high")
+    page.get_by_role("button", name="Save").click()
+    expect(page.locator("#outcome")).to_contain_text("Saved: priority.")
+    assert ada.show(task)["content"] == text

@@ -1,5 +1,7 @@
 """The console behind a real nginx, with the configuration that the docs give."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -43,6 +45,13 @@ def test_signing_in_forms_and_the_feed_work_behind_tls(browser, owner_cli, ada, 
             spoofed = {"X-Forwarded-Proto": "http", "X-Forwarded-Host": "a.invalid", "Forwarded": "host=a.invalid"}
             answer = direct.post("/login", data={"token": token}, headers=spoofed, allow_redirects=False)
             assert (answer.headers["location"], "Secure" in answer.headers["set-cookie"]) == ("/", True)
+            session = {"Cookie": f"{cookie['name']}={cookie['value']}"}
+            form = {"key": page.locator("[name=key]").first.input_value(), "once": "0123456789", "text": "Again"}
+            noted = direct.post(f"/tasks/{task}/note", data=form, headers=session, allow_redirects=False)
+            assert re.match("taskdb_sent=.*; Secure", noted.headers["set-cookie"])
+            page.goto(f"{url}/tasks?repo=shop"), page.goto(f"{url}/tasks/{task}")
+            expect(page.locator("#connection")).to_have_text("Live")
+            assert {each["secure"] for each in context.cookies()} == {True}
             assert direct.get("/", headers={"Host": "a.invalid", "X-Forwarded-Host": "localhost"}).status_code == 403
             assert direct.post("/login", headers=spoofed | {"Origin": "http://a.invalid"}).status_code == 403
 

@@ -2,13 +2,10 @@
 
 from contextlib import contextmanager
 
-import pytest
 from playwright.sync_api import expect
 
 from tests.support.landing import WORK, Checker
 from tests.support.orders import deliver, post
-
-on_a_phone = pytest.mark.parametrize("page", [(390, "dark")], ids=["phone"], indirect=True)
 
 
 def asking(agent, title, options=("This", "That")):

@@ -5,6 +5,7 @@ _BREAKS = "\n\r\x0b\x0c\x85\u2028\u2029"
 _UNSAFE = (*range(0x20), *range(0x7F, 0xA0), *range(0x2028, 0x202F), *range(0x2066, 0x206A))
 # One character for one, so a length limit that held before still holds.
 _ONE_LINE = dict.fromkeys(_UNSAFE, "\ufffd") | dict.fromkeys(map(ord, _BREAKS), "↵") | {ord("\t"): " "}
+_DEFUSED = {code: "\ufffd" for code in _UNSAFE if chr(code) not in "\n\r\t"}
 _JSON_ESCAPES = {code: f"\\u{code:04x}" for code in _UNSAFE if code >= 0x7F}
 
 
@@ -14,6 +15,11 @@ def one_line(text: str) -> str:
 
 def lines(text: str) -> list[str]:
     return [one_line(line.expandtabs(4)) for line in text.replace("\r\n", "\n").rstrip("\n").split("\n")]
+
+
+def defused(text: str) -> str:
+    """For a page, where line breaks and tabs do no harm."""
+    return text if text.isprintable() else text.translate(_DEFUSED)
 
 
 def safe_json(document: str) -> str:

@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
-from taskdb.base.terminal_text import lines
+from taskdb.base.terminal_text import defused, lines
 from taskdb.brief import PRIORITY_NAMES
 from taskdb.brief.troubles import trouble_advice, trouble_headline
 from taskdb.trouble_types import NotifyTrouble
@@ -26,6 +26,7 @@ from taskdb.wording.usage import usage_text
 from taskdb.wording.workers import clock_time, trouble_of, worker_name, worker_state
 
 _UNITS = (("d", 86400), ("h", 3600), ("min", 60))
+_COLOURS = re.compile(r"\x1b\[[0-9;]*[mK]")
 
 
 def ago(moment: str) -> str:
@@ -39,7 +40,12 @@ def ago(moment: str) -> str:
 
 def plain(text: str) -> str:
     """Without a terminal's colours, and with nothing that could hide or reorder a part of it."""
-    return "\n".join(lines(re.sub(r"\x1b\[[0-9;]*[mK]", "", text)))
+    return "\n".join(lines(_COLOURS.sub("", text)))
+
+
+def _printed(value: object) -> object:
+    """The same for every text that a template prints. A field's value must come back as it was, so it has `| e`."""
+    return defused(_COLOURS.sub("", value)) if type(value) is str else value
 
 
 def form_key(request: Request) -> str:
@@ -48,7 +54,12 @@ def form_key(request: Request) -> str:
 
 
 _templates = Environment(
-    loader=PackageLoader("taskdb.web"), autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    loader=PackageLoader("taskdb.web"),
+    finalize=_printed,
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
 )
 _templates.filters |= {
     "ago": ago,
@@ -71,7 +82,7 @@ _templates.filters |= {
     "attention_advice": attention_advice,
     "facts": pass_context(lambda page, task: list(field_facts(with_times_in(task, page.get("zone"))))),
     "local_time": pass_context(lambda page, moment: time_in(moment, page.get("zone"))),
-    "linked": linked,
+    "linked": lambda text: linked(defused(_COLOURS.sub("", text))),
     "decision_words": decision_words,
     "priority": PRIORITY_NAMES.__getitem__,
     "pretty": lambda value: json.dumps(value, ensure_ascii=False, indent=2),

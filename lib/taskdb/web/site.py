@@ -42,6 +42,11 @@ class Site:
         return new_link(self.admin).at(self.url)
 
     @property
+    def is_secure(self) -> bool:
+        """Whether browsers reach it over TLS, and so must send its cookies in no other way."""
+        return self.url.startswith("https:")
+
+    @property
     def is_local(self) -> bool:
         """Whether its address leads here only from this machine."""
         return urlsplit(self.url).hostname in ("localhost", "127.0.0.1", "::1")

@@ -1,6 +1,12 @@
 -- The tasks that a listed task waits for, so that a list can name them. `show` explains every cause in `blocked_by`.
 
--- The first three as `blockers`, and `blockers_total`.
+CREATE OR REPLACE FUNCTION tasks_internal.awaits_answer(task tasks.tasks) RETURNS boolean
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN task.blocked AND EXISTS (SELECT FROM tasks.task_questions WHERE task_id = task.id AND answered_at IS NULL);
+END $$;
+
+-- The first three as `blockers`, `blockers_total`, and whether it `awaits_answer` from the owner.
 CREATE OR REPLACE FUNCTION tasks_internal.blockers_json(task tasks.tasks) RETURNS jsonb
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
@@ -17,7 +23,7 @@ DECLARE
         SELECT unnest(tasks_internal.tasks_ahead(task.id))
         ORDER BY 1);
 BEGIN
-    RETURN jsonb_build_object('blockers_total', cardinality(ids),
+    RETURN jsonb_build_object('blockers_total', cardinality(ids), 'awaits_answer', tasks_internal.awaits_answer(task),
         'blockers', ARRAY(SELECT tasks_internal.task_reference(id) FROM unnest(ids[:3]) id));
 END $$;
 

@@ -5,7 +5,7 @@ CREATE OR REPLACE FUNCTION tasks_internal.graph_node(task tasks.tasks, stage int
 LANGUAGE sql STABLE AS $$
     SELECT jsonb_build_object('id', task.id, 'content', tasks_internal.clip(task.content, 200), 'status', task.status,
         'kind', task.kind, 'blocked', task.blocked, 'held', task.on_hold, 'stage', stage,
-        'untrusted', tasks_internal.is_untrusted(task.source))
+        'untrusted', tasks_internal.is_untrusted(task.source), 'awaits_answer', tasks_internal.awaits_answer(task))
 $$;
 
 -- The graph of `members`, the first 5,000 of them. What they or `story` depend on beyond that is *outside*: up to 50

@@ -1,6 +1,5 @@
 """What the console's buttons do. The store decides who may, and whether the form is about the task as it now is."""
 
-from hashlib import sha256
 from urllib.parse import urlencode
 
 from fastapi import APIRouter, Request, Response
@@ -9,6 +8,8 @@ from taskdb.errors import Invalid
 from taskdb.types import Written
 from taskdb.web.console.decisions import Done, deciding
 from taskdb.web.console.forms import Form
+from taskdb.web.console.once import idempotency_key
+from taskdb.web.console.outcomes import story_news
 from taskdb.web.site import client_of
 
 router = APIRouter(prefix="/tasks/{task_id}")
@@ -48,8 +49,7 @@ def answer(request: Request, task_id: str, form: Form) -> Response:
 @router.post("/note")
 def note(request: Request, task_id: str, form: Form) -> Response:
     def add() -> Done:
-        # The store's key also covers a repeat that comes after a restart of the server.
-        key = form.get("once") and f"console-{sha256(repr((task_id, form)).encode()).hexdigest()[:32]}"
+        key = idempotency_key(request, form)
         added = client_of(request).note(task_id, form.get("text", ""), idempotency_key=key)
         return Done("Noted.", f"/tasks/{added['task_id']}")
 
@@ -73,10 +73,6 @@ def retry(request: Request, task_id: str, form: Form) -> Response:
         if form.get("choice") != "drop":
             task = client.retry(task_id, words, revision=revision)
             return Done(" ".join(["Queued.", *task["warnings"]]), f"/tasks/{task['id']}")
-        if client.show(task_id)["status"] in ("failed", "expired"):
-            # Only an open task can be cancelled.
-            client.retry(task_id, revision=revision, no_notify=True)
-            revision = None
         return _cancelled(client.cancel(task_id, words, revision=revision))
 
     return deciding(request, form, decide)
@@ -87,7 +83,8 @@ def _cancelled(task: Written) -> Done:
     query = urlencode({name: count for name, count in counts.items() if count})
     labels = {"also": "Also cancelled", "stuck": "Stuck behind it"}
     effects = [f"{label}: {counts[name]:,}." for name, label in labels.items() if counts[name]]
-    return Done(" ".join(["Cancelled.", *effects]), f"/tasks/{task['id']}" + (query and f"?{query}"))
+    words = " ".join(["Cancelled.", *effects, *story_news(task), *task["warnings"]])
+    return Done(words, f"/tasks/{task['id']}" + (query and f"?{query}"))
 
 
 def _number(form: dict[str, str], name: str) -> int | None:

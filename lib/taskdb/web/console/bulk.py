@@ -14,7 +14,7 @@ from taskdb.client import Client
 from taskdb.errors import Invalid, NotFound, TaskDBError, TooLarge, Unavailable
 from taskdb.types import TaskDetail, Written
 from taskdb.web.console.forms import Form
-from taskdb.web.console.outcomes import Line, go_back, way_back
+from taskdb.web.console.outcomes import Line, go_back, story_news, way_back
 from taskdb.web.console.times import read_moment, time_in, zone_of
 from taskdb.web.rendering import page
 from taskdb.web.site import client_of
@@ -128,4 +128,4 @@ def _said(task: Written, words: str) -> str:
     counts = {label: result.get(key) for key, label in _CONSEQUENCES.items()}
     counts["No longer blocked"] = len(task["unblocked"])
     effects = [f"{label}: {count:,}." for label, count in counts.items() if count]
-    return " ".join([words] * task["changed"] + effects + task["warnings"])
+    return " ".join([words] * task["changed"] + effects + story_news(task) + task["warnings"])

@@ -10,6 +10,7 @@ from taskdb.client import Client
 from taskdb.errors import Invalid, TaskDBError, Unavailable
 from taskdb.types import Task
 from taskdb.web.console.forms import Form
+from taskdb.web.console.once import idempotency_key
 from taskdb.web.console.outcomes import Line, go_to
 from taskdb.web.console.task_form import LABELS, field_of, texts_of, typed_in, values_of
 from taskdb.web.console.times import zone_of
@@ -52,7 +53,8 @@ def add_task(request: Request, form: Form) -> Response:
     parent = client.show(form["story"]) if "story" in form else None
     try:
         values = values_of({key: text for key, text in typed.items() if text}, zone_of(request))
-        task = client.add(**values, parent_id=parent["id"] if parent else None)
+        key = idempotency_key(request, form)
+        task = client.add(**values, parent_id=parent["id"] if parent else None, idempotency_key=key)
     except TaskDBError as problem:
         return _form(request, typed, story=parent, problem=problem)
     words = " ".join(["Added.", *task["warnings"], _fate(client, task, typed)])

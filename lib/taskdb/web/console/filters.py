@@ -12,6 +12,7 @@ from fastapi.responses import RedirectResponse
 from taskdb.owner_types import Repository
 from taskdb.web.console.figures import figures_of
 from taskdb.web.rendering import page
+from taskdb.web.site import site_of
 from taskdb.wording.repos import repo_label
 
 _COOKIE = "taskdb_repo"
@@ -51,7 +52,7 @@ def filtered_page(request: Request, name: str, values: Callable[[Filters], dict[
     choices = _repo_choices(figures_of(request).repositories(request), given.get("repo"))
     response = page(request, name, filters=filters, repo_choices=choices, **values(filters))
     if is_visit and "repo" in given:
-        response.set_cookie(_COOKIE, given["repo"], httponly=True)
+        response.set_cookie(_COOKIE, given["repo"], httponly=True, secure=site_of(request).is_secure)
     elif is_visit and names_repo:
         response.delete_cookie(_COOKIE)
     return response

@@ -12,7 +12,10 @@ from taskdb.plan_types import Graph, GraphNode
 MOST_ROWS = 50
 _MOST_OUTSIDE, _MOST_TRACKS = 10, 6
 # Of a large story, the first page has the slices that come first here.
-_STATES = ("failed", "expired", "review", "in_progress", "held", "paused", "ready", "blocked", "completed", "cancelled")
+_STATES = (
+    *("failed", "expired", "asks_the_owner", "review", "in_progress"),
+    *("held", "paused", "ready", "blocked", "completed", "cancelled"),
+)
 
 
 @dataclass
@@ -75,6 +78,8 @@ def _lay_tracks(rows: list[Row]) -> int:
 
 
 def _state(node: GraphNode) -> str:
+    if node["awaits_answer"]:
+        return "asks_the_owner"
     if node["status"] != "pending":
         return node["status"]
     return "held" if node["held"] else "blocked" if node["blocked"] else "ready"

@@ -2,6 +2,7 @@
 
 import re
 from collections import OrderedDict
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from hashlib import sha256
 
@@ -11,9 +12,16 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from taskdb.web.errors import is_for_programs
+from taskdb.web.site import site_of
 
 _KEY = re.compile(rb"(?:^|&)once=([\w-]{8,64})(?:&|$)")
 _MOST_REMEMBERED = 2000
+
+
+def idempotency_key(request: Request, form: Mapping[str, str]) -> str | None:
+    """For the store, whose memory also covers a repeat after a restart of the server, or after a lost answer."""
+    sent = repr((request.url.path, form)).encode()
+    return f"console-{sha256(sent).hexdigest()[:32]}" if form.get("once") else None
 
 
 @dataclass
@@ -48,7 +56,8 @@ class Once:
             if answer[0]["status"] < 400 and not sending.answer:
                 # It tells forms.js which draft to drop.
                 cookie = f"taskdb_sent={key[1].decode()}; Path=/; Max-Age=604800; SameSite=Strict"
-                MutableHeaders(scope=answer[0]).append("Set-Cookie", cookie)
+                secure = "; Secure" if site_of(request).is_secure else ""
+                MutableHeaders(scope=answer[0]).append("Set-Cookie", cookie + secure)
                 sending.answer = answer
         for message in answer:
             await send(dict(message))

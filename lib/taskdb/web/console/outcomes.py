@@ -10,6 +10,8 @@ from urllib.parse import parse_qsl, quote, urlencode
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
+from taskdb.types import Written
+
 _MOST_UNREAD = 200
 # A browser takes "//host" and "/\host" for another site.
 _OWN_PATH = re.compile(r"/(?!/)[\w./%-]*", re.ASCII)
@@ -52,3 +54,9 @@ def address_of(request: Request) -> str:
     """The page's own path and query, for a form to come back to."""
     query = urlencode([pair for pair in request.query_params.multi_items() if pair[0] != "outcome"])
     return quote(request.scope["path"]) + (query and f"?{query}")
+
+
+def story_news(task: Written) -> list[str]:
+    """Giving up on a story's last slice completes the story, and starts whatever waited for that."""
+    story = task.get("story")
+    return ["That completes its story."] if story and story["status"] == "completed" else []

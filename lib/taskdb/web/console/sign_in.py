@@ -106,5 +106,4 @@ def _return_cookie(request: Request) -> str:
 
 def _set_cookie(request: Request, response: Response, name: str, value: str, seconds: int) -> None:
     # Lax, because a Strict cookie is not sent with a link from another app, such as Telegram's to a task.
-    is_secure = site_of(request).url.startswith("https:")
-    response.set_cookie(name, value, seconds, httponly=True, secure=is_secure, samesite="lax")
+    response.set_cookie(name, value, seconds, httponly=True, secure=site_of(request).is_secure, samesite="lax")

@@ -1,6 +1,7 @@
 // Tells the server the browser's time zone, and keeps the selection bar in step with what is ticked.
 
-document.cookie = `taskdb_zone=${Intl.DateTimeFormat().resolvedOptions().timeZone}; path=/; max-age=31536000; samesite=lax`;
+document.cookie = `taskdb_zone=${Intl.DateTimeFormat().resolvedOptions().timeZone}; path=/; max-age=31536000; samesite=lax`
+  + (location.protocol === "https:" ? "; secure" : "");
 
 const bar = document.querySelector(".selection");
 const selected = new Set();
