@@ -44,7 +44,13 @@ def seconds_taken(site: Path, file: Path) -> dict[str, float]:
             began = time.perf_counter()
             printed = Command([program, *words], environment, folder).run()
             seconds[label] = time.perf_counter() - began
-    assert printed.count(b"\n") == TASKS
+        assert printed.count(b"\n") == TASKS
+        # Today's import leaves the search index to the sweep, which takes it in parts.
+        for label, words, times in (("first search", ["search", "77777"], 1), ("six sweeps", ["sweep"], 6)):
+            began = time.perf_counter()
+            for _ in range(times):
+                Command([program, *words], environment, folder).run()
+            seconds[label] = time.perf_counter() - began
     return seconds
 
 

@@ -37,6 +37,22 @@ def test_any_part_of_a_note_is_found_and_quoted(ada):
         assert titles(ada.search(words)) == [], words
 
 
+def test_a_large_import_is_found_alike_before_and_after_the_sweep_indexes_it(store, ada):
+    entries = [{"key": str(n), "content": f"filler {n} of 100%"} for n in range(1000)]
+    ada.call("task_import", {"tasks": [*entries, {"key": "n", "content": "noted", "notes": [{"text": NOTE}]}]})
+    searches = ("user_prof", "AUTH tracing", "tracing auth -nothing", "健康", '"is not"', "ille 77", "0%", "u_er", "\\")
+    searches += ("trace", "-filler", "nothing or calling", "src/app.py", "--force", "auth -token")
+
+    def found():
+        unread = store.sql("SELECT count(unread) FROM tasks_internal.search_documents")[0][0]
+        return unread, [sorted(titles(ada.search(words, all=True))) for words in searches]
+
+    unread, before = found()
+    assert (unread, [len(each) for each in before]) == (1002, [1, 1, 1, 1, 1, 1, 1000, 0, 0, 1, 1, 1, 1, 1, 0])
+    ada.call("store_sweep")
+    assert found() == (0, before)
+
+
 def test_whole_words_rank_before_parts_and_dont_hide_them(ada):
     ada.add("Auth is slow"), ada.add("Renew OAuth keys")
     assert titles(ada.search("auth")) == ["Auth is slow", "Renew OAuth keys"]

@@ -9,6 +9,9 @@
 --
 -- The extension pg_trgm works alike, but not every server has it or lets a plain role install it. A text or a word that
 -- is too long to cut up has the entry LONG instead, and every search reads it. No stem has a capital letter.
+--
+-- Making documents would be half of a large import's time. So such an import leaves them empty, and stores each text as
+-- `unread`. Until the sweep has caught up, a search scans those texts and makes a document for each likely one.
 
 CREATE OR REPLACE FUNCTION tasks_internal.search_pieces(words text) RETURNS tsvector
 LANGUAGE plpgsql STABLE AS $$
@@ -31,10 +34,30 @@ LANGUAGE sql STABLE AS $$
         || tasks_internal.search_pieces(concat_ws(' ', title, array_to_string(extras, ' '), body))
 $$;
 
+-- From the stored text. `note` is 0 for the task's own.
+CREATE OR REPLACE FUNCTION tasks_internal.document_of(task uuid, note bigint) RETURNS tsvector
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    IF note <> 0 THEN
+        RETURN (SELECT tasks_internal.search_document(NULL, text, '{}') FROM tasks.task_notes WHERE task_id = task AND id = note);
+    END IF;
+    RETURN (SELECT tasks_internal.search_document(content, description, tags || acceptance)
+        FROM tasks_internal.all_tasks() WHERE id = task);
+END $$;
+
+CREATE OR REPLACE FUNCTION tasks_internal.index_unread_texts(most integer) RETURNS void
+LANGUAGE sql SET client_min_messages = warning SET gin_pending_list_limit = '16MB' AS $$
+    UPDATE tasks_internal.search_documents
+    SET document = coalesce(tasks_internal.document_of(task_id, note_id), ''), unread = NULL
+    WHERE (task_id, note_id) IN (
+        SELECT task_id, note_id FROM tasks_internal.search_documents WHERE unread IS NOT NULL
+        ORDER BY written_at DESC LIMIT most FOR UPDATE SKIP LOCKED)
+$$;
+
 CREATE OR REPLACE FUNCTION tasks_internal.index_text(
     task uuid, note bigint, title text, body text, extras text[] DEFAULT '{}'
 ) RETURNS void LANGUAGE plpgsql SECURITY DEFINER SET client_min_messages = warning AS $$
 BEGIN
     INSERT INTO tasks_internal.search_documents VALUES (task, note, tasks_internal.search_document(title, body, extras))
-    ON CONFLICT (task_id, note_id) DO UPDATE SET document = excluded.document;
+    ON CONFLICT (task_id, note_id) DO UPDATE SET document = excluded.document, unread = NULL;
 END $$;

@@ -42,6 +42,29 @@ RETURNS tsquery LANGUAGE sql IMMUTABLE AS $$
         FROM unnest(terms) GROUP BY alternative) alternatives
 $$;
 
+-- Letters that a text has if it matches the term, as typed or by stem. A stem's last letter may not be the word's, as
+-- in "retri" for "retry".
+CREATE OR REPLACE FUNCTION tasks_internal.sure_letters(term tasks_internal.search_term) RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT CASE WHEN term.is_excluded THEN '' WHEN numnode(term.stems) = 0 THEN split_part(term.typed, ' ', 1)
+        ELSE coalesce((
+            SELECT start FROM unnest(tsvector_to_array(to_tsvector('english', term.typed))) stem,
+                regexp_replace(stem, '[eil]$', '') start
+            WHERE strpos(term.typed, start) > 0 ORDER BY length(start) DESC LIMIT 1), '') END
+$$;
+
+-- LIKE patterns for the unread texts that may match: they have all of `every_one`, and one of `any_one`.
+CREATE OR REPLACE FUNCTION tasks_internal.likely_texts(
+    terms tasks_internal.search_term[], OUT every_one text[], OUT any_one text[]
+) LANGUAGE sql STABLE AS $$
+    WITH patterns AS (
+        SELECT alternative, '%' || regexp_replace(tasks_internal.sure_letters(term), '[\\%_]', '\\\&', 'g') || '%' AS pattern
+        FROM unnest(terms) term)
+    SELECT CASE WHEN count(DISTINCT alternative) = 1 THEN array_agg(pattern) ELSE '{}' END,
+        ARRAY(SELECT DISTINCT ON (alternative) pattern FROM patterns ORDER BY alternative, length(pattern) DESC)
+    FROM patterns
+$$;
+
 -- Where a term stands as typed in a lower-case text, or 0. One or two Latin letters or digits count only as a word of
 -- their own, since "ui" is also in "build".
 CREATE OR REPLACE FUNCTION tasks_internal.place_of(typed text, lowered text) RETURNS integer

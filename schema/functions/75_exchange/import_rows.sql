@@ -19,6 +19,7 @@ DECLARE
     moment constant timestamptz := tasks_internal.now();
     archived constant jsonb := (
         SELECT jsonb_object_agg(id, archived_at) FROM unnest(added) WHERE archived_at IS NOT NULL);
+    is_large constant boolean := cardinality(added) >= 1000;
     archived_ids constant uuid[] := ARRAY(SELECT jsonb_object_keys(archived)::uuid);
 BEGIN
     -- Archived tasks too pass through the live table, whose trigger derives their index keys.
@@ -34,10 +35,11 @@ BEGIN
         INSERT INTO tasks.task_notes AS n (task_id, author, text, created_at)
         SELECT task_id, author, text, created_at FROM unnest(notes) RETURNING n)
     SELECT array_agg(n) INTO notes FROM written;
-    INSERT INTO tasks_internal.search_documents
-    SELECT id, 0, tasks_internal.search_document(content, description, tags || acceptance) FROM unnest(added)
-    UNION ALL
-    SELECT task_id, id, tasks_internal.search_document(NULL, text, '{}') FROM unnest(notes);
+    INSERT INTO tasks_internal.search_documents (task_id, note_id, document, unread)
+    SELECT task, note, CASE WHEN is_large THEN '' ELSE tasks_internal.search_document(title, body, others) END,
+        CASE WHEN is_large THEN lower(concat_ws(' ', title, array_to_string(others, ' '), body)) END
+    FROM (SELECT id, 0, content, description, tags || acceptance FROM unnest(added)
+        UNION ALL SELECT task_id, id, NULL, text, '{}' FROM unnest(notes)) texts (task, note, title, body, others);
 
     INSERT INTO tasks.task_events (task_id, kind, to_status, attempt, actor, session, reason, no_notify, created_at)
     SELECT *, request.profile, request.session, 'import', true, moment FROM (

@@ -30,7 +30,8 @@ FROM (VALUES
     ('kept', 'The terms of an order are hashed, and its receipt repeats them.', '{task_orders.terms}'),
     ('kept', 'A receipt is signed, and other receipts hold its hash.', '{receipts.body}'),
     ('bytes', 'The bytes are stored under their hash.', '{blobs.bytes}'),
-    ('index', 'Its words are split and stemmed, so the secret can''t be found in it.', '{search_documents.document}'),
+    ('index', 'Its words are split and stemmed, so the secret can''t be found in it.',
+        '{search_documents.document,search_documents.unread}'),
     ('exempt', 'The store makes it, as a hash or at random.', '{request_digest,token_sha256,redaction_pads.pad}')
 ) rule (treatment, reason, places), unnest(places::text[]) place;
 

@@ -89,6 +89,6 @@ BEGIN
     UPDATE tasks.tasks SET source = source WHERE id = ANY (touched);
     PERFORM tasks_internal.index_text(id, 0, content, description, tags || acceptance)
     FROM tasks_internal.all_tasks() WHERE id = ANY (touched);
-    UPDATE tasks_internal.search_documents d SET document = tasks_internal.search_document(NULL, n.text, '{}')
+    UPDATE tasks_internal.search_documents d SET document = tasks_internal.search_document(NULL, n.text, '{}'), unread = NULL
     FROM tasks.task_notes n WHERE n.task_id = ANY (touched) AND (d.task_id, d.note_id) = (n.task_id, n.id);
 END $$;

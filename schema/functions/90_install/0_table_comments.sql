@@ -197,6 +197,7 @@ COMMENT ON TABLE tasks_internal.client_projects IS 'The projects that no fleet t
 COMMENT ON TABLE tasks_internal.search_documents IS
     'The words of each task and note. Kept apart, so that a status change leaves their index alone.';
 COMMENT ON COLUMN tasks_internal.search_documents.written_at IS 'When it was first indexed. A search reads the newest first.';
+COMMENT ON COLUMN tasks_internal.search_documents.unread IS 'The text in lower case, for as long as the document is still to be made from it.';
 COMMENT ON COLUMN tasks_internal.search_documents.note_id IS 'Zero for the task''s own text.';
 
 COMMENT ON TABLE tasks_internal.restored_entries IS
