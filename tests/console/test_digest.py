@@ -158,7 +158,7 @@ def test_a_huge_hostile_and_cut_diff_stays_text_and_can_be_read_in_parts(page, a
     assert started.value.path().read_bytes().decode() == diff[:500_000]
     assert page.locator("main img").count() == 0
     assert not {"\x1b", "\u202e"} & set(page.locator("main").inner_text())
-    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    assert page.evaluate("document.documentElement.scrollWidth") == page.viewport_size["width"]
 
 
 def test_an_agent_sees_its_own_digest_with_only_its_own_buttons(http, site, ada, bob):
