@@ -38,6 +38,12 @@ def test_beads_offers_only_open_work_and_the_rest_says_why(bring, stored, ready,
     assert ready() == ["gated", "work"]
 
 
+def test_a_beads_row_is_an_issue_however_its_type_is_spelled(bring, ready):
+    rows = [bead(str(number), _type=kind) for number, kind in enumerate(["issue", "Issue", " issue ", "ISSUE\u00a0"])]
+    result = bring([*rows, {"_type": "memory", "value": "Oil the hinge"}])
+    assert (ready(), result["skipped"]) == (["0", "1", "2", "3"], 1)
+
+
 def test_each_kind_of_beads_link_blocks_as_it_does_there(bring, stored, ready, ada):
     any_child = 'waits-for:fan:{"gate": "any-children"}'
     family = [bead("fan"), bead("one", "parent-child:fan"), bead("two", "parent-child:fan", status="closed")]
@@ -145,6 +151,12 @@ def test_backlog_md_goes_by_folder_last_status_and_number(board, folder, stored,
     assert ready() == ["B-1", "B-11.1", "B-6"]
     ada.done(stored()["B-1"]["id"]), ada.done(stored()["B-3"]["id"])
     assert ready() == ["B-11.1", "B-6", "B-7", "B-8"]
+
+
+def test_backlog_md_criteria_with_no_break_spaces_lose_their_boxes_and_numbers(bring, stored):
+    criteria = "- [ ] #1 It opens\n- [ ] #2 It shuts\n".replace(" ", "\u00a0")
+    bring(f"---\nid: B-1\ntitle: Gate\n---\n\n## Acceptance Criteria\n{criteria}")
+    assert stored()["Gate"]["acceptance"] == ["It opens", "It shuts"]
 
 
 def test_taskwarrior_waits_by_date_and_only_its_last_open_turn_recurs(bring, stored, ready, ada):
