@@ -291,6 +291,12 @@ def test_todoists_first_priority_is_urgent_however_it_is_written(bring, stored, 
     assert stored()["Fire"]["priority"] == 3
 
 
+def test_a_started_linear_issue_has_ended_only_if_a_time_says_so(bring, stored):
+    rows = ["A-1,Fixed,Resolved,2026-01-05,,", "A-2,Sent back,Rejected,2026-01-05,,", "A-3,Typed,Done,,,"]
+    bring("\n".join(["ID,Title,Status,Started,Completed,Canceled", *rows]))
+    assert statuses(stored) == {"Fixed": "in_progress", "Sent back": "in_progress", "Typed": "completed"}
+
+
 def test_trello_goes_by_list_and_position(bring, stored, ready):
     names = ["To Do", "Doing", "Done 🎉", "On hold", "Old"]
     lists = [{"id": name, "name": name, "pos": pos, "closed": name == "Old"} for pos, name in enumerate(names)]
@@ -316,6 +322,24 @@ def test_trello_goes_by_list_and_position(bring, stored, ready):
     top = stored()["Top"]
     assert (top["acceptance"], top["tags"], top["notes"][0]["text"]) == (["Dry"], ["red"], "Soon")
     assert "Trim" in top["description"]
+
+
+def test_a_trello_list_that_only_mentions_done_has_not_finished_its_cards(bring, stored):
+    meant = {
+        "pending": ["Things to get done", "Not finished", "Not yet released", "Not blocked", "To be deployed"],
+        "in_progress": ["Almost done", "Half-finished", "Being deployed"],
+        "paused": ["Definition of Done"],
+        "completed": ["Done this week"],
+    }
+    expected = {name: status for status, names in meant.items() for name in names}
+    lists = [{"id": name, "name": name} for name in expected]
+    bring(json.dumps({"lists": lists, "cards": [column | {"idList": column["id"]} for column in lists]}))
+    assert statuses(stored) == expected
+
+
+def test_a_struck_out_spec_kit_task_has_no_tildes_in_its_title(bring, stored):
+    bring("- [ ] ~~T001 [P] Glaze~~\n- [ ] ~~T002~~ Fire\n- [ ] T003 Pack\n")
+    assert statuses(stored) == {"T001 Glaze": "cancelled", "T002 Fire": "cancelled", "T003 Pack": "pending"}
 
 
 def test_todo_txt_has_priorities_thresholds_recurrence_and_dependencies(ada, bring, stored, ready):

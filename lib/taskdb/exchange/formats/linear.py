@@ -41,7 +41,8 @@ def _take_status(entry: Entry, row: dict[str, str]) -> None:
     if row.get("canceled") or row.get("completed"):
         fields["status"] = "cancelled" if row.get("canceled") else "completed"
         fields["finished_at"] = row.get("canceled") or row["completed"]
-    elif meaning in ENDED:
+    # A team's "Resolved" or "Rejected" may be a stage of started work, which has neither time yet.
+    elif meaning in ENDED and not row.get("started"):
         fields["status"] = meaning
     elif row.get("archived"):
         fields |= {"status": "cancelled", "finished_at": row["archived"]}

@@ -66,6 +66,8 @@ def read(source: Source) -> Iterator[Entry]:
 
 
 def _task(source: Source, item: outline.Item, ref: str, words: str) -> _Task:
+    if item.title.startswith("~~"):
+        words = words.replace("~~", "", 1).lstrip()
     stories = [story.upper() for story in _STORY_MARK.findall(words)]
     title = f"{ref} {_STORY_MARK.sub('', _PARALLEL.sub('', words)).strip()}"
     status = _BOXES.get((item.box or "").lower(), "cancelled" if item.title.startswith("~~") else "pending")

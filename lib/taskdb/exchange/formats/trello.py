@@ -10,14 +10,17 @@ from taskdb.exchange.entry import Entry, as_text, folded, skipped, squeezed
 from taskdb.exchange.source import Source
 
 Record = dict[str, Any]
-# The first that fits a list's name counts.
-_LISTS = {
-    "cancelled": r"cancell?ed|dropped|rejected|abandoned|won.?t (do|fix)|not doing|trash",
-    "pending": r"not (yet )?(done|started)|to be \w+",
-    "completed": r"done|completed?|finished|shipped|released|deployed|closed|published",
-    "paused": r"on hold|blocked|waiting|someday|maybe|ice ?box|parked|parking lot|paused|deferred|ideas?|resources",
-    "in_progress": r"doing|in.progress|wip|started|working|ongoing|review|reviewing|testing|qa",
-}
+_DONE = "done|completed?|finished|shipped|released|deployed|closed|published"
+# The first that fits a list's name counts, so those that qualify a word such as "done" stand above the word itself.
+_LISTS = (
+    ("cancelled", r"cancell?ed|dropped|rejected|abandoned|won.?t (do|fix)|not doing|trash"),
+    ("paused", r"definition of \w+"),
+    ("pending", rf"(not|never) (yet )?({_DONE}|started|blocked|in.progress)|to (be|get) \w+"),
+    ("in_progress", rf"(almost|nearly|half|partly|partially|mostly|being|getting)\W+({_DONE})"),
+    ("completed", _DONE),
+    ("paused", r"on hold|blocked|waiting|someday|maybe|ice ?box|parked|parking lot|paused|deferred|ideas?|resources"),
+    ("in_progress", r"doing|in.progress|wip|started|working|ongoing|review|reviewing|testing|qa"),
+)
 
 
 def is_board(record: Record) -> bool:
@@ -67,7 +70,7 @@ def read(source: Source) -> Iterator[Entry]:
 
 def _take_status(entry: Entry, card: Record, column: Record, board_is_closed: bool) -> None:
     name = as_text(column.get("name"))
-    status = next((status for status, words in _LISTS.items() if re.search(rf"\b({words})\b", folded(name))), "pending")
+    status = next((status for status, words in _LISTS if re.search(rf"\b({words})\b", folded(name))), "pending")
     if card.get("duecomplete"):
         status = "completed"
     elif status != "completed" and (card.get("closed") or column.get("closed")):
