@@ -229,3 +229,8 @@ def test_settings_shared_through_a_yaml_anchor_are_refused(task_db, text):
     write({".hermes/config.yaml": text})
     assert "anchor" in task_db("setup", "hermes").err
     assert everything() == {".hermes/config.yaml": text}
+
+
+def test_setup_with_no_host_lists_them_on_one_line(task_db):
+    outcome = task_db("setup", "--remove")
+    assert (outcome.status, "Choose from: claude, codex, cursor" in outcome.err) == (2, True)

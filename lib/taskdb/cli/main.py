@@ -161,7 +161,9 @@ def run(arguments: list[str]) -> int:
         return 2
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "task-db"
-        output.fail(Invalid(error.format_message(), f"`{command} --help` shows the options and examples."), as_json)
+        # Click puts each choice of a missing argument on a line of its own.
+        message = error.format_message().replace("\n\t", " ")
+        output.fail(Invalid(message, f"`{command} --help` shows the options and examples."), as_json)
         # Hosts take a hook's status 2 as an order to block the agent.
         return 0 if arguments[:1] == ["hook"] else 2
     except TaskDBError as error:
