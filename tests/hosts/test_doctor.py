@@ -104,6 +104,14 @@ def test_a_projects_entries_are_started_if_they_are_what_setup_writes(task_db, p
     assert ["trust the folder" in findings[1][1], "Approve" in findings[2][1]] == [True, True]
 
 
+def test_portable_entries_that_cannot_find_the_store_get_advice_that_works(task_db, project):
+    task_db("setup", "cursor", "--portable")
+    (advice,) = {message.rpartition(": ")[2] for message in said("fail")}
+    for command in advice.split(" && "):
+        task_db(*command.split()[1:])
+    assert (said("fail"), said("ok")) == ([], [f"Your settings: {WORKS}"])
+
+
 @pytest.mark.parametrize(
     ("changes", "hook"),
     [

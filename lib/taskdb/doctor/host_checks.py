@@ -23,6 +23,10 @@ from taskdb.hosts.registered import Hook, Registration
 Problem = tuple[Level, str]
 
 
+class _HomeNotPassed(Broken):
+    """The entry doesn't name the store, and its host doesn't pass the variable on."""
+
+
 def examine_hosts() -> list[Finding]:
     folder = Path.cwd()
     findings: list[Finding] = []
@@ -117,7 +121,7 @@ def _starts(registration: Registration, folder: Path, worked: list[str]) -> Iter
             yield from _other_store(host_starts.servers_environment(registration, folder), "The server")
             worked.append(f"The server starts with {host_starts.start_server(registration, folder)} tools")
         except Broken as error:
-            yield "fail", f"The server {str(error).rstrip('.')}. {fix}"
+            yield "fail", f"The server {str(error).rstrip('.')}. {_fix(registration, error)}"
 
     agents = []
     for hook in hooks:
@@ -132,14 +136,18 @@ def _starts(registration: Registration, folder: Path, worked: list[str]) -> Iter
             list(_other_store(environment, "The hook"))
             agents.append(host_starts.start_hook(registration, hook, folder))
         except Broken as error:
-            yield "fail", f"The {hook.name} hook {str(error).rstrip('.')}. {fix}"
+            yield "fail", f"The {hook.name} hook {str(error).rstrip('.')}. {_fix(registration, error)}"
     if agents and len(agents) == len(hooks):
         worked.append(f"{'the' if worked else 'The'} hooks act as {' and '.join(dict.fromkeys(agents))}")
 
 
-def _fix(registration: Registration) -> str:
+def _fix(registration: Registration, error: Broken | None = None) -> str:
     if registration.plugin_root:
         return "If that names no fix, install the plugin again."
+    if registration.host.project and isinstance(error, _HomeNotPassed):
+        # Only portable entries leave the store out, and `setup --project` would keep them portable.
+        setup = f"task-db setup {registration.host.name}"
+        return f"Portable files can't name it. To use your own settings instead: {setup} --project --remove && {setup}"
     return f"To rewrite it: task-db setup {registration.host.name}{' --project' if registration.host.project else ''}"
 
 
@@ -184,7 +192,7 @@ def _other_store(environment: Mapping[str, str], what: str) -> Iterator[Problem]
     if environment.get("TASKS_DSN"):
         return
     if "TASKS_HOME" not in environment and ours.from_environment("TASKS_HOME"):
-        raise Broken("doesn't get this shell's TASKS_HOME, so it would use another store")
+        raise _HomeNotPassed("doesn't get this shell's TASKS_HOME, so it would use another store")
     theirs = Settings(TASKS_HOME=environment.get("TASKS_HOME"))
     if theirs.home == ours.home:
         if ours.dsn and not ours.from_files("TASKS_DSN"):
