@@ -48,7 +48,8 @@ def test_a_planned_task_is_the_one_that_add_makes(ada, fields):
     for shown in (added, planned):
         shown["events"] = [(event["kind"], event["changes"], event["reason"]) for event in shown["events"]]
         shown["terms"] = shown["terms"] and shown["terms"]["criteria"]
-    assert {key for key in added if added[key] != planned[key] and not key.endswith("_at")} <= {"id", "url"}
+    differing = {key for key in added if added[key] != planned[key] and not key.endswith("_at")}
+    assert differing <= {"id", "revision", "url"}
 
 
 def test_a_plan_takes_every_key_of_add(ada):

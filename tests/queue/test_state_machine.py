@@ -151,7 +151,7 @@ class Queue(RuleBasedStateMachine):
     @rule(index=INDEX)
     def cancel(self, index):
         task = self.tasks[-1 - index % len(self.tasks)]
-        if task.status not in ("pending", "in_progress", "cancelled"):
+        if task.status == "completed":
             with pytest.raises(Conflict):
                 self.clients["ada"].cancel(task.id)
             return

@@ -27,6 +27,8 @@ WORK_DONE = {
     "refusal": "conflict",
     "exported": True,
 }
+# By title, the results that the upgrade notes name as corrected.
+CORRECTED = {"EXEC: restart": ("EXEC: restart", "in_progress", [], ["running"], [])}
 
 
 @pytest.fixture
@@ -53,7 +55,8 @@ def test_the_old_client_gets_from_todays_schema_what_it_got_from_its_own(release
     seen = release.python(OLD_PROGRAM, "fill", dsns).json
     for name in showcase.PROFILES:
         lines = Path(__file__).with_name(VERSION).joinpath(f"{name}.jsonl").read_text("utf-8").splitlines()
-        then = gist(dict(map(json.loads, lines)))
+        balance, tasks = gist(dict(map(json.loads, lines)))
+        then = balance, [CORRECTED.get(task[0], task) for task in tasks]
         assert with_only_the_keys_of(list(then), list(gist(seen[name]))) == list(then), name
 
 
