@@ -100,7 +100,8 @@ def checkout_folder(folder: str) -> str | None:
 
 
 def _top_of(folder: str) -> str | None:
-    while not os.path.exists(os.path.join(folder, ".git")):
+    # An empty .git folder is no repository. Codex's sandbox leaves those behind, even in /tmp.
+    while not any(os.path.isfile(os.path.join(folder, name)) for name in (".git/HEAD", ".git")):
         if folder == os.path.dirname(folder):
             return None
         folder = os.path.dirname(folder)

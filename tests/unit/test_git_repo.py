@@ -45,3 +45,9 @@ def test_the_config_is_read_as_git_reads_it(git, tmp_path, capfd, section):
     git("config", "remote.origin.url")
     assert capfd.readouterr().out.strip().removesuffix(".git").endswith("site")
     assert current_repo(str(tmp_path / "My Project")) == "site"
+
+
+def test_an_empty_git_folder_is_no_repository(git, tmp_path):
+    (tmp_path / ".git").mkdir()
+    (tmp_path / "My Project" / "inner" / ".git").mkdir(parents=True)
+    assert (current_repo(str(tmp_path)), current_repo(str(tmp_path / "My Project" / "inner"))) == (None, "My-Project")
