@@ -16,6 +16,7 @@ from taskdb.doctor import host_starts
 from taskdb.doctor.finding import Finding, Level
 from taskdb.doctor.host_starts import Broken
 from taskdb.errors import TaskDBError
+from taskdb.git_repo import checkout_folder
 from taskdb.hosts import entries, known, registered, trust
 from taskdb.hosts.entries import Identity
 from taskdb.hosts.registered import Hook, Registration
@@ -61,7 +62,7 @@ def _searches(name: str, folder: Path) -> Iterator[Callable[[], Registration | N
         return None
 
     yield partial(in_settings, None)
-    top = next((up for up in (folder, *folder.parents) if (up / ".git").exists()), folder)
+    top = Path(checkout_folder(str(folder)) or folder)
     # In the home folder, a project's files are the user's own.
     if name != "hermes":
         yield from (partial(in_settings, up) for up in dict.fromkeys((folder, top)) if up != Path.home().resolve())
