@@ -31,6 +31,13 @@ LANGUAGE sql IMMUTABLE AS $$
         || CASE WHEN length(left(value, max_length)) = max_length THEN '…' ELSE '' END
 $$;
 
+-- Of a long text both ends are kept: a cause or an aim comes first, and a verdict or the next step last.
+CREATE OR REPLACE FUNCTION tasks_internal.both_ends(value text, max_length integer) RETURNS text
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT CASE WHEN length(value) > max_length
+        THEN left(value, max_length / 2) || '…' || right(value, (max_length - 1) / 2) ELSE value END
+$$;
+
 -- A caller's text as a message may repeat it: short, and with control characters escaped.
 CREATE OR REPLACE FUNCTION tasks_internal.quoted(value text) RETURNS text
 LANGUAGE sql STABLE AS $$ SELECT coalesce(to_json(tasks_internal.clip(value, 60))::text, 'null') $$;

@@ -14,13 +14,6 @@ BEGIN
         ORDER BY (task).checked IS NOT NULL, (task).blocked, (task).started_at DESC LIMIT 1);
 END $$;
 
--- Of a long text both ends are kept: a cause or an aim comes first, and a verdict or the next step last.
-CREATE OR REPLACE FUNCTION tasks_internal.both_ends(value text, max_length integer) RETURNS text
-LANGUAGE sql IMMUTABLE AS $$
-    SELECT CASE WHEN length(value) > max_length
-        THEN left(value, max_length / 2) || '…' || right(value, (max_length - 1) / 2) ELSE value END
-$$;
-
 CREATE OR REPLACE FUNCTION tasks_internal.seconds_since(moment timestamptz) RETURNS bigint
 LANGUAGE sql AS $$ SELECT extract(epoch FROM tasks_internal.now() - moment)::bigint $$;
 

@@ -1,12 +1,12 @@
 -- The entries of the digest's lists, each with the command that deals with it.
 
--- `words` are an agent's or a check's. Of a long text both ends are kept: a cause comes first, and a verdict last.
+-- `words` are an agent's or a check's.
 CREATE OR REPLACE FUNCTION tasks_internal.digest_item(task tasks.tasks, moment timestamptz, words text) RETURNS jsonb
 LANGUAGE sql STABLE AS $$
     SELECT jsonb_build_object('id', task.id, 'content', tasks_internal.clip(task.content, 200), 'status', task.status,
         'untrusted', tasks_internal.is_untrusted(task.source), 'repo', task.repo, 'repo_path', task.repo_path,
         'at', moment,
-        'words', CASE WHEN length(words) > 2000 THEN left(words, 1000) || '…' || right(words, 999) ELSE words END,
+        'words', tasks_internal.both_ends(words, 2000),
         'usage', tasks_internal.usage_of(task))
 $$;
 
