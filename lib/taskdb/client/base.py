@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, Self
 from taskdb.base.settings import Settings, profile_name
 from taskdb.client import wakeup
 from taskdb.db.database import BorrowedDatabase, Database, JoinedDatabase, TransportName, find_store
-from taskdb.git_repo import checkout_folder, current_branch, current_repo
 
 if TYPE_CHECKING:
     from taskdb.client.admin import Admin
@@ -92,14 +91,20 @@ class AgentCaller(Caller):
 
     def _write(self, function: str, args: Mapping[str, object], announce: bool = False) -> Any:
         args = {**args, "session": self.session} if self.session and not args.get("session") else args
-        if self.folder and function in _HEARS_OF_THE_BRANCH and (branch := current_branch(self.folder)):
-            args = {**args, "checkout": {"repo": current_repo(self.folder), "branch": branch}}
+        if self.folder and function in _HEARS_OF_THE_BRANCH:
+            # Loaded late, so that a command that only reads doesn't pay for it.
+            from taskdb.git_repo import current_branch, current_repo
+
+            if branch := current_branch(self.folder):
+                args = {**args, "checkout": {"repo": current_repo(self.folder), "branch": branch}}
         if self.folder and announce:
             self._name_the_checkout(self.folder, args)
         return self._announce(function, args) if announce else self.call(function, args)
 
     def _name_the_checkout(self, folder: str, args: Mapping[str, object]) -> None:
         """Only if the text has a path inside it, which Telegram then gets as a relative one."""
+        from taskdb.git_repo import checkout_folder
+
         text = " ".join(str(args[key]) for key in _GOES_TO_THE_CHAT if args.get(key))
         if "/" in text and (top := checkout_folder(folder)) and f"{top}/" in text:
             self.call("notify_checkout", {"folder": top})

@@ -24,11 +24,11 @@ DECLARE
     archived constant bigint := CASE WHEN tasks_internal.is_worker_session(request.session) THEN 0
         ELSE tasks_internal.archive_finished(request, 'infinity') END;
     groups constant text[] := tasks_internal.visible_viewers(archived => false);
-    held constant uuid[] := ARRAY(SELECT id FROM tasks.tasks WHERE holder = request.profile
-        AND NOT tasks_internal.sessions_differ(session, request.session) LIMIT 2);
+    held constant uuid[] := ARRAY(SELECT id FROM tasks.tasks WHERE args ->> 'checkout' IS NOT NULL
+        AND holder = request.profile AND NOT tasks_internal.sessions_differ(session, request.session) LIMIT 2);
 BEGIN
     -- With several tasks in progress, there is no telling whose branch this is.
-    IF cardinality(held) = 1 AND args ->> 'checkout' IS NOT NULL THEN
+    IF cardinality(held) = 1 THEN
         PERFORM tasks_internal.record_branch(request, (tasks_internal.lock_task(held[1])).id, args);
     END IF;
     RETURN (
