@@ -94,8 +94,8 @@ def test_claim_waits_for_new_work(cli, ada, store):
 
 
 def test_claim_keeps_to_the_repository_unless_it_names_a_task(cli, ada, tmp_path):
-    (tmp_path / ".git").mkdir()
-    (tmp_path / ".git" / "config").write_text('[remote "origin"]\nurl = ../here.git\n')
+    subprocess.run(["git", "init", "-q", tmp_path], check=True)
+    subprocess.run(["git", "-C", tmp_path, "remote", "add", "origin", "../here.git"], check=True)
     first, second = (ada.add("elsewhere", repo="there")["id"] for _ in range(2))
     assert "--all-repos" in cli("claim").err
     assert cli("claim", second, "--json").json["id"] == second
