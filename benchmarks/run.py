@@ -15,6 +15,7 @@ import planning
 import redaction
 import steady_load
 import wakeup
+from growth import table
 from soak import harness
 
 PARTS = {
@@ -27,6 +28,7 @@ PARTS = {
     "console": console_pages.measure,
     "import": import_speed.measure,
     "plan": planning.measure,
+    "growth": table.measure,
     "landing": landing.measure,
     "redact": redaction.measure,
     "release": against_release.measure,
