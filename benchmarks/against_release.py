@@ -1,36 +1,21 @@
-"""This checkout beside release 0.1.0: the everyday commands, and the drain. Neither may have become slower.
+"""This checkout beside release 0.1.0: the everyday commands. None may have become slower.
 
 Both are installed from source into folders of their own, and share this environment's dependencies.
 """
 
 import os
-import statistics
-import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-import drain
+import peers
 from commands import Command, median_milliseconds
-from sample_store import empty_store
 
-ROOT = Path(__file__).resolve().parents[1]
-RELEASE = "aa146b0"
-COMMAND_ROUNDS, DRAIN_ROUNDS = 40, 5
+COMMAND_ROUNDS = 40
 # Two installs of the same code differ by about this much.
 NOISE = 0.05
 COMMANDS = {"--version": [], "add": ["Fix the health check"], "list": [], "ready": [], "brief": []}
-
-
-def install(revision: str, folder: Path) -> Path:
-    (source := folder / "source").mkdir(parents=True)
-    archive = subprocess.run(["git", "-C", ROOT, "archive", revision], check=True, stdout=subprocess.PIPE).stdout
-    subprocess.run(["tar", "-x", "-C", source], input=archive, check=True)
-    pip = [sys.executable, "-m", "pip", "-qq", "install", "--no-deps"]
-    subprocess.run([*pip, "--target", folder / "site", source], check=True)
-    return folder / "site"
 
 
 @contextmanager
@@ -61,23 +46,6 @@ def compare_commands(sites: dict[str, Path]) -> bool:
     return max(ratios.values()) <= 1 + NOISE
 
 
-def compare_drains(sites: dict[str, Path]) -> bool:
-    print(f"Tasks a second, median of {DRAIN_ROUNDS}")
-    is_met = True
-    with empty_store() as store:
-        for batch, tasks in drain.TASKS_BY_BATCH.items():
-            rates: dict[str, list[float]] = {version: [] for version in sites}
-            for _ in range(DRAIN_ROUNDS):
-                for version, site in sites.items():
-                    command = [sys.executable, "drain_taskdb.py"]
-                    rates[version].append(drain.rate(store, command, tasks // 2, batch, PYTHONPATH=str(site)))
-            then, now = (statistics.median(rates[version]) for version in sites)
-            print(f"  drain, batch {batch:<5} {then:9,.0f} {now:9,.0f} {now / then:9.2f}", flush=True)
-            is_met &= now / then >= 1 - NOISE
-    return is_met
-
-
 def measure() -> bool:
-    with tempfile.TemporaryDirectory(prefix="task-db-bench-") as folder:
-        sites = {name: install(rev, Path(folder, name)) for name, rev in (("0.1.0", RELEASE), ("now", "HEAD"))}
-        return compare_commands(sites) & compare_drains(sites)
+    with peers.task_db_at(peers.RELEASE) as released, peers.task_db_at("HEAD") as current:
+        return compare_commands({"0.1.0": released, "now": current})

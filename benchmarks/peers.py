@@ -1,11 +1,24 @@
-"""Installs the products that we compare with into .peers/, apart from our own environment."""
+"""Installs the products that we compare with, apart from our own environment, and gives each run a fresh database."""
 
 import subprocess
 import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
+from psycopg import sql
+
+from taskdb.db import driver
+from taskdb.db.private.layout import PORT, SUPERUSER
+from taskdb.db.private.store import PrivateStore
+
 CONTENDERS = Path(__file__).resolve().parent / "contenders"
-FOLDER = CONTENDERS.parents[1] / ".peers"
+ROOT = CONTENDERS.parents[1]
+FOLDER = ROOT / ".peers"
+RELEASE = "aa146b0"
+# The newest that runs on Node 20.
+GRAPHILE_WORKER = "graphile-worker@0.17.3"
 
 
 def python() -> str:
@@ -23,3 +36,40 @@ def npm_program(package: str, program: str) -> str:
         quietly = ["--silent", "--no-audit", "--no-fund", "--ignore-scripts"]
         subprocess.run(["npm", "install", *quietly, "--prefix", FOLDER / "npm", package], check=True)
     return str(path)
+
+
+def node() -> list[str]:
+    """A `node` that has Graphile Worker."""
+    npm_program(GRAPHILE_WORKER, "graphile-worker")
+    return ["env", f"NODE_PATH={FOLDER / 'npm/node_modules'}", "NODE_ENV=production", "node"]
+
+
+@contextmanager
+def task_db_at(revision: str) -> Iterator[Path]:
+    """A folder for PYTHONPATH with that revision of task-db. It shares this environment's dependencies."""
+    with tempfile.TemporaryDirectory(prefix="task-db-bench-") as folder:
+        (source := Path(folder, "source")).mkdir()
+        archive = subprocess.run(["git", "-C", ROOT, "archive", revision], check=True, stdout=subprocess.PIPE).stdout
+        subprocess.run(["tar", "-x", "-C", source], input=archive, check=True)
+        pip = [sys.executable, "-m", "pip", "-qq", "install", "--no-deps"]
+        subprocess.run([*pip, "--target", Path(folder, "site"), source], check=True)
+        yield Path(folder, "site")
+
+
+@contextmanager
+def released_python() -> Iterator[list[str]]:
+    """An interpreter in which `taskdb` is release 0.1.0."""
+    with task_db_at(RELEASE) as site:
+        yield ["env", f"PYTHONPATH={site}", sys.executable]
+
+
+def script(name: str) -> str:
+    return str(CONTENDERS / name)
+
+
+def fresh_database(store: PrivateStore, name: str) -> str:
+    """Returns the superuser's DSN."""
+    with driver.connect(store.layout.connection_params(SUPERUSER, None)) as connection:
+        connection.execute(sql.SQL("DROP DATABASE IF EXISTS {} WITH (FORCE)").format(sql.Identifier(name)))
+        connection.execute(sql.SQL("CREATE DATABASE {}").format(sql.Identifier(name)))
+    return f"postgresql://{SUPERUSER}@/{name}?host={store.layout.sockets}&port={PORT}"

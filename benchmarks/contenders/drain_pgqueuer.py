@@ -1,4 +1,4 @@
-"""drain_pgqueuer.py DSN TASKS BATCH: prints the seconds from a worker's start to its last stored completion."""
+"""drain_pgqueuer.py single|pooled DSN TASKS BATCH: prints the seconds from a worker's start to its last completion."""
 
 import sys
 
@@ -37,4 +37,4 @@ async def drain(dsn: str, tasks: int, batch: int, pooled: bool) -> float:
     return float((ended - started).total_seconds())
 
 
-print(uvloop.run(drain(sys.argv[1], int(sys.argv[2]), int(sys.argv[3]), "--pool" in sys.argv)))
+print(uvloop.run(drain(sys.argv[2], int(sys.argv[3]), int(sys.argv[4]), sys.argv[1] == "pooled")))
