@@ -11,9 +11,7 @@ FLAT, LINEAR = Growth.FLAT, Growth.LINEAR
 
 def wait(store: Store, tasks: Sequence[str], prerequisites: Sequence[str], blocks: bool = True) -> None:
     """Each task waits for the prerequisite in the same place."""
-    store.sql(
-        "INSERT INTO tasks.task_dependencies SELECT * FROM unnest(%s::uuid[], %s::uuid[])", tasks, prerequisites
-    )
+    store.sql("INSERT INTO tasks.task_dependencies SELECT * FROM unnest(%s::uuid[], %s::uuid[])", tasks, prerequisites)
     if blocks:
         store.sql(
             "UPDATE tasks.tasks SET blocked = true WHERE id IN (SELECT unnest(%s::uuid[])"
