@@ -4,18 +4,30 @@ Both are installed from source into folders of their own, and share this environ
 """
 
 import os
+import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-import peers
 from commands import Command, median_milliseconds
 
+ROOT = Path(__file__).resolve().parents[1]
+RELEASE = "aa146b0"
 COMMAND_ROUNDS = 40
 # Two installs of the same code differ by about this much.
 NOISE = 0.05
 COMMANDS = {"--version": [], "add": ["Fix the health check"], "list": [], "ready": [], "brief": []}
+
+
+def install(revision: str, folder: Path) -> Path:
+    (source := folder / "source").mkdir(parents=True)
+    archive = subprocess.run(["git", "-C", ROOT, "archive", revision], check=True, stdout=subprocess.PIPE).stdout
+    subprocess.run(["tar", "-x", "-C", source], input=archive, check=True)
+    pip = [sys.executable, "-m", "pip", "-qq", "install", "--no-deps"]
+    subprocess.run([*pip, "--target", folder / "site", source], check=True)
+    return folder / "site"
 
 
 @contextmanager
@@ -47,5 +59,6 @@ def compare_commands(sites: dict[str, Path]) -> bool:
 
 
 def measure() -> bool:
-    with peers.task_db_at(peers.RELEASE) as released, peers.task_db_at("HEAD") as current:
-        return compare_commands({"0.1.0": released, "now": current})
+    with tempfile.TemporaryDirectory(prefix="task-db-bench-") as folder:
+        sites = {name: install(rev, Path(folder, name)) for name, rev in (("0.1.0", RELEASE), ("now", "HEAD"))}
+        return compare_commands(sites)

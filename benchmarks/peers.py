@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from against_release import RELEASE, install
 from psycopg import sql
 
 from taskdb.db import driver
@@ -14,9 +15,7 @@ from taskdb.db.private.layout import PORT, SUPERUSER
 from taskdb.db.private.store import PrivateStore
 
 CONTENDERS = Path(__file__).resolve().parent / "contenders"
-ROOT = CONTENDERS.parents[1]
-FOLDER = ROOT / ".peers"
-RELEASE = "aa146b0"
+FOLDER = CONTENDERS.parents[1] / ".peers"
 # The newest that runs on Node 20.
 GRAPHILE_WORKER = "graphile-worker@0.17.3"
 
@@ -45,22 +44,10 @@ def node() -> list[str]:
 
 
 @contextmanager
-def task_db_at(revision: str) -> Iterator[Path]:
-    """A folder for PYTHONPATH with that revision of task-db. It shares this environment's dependencies."""
-    with tempfile.TemporaryDirectory(prefix="task-db-bench-") as folder:
-        (source := Path(folder, "source")).mkdir()
-        archive = subprocess.run(["git", "-C", ROOT, "archive", revision], check=True, stdout=subprocess.PIPE).stdout
-        subprocess.run(["tar", "-x", "-C", source], input=archive, check=True)
-        pip = [sys.executable, "-m", "pip", "-qq", "install", "--no-deps"]
-        subprocess.run([*pip, "--target", Path(folder, "site"), source], check=True)
-        yield Path(folder, "site")
-
-
-@contextmanager
 def released_python() -> Iterator[list[str]]:
     """An interpreter in which `taskdb` is release 0.1.0."""
-    with task_db_at(RELEASE) as site:
-        yield ["env", f"PYTHONPATH={site}", sys.executable]
+    with tempfile.TemporaryDirectory(prefix="task-db-bench-") as folder:
+        yield ["env", f"PYTHONPATH={install(RELEASE, Path(folder))}", sys.executable]
 
 
 def script(name: str) -> str:
