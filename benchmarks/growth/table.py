@@ -9,10 +9,11 @@ import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
 from typing import Any
 
 import psycopg
-from peers import RELEASE, task_db_at
+from against_release import RELEASE, install
 from sample_store import empty_store
 
 from growth import graphs, history
@@ -38,7 +39,8 @@ def current_cluster() -> Iterator[Layout]:
 
 @contextmanager
 def release_cluster() -> Iterator[Layout]:
-    with task_db_at(RELEASE) as site, ExitStack() as stack:
+    with tempfile.TemporaryDirectory(prefix="task-db-bench-") as folder, ExitStack() as stack:
+        site = install(RELEASE, Path(folder))
         home = stack.enter_context(tempfile.TemporaryDirectory(prefix="task-db-bench-"))
         environment = {"PATH": os.environ["PATH"], "HOME": home, "TASKS_HOME": home, "PYTHONPATH": str(site)}
 
