@@ -13,6 +13,7 @@ import landing
 import mcp_latency
 import planning
 import redaction
+import space
 import steady_load
 import wakeup
 from growth import table
@@ -31,6 +32,7 @@ PARTS = {
     "growth": table.measure,
     "landing": landing.measure,
     "redact": redaction.measure,
+    "space": space.measure,
     "release": against_release.measure,
     "soak": harness.measure,
 }

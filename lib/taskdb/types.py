@@ -21,6 +21,11 @@ from taskdb.plan_types import Graph as Graph
 from taskdb.plan_types import GraphEdge as GraphEdge
 from taskdb.plan_types import GraphNode as GraphNode
 from taskdb.plan_types import Planned as Planned
+from taskdb.retention_types import Removed as Removed
+from taskdb.retention_types import Retention as Retention
+from taskdb.retention_types import RetentionAges as RetentionAges
+from taskdb.retention_types import RetentionCounts as RetentionCounts
+from taskdb.retention_types import RetentionKept as RetentionKept
 from taskdb.status_types import AttemptStatus as AttemptStatus
 from taskdb.status_types import Attention as Attention
 from taskdb.status_types import Status as Status
@@ -379,6 +384,8 @@ class Event(TypedDict):
 
 class EventPage(Page[Event]):
     head: str
+    # Only if retention has removed events that this page might have had. It has removed none after this time.
+    removed_before: NotRequired[str]
 
 
 class Spec(TypedDict):
@@ -490,6 +497,7 @@ class UsageTotals(TypedDict):
 class TaskDetail(Task, Spec):
     # Pass it to `retry` or `cancel`, and they refuse a task that has changed since.
     revision: str
+    removed: Removed
     usage: UsageTotals
     # The attempts that count toward its limit.
     tries_used: int
@@ -610,6 +618,9 @@ class Swept(TypedDict):
     decided: list[str]
     unsigned_receipts: int
     blobs_removed: int
+    has_retention: bool
+    # What retention removed. Only the owner is told.
+    removed: RetentionCounts
 
 
 class Found(Page[Task]):

@@ -12,6 +12,7 @@ from taskdb.wording.facts import judgment_words, link_words
 from taskdb.wording.matches import match_words
 from taskdb.wording.outcomes import outcome_of
 from taskdb.wording.proof import proof_text
+from taskdb.wording.retention import removed_text
 from taskdb.wording.stories import attention_advice, rank, story_news
 from taskdb.wording.terms_text import conditions, criteria_lines, review_line
 from taskdb.wording.usage import usage_text
@@ -157,6 +158,7 @@ def detail(task: TaskDetail) -> Result:
             for run in task.get("evidence", [])[-5:]
         ],
         "judge": (landing := task.get("landing")) and landing["judgment"] and _judgment(landing["judgment"]),
+        "removed": removed_text(task),
         "cost": usage_text(task.get("usage")),
         "notes": notes,
         "earlier_notes": task["notes_total"] - len(notes),

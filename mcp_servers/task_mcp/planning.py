@@ -12,6 +12,7 @@ from task_mcp.session import Session
 from task_mcp.sharing import Share
 from task_mcp.tool import ADDS, CHANGES, READS, Objects, Result, Tool, described, one_of, parsed
 from taskdb.types import Graph
+from taskdb.wording.retention import gaps_text
 
 _MOST_KEYS = 200
 # A title, or an object, which may come as JSON inside a string.
@@ -45,7 +46,8 @@ class Events(Paged):
 
     def run(self, client: Session) -> Result:
         events = client.events(self.task_id, since=self.since, order="newest", **self.page())
-        return {"items": [compact.event(event) for event in events["items"]], **compact.paging(events)}
+        gaps = {"removed": gaps_text(moment)} if (moment := events.get("removed_before")) else {}
+        return {"items": [compact.event(event) for event in events["items"]], **compact.paging(events), **gaps}
 
 
 class Digest(Tool):

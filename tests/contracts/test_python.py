@@ -108,6 +108,7 @@ def call_everything(admin, ada, bob, cy, owner):
     admin.apply_schema(), admin.agent("ada"), admin.teams(), admin.client_projects(), admin.ledger_report()
     admin.agent_of_token(admin.add_token("bob")["token"]), admin.tokens(), admin.revoke_tokens("bob")
     admin.add_team("spare", ["cy"]), admin.remove_team("spare", ["cy"]), admin.remove_team("spare")
+    admin.retention(transcripts="30d", dry_run=True)
     admin.rotate_receipt_key(), admin.remove_agent("cy", reassign="ada")
 
 

@@ -7,6 +7,7 @@ PROFILES = ("ada", "bob", "cy", "owner")
 
 
 def fill(admin, ada, bob, cy, owner):
+    _fill_in_what_retention_leaves(admin, cy)
     admin.add_team("crew", ["ada", "bob"])
     admin.mark_client("acme")
     admin.add_token("ada", label="laptop")
@@ -74,6 +75,15 @@ def fill(admin, ada, bob, cy, owner):
     admin.sweep()
     ada.save_end()
     return order
+
+
+def _fill_in_what_retention_leaves(admin, cy):
+    cy.cancel(cy.add("Forgotten")["id"]), cy.save_end(), cy.prune("0")
+    old = cy.add("Long ago")["id"]
+    cy.claim(old, start=True), cy.add_messages(old, [{"text": "hello"}]), cy.release(old, usage={"cost_usd": 1})
+    cy.done(old)
+    admin.retention(history="0.000001s", transcripts="0.000001s"), admin.sweep()
+    admin.retention(history="10y", transcripts="off")
 
 
 def _fill_in_plans_and_a_night(ada, bob, owner):

@@ -1,3 +1,5 @@
+import pytest
+
 from taskdb import Admin
 from tests.support.store import task_in
 
@@ -9,7 +11,17 @@ NOTHING = {
     "decided": [],
     "unsigned_receipts": 0,
     "blobs_removed": 0,
+    "has_retention": False,
+    "removed": {},
+    "worktrees_removed": [],
+    "worktrees_kept": {},
+    "scratch_removed": 0,
 }
+
+
+@pytest.fixture(autouse=True)
+def no_other_runs_scratch(tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
 
 
 def test_inbox_tasks_are_paused_and_others_only_flagged(owner_cli, store, ada, bob):

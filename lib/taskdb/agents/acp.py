@@ -10,7 +10,6 @@ import tempfile
 import time
 from collections.abc import Mapping
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, cast
 
 import acp
@@ -23,6 +22,7 @@ from taskdb.agents.agent import Agent, Report, Run
 from taskdb.agents.process import AgentProcess
 from taskdb.agents.records import Record
 from taskdb.agents.shell import runnable
+from taskdb.base.scratch import scratch_folder
 from taskdb.errors import Invalid
 from taskdb.queue_types import MessageKind
 
@@ -40,8 +40,8 @@ class AcpAgent(Agent):
 
     def check(self, environment: Mapping[str, str]) -> None:
         """Opens a session, which is when an agent asks for a login, and sends no prompt."""
-        with tempfile.TemporaryDirectory(prefix="task-db-", ignore_cleanup_errors=True) as folder:
-            report = self.run(Run("", Path(folder), environment, Path(folder), _Deadline(), is_judge=True))
+        with scratch_folder() as folder:
+            report = self.run(Run("", folder, environment, folder, _Deadline(), is_judge=True))
         if report.ending == "logged_out":
             raise Invalid(f"{self.name} is not logged in", f"Start it by hand once, and log in. {report.problem}")
         if report.ending == "failed":

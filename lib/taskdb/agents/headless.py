@@ -6,13 +6,13 @@ import shlex
 import shutil
 import signal
 import subprocess
-import tempfile
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 
 from taskdb.agents.agent import Agent, Report, Run
 from taskdb.agents.process import AgentProcess
 from taskdb.agents.records import Reader
+from taskdb.base.scratch import scratch_folder
 from taskdb.errors import Invalid
 
 _SECONDS_TO_ANSWER = 60
@@ -76,7 +76,7 @@ class HeadlessAgent(Agent):
     def ask(self, words: Sequence[str], environment: Mapping[str, str]) -> tuple[int, str]:
         """The exit status and output of a quick command. An empty folder keeps a repository's settings out of it."""
         try:
-            with tempfile.TemporaryDirectory(prefix="task-db-") as folder:
+            with scratch_folder() as folder:
                 done = subprocess.run(
                     [self._program, *words],
                     cwd=folder,

@@ -14,6 +14,7 @@ from taskdb.cli.task_views import STATUS_STYLES, page_footer, progress, task_tab
 from taskdb.wording.facts import bullets, field_facts, judgment_words, link_words, next_turn_words
 from taskdb.wording.outcomes import decision_words, outcome_of
 from taskdb.wording.proof import proof_text
+from taskdb.wording.retention import gaps_text, removed_text
 from taskdb.wording.stories import attention_advice
 from taskdb.wording.terms_text import conditions, criteria_lines, review_line
 from taskdb.wording.usage import usage_text
@@ -122,6 +123,8 @@ def notes(task: TaskDetail | Claim) -> Iterator[str]:
 def event_page(page: EventPage) -> Iterator[str]:
     yield from event_rows(page["items"]) if page["items"] else ["No events."]
     yield from page_footer(page, "event")
+    if moment := page.get("removed_before"):
+        yield paint(gaps_text(moment), "dim")
 
 
 def event_rows(events: Sequence[Event], with_task: bool = True) -> Iterator[str]:
@@ -157,6 +160,7 @@ def _facts(task: TaskDetail) -> list[tuple[str, str | None]]:
         ("Session", task["holder_session"]),
         ("Finished", when(task["finished_at"])),
         ("Archived", when(task["archived_at"])),
+        ("Removed", removed_text(task)),
         ("Link", task["url"]),
     ]
 

@@ -46,6 +46,7 @@ SECTIONS = {
         "hook": ["hook"],
         "inbox": ["inbox"],
         "services": ["sweep", "notify", "daemon"],
+        "retention": ["retention"],
         "doctor": ["doctor"],
         "completion": ["completion"],
     },

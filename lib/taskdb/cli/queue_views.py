@@ -58,7 +58,9 @@ def attempts(page: Page[Attempt]) -> Iterator[str]:
 def messages(page: Page[Message]) -> Iterator[str]:
     view = TranscriptView()
     yield "".join(map(view.text_of, page["items"])).removesuffix("\n") if page["items"] else "No messages."
-    yield from page_footer(page, "message")
+    # The total still counts those that retention removed.
+    if page["next"] or not any("removed_messages" in message["payload"] for message in page["items"]):
+        yield from page_footer(page, "message")
 
 
 def artifacts(page: Page[Artifact]) -> Iterator[str]:

@@ -25,6 +25,7 @@ from taskdb.landing.handler import LandingHandler
 from taskdb.landing.options import Options
 from taskdb.landing.site import Site
 from taskdb.repo_name import RepoName
+from taskdb.space.tidying import tidy_host
 from taskdb.worker.board import Board
 from taskdb.worker.budget import Budget
 from taskdb.worker.check_ins import CheckIns
@@ -71,6 +72,8 @@ def run_worker(options: dict[str, Any]) -> int:
         settings = given({key: options[key] for key in ("concurrency", "lease", "no_notify")}) | filters
         settings |= {"client": client, "grace": options["grace"]}
         stack.enter_context(check_ins())
+        # A host that only runs workers may have no sweep.
+        tidy_host(client)
         if site:
             stack.enter_context(preflight.opened(site))
             shift = Shift(handler := LandingHandler(site), runner, handler, **{"lease": _CHECKED_LEASE} | settings)

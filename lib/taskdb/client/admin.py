@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, cast
 from taskdb.client.base import settings_for
 from taskdb.client.ledger import AccountCalls
 from taskdb.client.receipts import KeyCalls
+from taskdb.client.retention import RetentionCalls
 from taskdb.client.tokens import TokenCalls
 from taskdb.db.database import Database, TransportName, find_store
 from taskdb.errors import NotFound, Unavailable
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from taskdb.types import Agent, Page, Project, SchemaUpdate, Swept
 
 
-class Admin(AccountCalls, KeyCalls, TokenCalls):
+class Admin(AccountCalls, KeyCalls, RetentionCalls, TokenCalls):
     """The private cluster as its owner, or a shared server as whichever role the DSN has."""
 
     def __init__(
@@ -106,12 +107,13 @@ class Admin(AccountCalls, KeyCalls, TokenCalls):
             return signer.add_key(rotate=True)
 
     def sweep(self, *, start_notifier: bool = True) -> Swept:
-        """Apply timeouts and auto-decisions, sign receipts, remove unbound bytes, and see to stale tasks."""
+        """Apply timeouts, auto-decisions and retention, sign receipts, remove unbound bytes, and see to stale tasks."""
         call = self._announce if start_notifier else self.call
         swept: Swept = call("store_sweep", {"stale_hours": self.settings.get("TASKS_STALE_HOURS")})
         if swept["unsigned_receipts"]:
             with self._signer() as signer:
                 swept["unsigned_receipts"] = max(swept["unsigned_receipts"] - signer.sign_waiting(), 0)
+        swept["removed"] = self._apply_retention() if swept.get("has_retention") else {}
         return swept
 
     def _with_new_login(self, function: str, args: Mapping[str, object]) -> Agent:

@@ -197,7 +197,7 @@ class TaskCalls(TypeCalls):
         interval: float = 0.5,
     ) -> Iterator[Event]:
         """Yield the `recent` latest events, or those `after` a cursor or `since` a time, and then each new one once."""
-        period = since_arg(since)
+        period, has_warned = since_arg(since), False
         if after is None and not period:
             latest = self.events(task_id, order="newest", limit=max(recent, 1))
             yield from reversed(latest["items"][:recent])
@@ -206,6 +206,9 @@ class TaskCalls(TypeCalls):
             args = {"id": task_id, "order": "oldest", "after": after, "limit": 500, "count": False}
             page: EventPage = self.call("event_list", args | period)
             period = {}
+            if page.get("removed_before") and not has_warned:
+                has_warned = True
+                _warn_of_gaps(page["removed_before"])
             yield from page["items"]
             after = page["next"] or page["head"]
             if page["next"] is None:
@@ -242,3 +245,9 @@ def _resolved(fields: Mapping[str, Any]) -> dict[str, Any]:
     from taskdb.client.due import with_resolved_dates
 
     return with_resolved_dates(fields)
+
+
+def _warn_of_gaps(removed_before: str) -> None:
+    import logging
+
+    logging.getLogger("taskdb").warning("Retention has removed some events of ended tasks, up to %s.", removed_before)

@@ -9,7 +9,7 @@ from taskdb.base.settings import SHARED, Settings
 from taskdb.base.textfile import write_atomically
 from taskdb.errors import TaskDBError
 
-_MAX_LOG_BYTES = 2**20
+MAX_LOG_BYTES = 2**20
 
 
 def is_configured(settings: Settings) -> bool:
@@ -65,9 +65,10 @@ def _spawn(settings: Settings, lock: int) -> None:
     import subprocess
     import threading
 
+    from taskdb.base.logs import trim_log
+
     log = os.path.join(settings.home, "notifier.log")
-    if os.path.exists(log) and os.path.getsize(log) > _MAX_LOG_BYTES:
-        os.replace(log, f"{log}.old")
+    trim_log(log, MAX_LOG_BYTES)
     with open(os.open(log, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), "ab") as output:
         # The child inherits the lock, so a burst of commands starts one notifier, not one each.
         child = subprocess.Popen(

@@ -6,7 +6,7 @@ from taskdb.base.settings import Settings
 from taskdb.client import Admin
 from taskdb.db.failures import APPLY_SCHEMA, ConnectFailed, NoAnswer
 from taskdb.db.status import store_status
-from taskdb.doctor import access_checks, schema_checks, server_checks, upkeep_checks
+from taskdb.doctor import access_checks, schema_checks, server_checks, space_checks, upkeep_checks
 from taskdb.doctor.finding import Finding
 from taskdb.errors import Invalid, TaskDBError
 
@@ -62,3 +62,4 @@ def _store_findings(store: Admin, identify: Callable[[Admin], Iterator[Finding]]
     yield upkeep_checks.sweep(facts)
     yield upkeep_checks.workers(facts)
     yield from upkeep_checks.orders(facts)
+    yield from space_checks.space(store, facts)

@@ -77,6 +77,11 @@ class Git:
         return commit == ancestor or self.run("merge-base", "--is-ancestor", ancestor, commit)[0] == 0
 
 
+def plain_git(folder: Path) -> Git:
+    environment = {name: value for name, value in os.environ.items() if name not in REDIRECTING}
+    return Git(folder, environment | {"GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"})
+
+
 @dataclass(frozen=True)
 class Repository:
     git: Git
@@ -87,8 +92,7 @@ class Repository:
 
     @classmethod
     def at(cls, folder: str, tasks_home: str) -> "Repository":
-        environment = {name: value for name, value in os.environ.items() if name not in REDIRECTING}
-        git = Git(Path(folder).resolve(), environment | {"GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"})
+        git = plain_git(Path(folder).resolve())
         _require_version(git)
         status, common, complaint = git.run("rev-parse", "--path-format=absolute", "--git-common-dir")
         if status:

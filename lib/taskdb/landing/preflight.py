@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from taskdb.base.scratch import scratch_folder
 from taskdb.db.private import home
 from taskdb.errors import Invalid, TaskDBError
 from taskdb.landing.branch import Blocked
@@ -17,7 +18,6 @@ from taskdb.landing.proving import Prover
 from taskdb.landing.setback import Setback, Stopped
 from taskdb.landing.site import Site
 from taskdb.landing.worktree import TaskWorktree
-from taskdb.worker.runs import scratch_folder
 
 log = logging.getLogger("taskdb.worker")
 

@@ -13,7 +13,7 @@ from taskdb.landing.change import merged_tree, named
 from taskdb.landing.git import GitFailed, Repository
 
 # What running a project's tools leaves behind. It would defeat "no change", and land as junk.
-_CACHES = (
+CACHES = (
     *("__pycache__/", "*.pyc", "*.egg-info/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".hypothesis/"),
     *(".tox/", ".nox/", ".venv/", ".coverage", ".coverage.*", "node_modules/", ".eslintcache", ".gradle/"),
     *(".DS_Store", ".aider*", "/.claude/settings.local.json"),
@@ -64,7 +64,7 @@ class TaskWorktree:
         place = (str(self.folder), self.branch) if self.head() else ("-b", self.branch, str(self.folder), tip)
         checkouts.add(self._repository, self.folder, *place)("reset", "--quiet", "--hard")
         checkouts.fill_submodules(self.git)
-        self._left_out.write_text("\n".join(_CACHES) + "\n")
+        self._left_out.write_text("\n".join(CACHES) + "\n")
 
     def mark_ready(self, was_prepared: bool) -> None:
         """What --prepare made is never committed, and what it changed is put back."""

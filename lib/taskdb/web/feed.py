@@ -74,6 +74,8 @@ def event_stream(
     async def messages() -> AsyncIterator[dict[str, Any]]:
         # With an id at once, a reader that is cut off before its first event resumes from here.
         yield {"id": start, "retry": 1000}
+        if moment := first.get("removed_before"):
+            yield {"event": "removed", "data": json.dumps({"removed_before": moment})}
         page, pulse_at = first, 0.0
         with suppress(TaskDBError):
             while True:

@@ -20,6 +20,7 @@ from taskdb.web.links import linked
 from taskdb.wording.facts import every_words, field_facts, judgment_words, link_words, wait_mark
 from taskdb.wording.outcomes import decision_words
 from taskdb.wording.proof import proof_text
+from taskdb.wording.retention import removed_text
 from taskdb.wording.stories import attention_advice, attention_mark
 from taskdb.wording.terms_text import check_text, conditions, review_line, unchecked_criteria
 from taskdb.wording.usage import usage_text
@@ -72,6 +73,7 @@ _templates.filters |= {
     "worker_name": worker_name,
     "worker_state": worker_state,
     "proof_text": proof_text,
+    "removed_text": removed_text,
     "usage_text": usage_text,
     "every_words": every_words,
     "link_words": link_words,

@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Literal
 
 from taskdb.agents import Agent
+from taskdb.base.scratch import scratch_folder
 from taskdb.client import Client
 from taskdb.client.task_types import checked_output
 from taskdb.errors import Invalid, TaskDBError, TooLarge
 from taskdb.worker.instructions import how_to_finish
 from taskdb.worker.job import GiveBack, Job, Result
-from taskdb.worker.runs import Assignment, Ran, Runner, denials_text, notice_own_end, scratch_folder
+from taskdb.worker.runs import Assignment, Ran, Runner, denials_text, notice_own_end
 from taskdb.worker.workspaces import Workspaces
 
 log = logging.getLogger("taskdb.worker")

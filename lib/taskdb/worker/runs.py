@@ -2,14 +2,14 @@
 
 import logging
 import os
-import tempfile
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from taskdb.agents import Agent, Report, Run
+from taskdb.base.scratch import scratch_folder
 from taskdb.base.secrets import Secrets
 from taskdb.client import Client
 from taskdb.client.validation import validate
@@ -61,12 +61,6 @@ class Ran:
     # If the run went wrong: a code for its attempt, and a sentence with secrets masked.
     code: str | None = None
     reason: str = ""
-
-
-@contextmanager
-def scratch_folder() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="task-db-", ignore_cleanup_errors=True) as scratch:
-        yield Path(scratch)
 
 
 class Runner:

@@ -91,7 +91,7 @@ class Workspaces:
         return None
 
     def _folder_of(self, branch: str) -> Path:
-        return self._worktrees / f"{branch.rpartition('/')[2][:40]}-{_digest(branch)}"
+        return self._worktrees / folder_name(branch)
 
     def _tip(self, branch: str) -> str | None:
         references = (f"refs/heads/{branch}", f"refs/remotes/origin/{branch}")
@@ -109,6 +109,8 @@ class Workspaces:
         try:
             yield
         finally:
+            # The sweep goes by this time to tell how long the worktree has been idle.
+            os.utime(lock)
             os.close(lock)
 
     def _check_out(self, job: Job, folder: Path, branch: str, start: str) -> None:
@@ -149,6 +151,10 @@ class Workspaces:
             # Ctrl-C is for the worker, which lets git finish.
             start_new_session=True,
         )
+
+
+def folder_name(branch: str) -> str:
+    return f"{branch.rpartition('/')[2][:40]}-{_digest(branch)}"
 
 
 def _branches_of(job: Job, task_id: str) -> list[str]:

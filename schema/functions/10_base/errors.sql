@@ -54,6 +54,13 @@ $$;
 CREATE OR REPLACE FUNCTION tasks_internal.refuse_rewrite() RETURNS trigger
 LANGUAGE plpgsql AS $$
 BEGIN
+    -- Retention says so with a setting, because switching the trigger off would make every writer wait. Anybody can
+    -- set that, but only the schema's owner has the right to delete.
+    IF TG_OP = 'DELETE' AND TG_TABLE_NAME IN ('task_events', 'task_notes')
+        AND current_setting('taskdb.retention', true) = 'removing'
+    THEN
+        RETURN NULL;
+    END IF;
     PERFORM tasks_internal.refuse('forbidden', format('%s is append-only', TG_TABLE_NAME),
         hint => 'Add a new row instead.');
 END $$;

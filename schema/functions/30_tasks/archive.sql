@@ -33,7 +33,8 @@ BEGIN
 END $$;
 
 -- Deletes archived tasks for good. It keeps any that an open task depends on, refers to or links to, and deletes a
--- story and its slices only all together. Notes, events, inputs and attempts stay, visible to the owner alone.
+-- story and its slices only all together. Notes, events, inputs and attempts stay, visible to the owner alone,
+-- until retention removes them.
 CREATE OR REPLACE FUNCTION tasks_internal.prune_archive(
     request tasks_internal.request, cutoff timestamptz, dry_run boolean
 ) RETURNS jsonb LANGUAGE plpgsql SECURITY DEFINER AS $$
@@ -80,6 +81,9 @@ BEGIN
         DELETE FROM tasks.task_landings WHERE task_id = ANY (pruned);
         DELETE FROM tasks.task_checkpoints WHERE task_id = ANY (pruned);
         DELETE FROM tasks_internal.question_messages WHERE task_id = ANY (pruned);
+        DELETE FROM tasks.task_questions WHERE task_id = ANY (pruned);
+        DELETE FROM tasks.task_bids WHERE task_id = ANY (pruned);
+        DELETE FROM tasks_internal.removals WHERE task_id = ANY (pruned);
         DELETE FROM tasks.model_runs WHERE request.profile IN (agent, 'owner') AND finished_at <= cutoff;
         PERFORM tasks.task_log_event(request, id, 'pruned') FROM unnest(pruned) id;
     END IF;

@@ -79,7 +79,9 @@ BEGIN
             WHERE (task IS NULL OR task_id = task) AND (since IS NULL OR created_at >= since)
             LIMIT tasks_internal.count_cap() + 1) counted;
     END IF;
-    RETURN jsonb_build_object('head', head::text) || tasks_internal.page(
+    RETURN jsonb_build_object('head', head::text) || tasks_internal.gaps_in_events(task,
+        CASE WHEN NOT newest_first THEN after WHEN cardinality(events) > size THEN events[size].position END, since
+    ) || tasks_internal.page(
         (SELECT jsonb_agg(tasks_internal.event_json(e) || jsonb_build_object('cursor', position::text))
          FROM unnest(events[:size]) e), total,
         CASE WHEN cardinality(events) > size THEN events[size].position::text END);

@@ -30,6 +30,8 @@ BEGIN
     SELECT * INTO checkpoint FROM tasks.task_checkpoints
     WHERE task_id = task.id AND coalesce(attempt = request.attempt, true) ORDER BY attempt DESC LIMIT 1;
     IF NOT FOUND THEN
+        PERFORM tasks_internal.refuse_if_removed(task.id, 'transcripts', 'transcripts and checkpoints',
+            '`task-db attempts` still has its results.');
         PERFORM tasks_internal.refuse('not_found',
             concat('task ', tasks_internal.short_id(task.id), ' has no checkpoint', ' of attempt ' || request.attempt),
             hint => 'Its holder saves one with `task-db checkpoint save`.');

@@ -28,3 +28,21 @@ CREATE OR REPLACE FUNCTION tasks_internal.usage_of(task tasks.tasks) RETURNS jso
 LANGUAGE sql STABLE AS $$
     SELECT tasks_internal.usage_totals(array_agg(task.id), array_agg(number)) FROM generate_series(1, task.attempt) number
 $$;
+
+-- Adds up results of `usage_totals`.
+CREATE OR REPLACE FUNCTION tasks_internal.sum_of_totals(parts jsonb[]) RETURNS jsonb
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT jsonb_object_agg(key, total)
+    FROM (SELECT key, sum(value::numeric) AS total FROM unnest(parts) part, jsonb_each_text(part) GROUP BY key) sums
+$$;
+
+-- Adds the attempts since a time whose events retention has removed. They are known by the hour.
+CREATE OR REPLACE FUNCTION tasks_internal.with_removed_usage(totals jsonb, since timestamptz) RETURNS jsonb
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    removed constant jsonb[] := ARRAY(
+        SELECT r.totals FROM tasks_internal.removed_usage r
+        WHERE hour >= date_trunc('hour', since, 'UTC') AND last_ended_at >= since);
+BEGIN
+    RETURN CASE WHEN removed = '{}' THEN totals ELSE tasks_internal.sum_of_totals(removed || totals) END;
+END $$;

@@ -43,6 +43,9 @@ DECLARE
     landing constant tasks.task_landings := tasks_internal.landing_of(task.id);
 BEGIN
     IF coalesce(landing.diff, '') = '' THEN
+        PERFORM tasks_internal.refuse_if_removed(task.id, 'diffs', 'diff',
+            format('Its repository has the change: `git show %s`.', left(landing.landed_commit, 12)))
+        WHERE landing.landed_commit IS NOT NULL;
         PERFORM tasks_internal.refuse('not_found', format('task %s has no diff', tasks_internal.short_id(task.id)),
             hint => 'One is stored once an agent has changed something under `task-db worker --check` or `--land`.');
     END IF;

@@ -137,7 +137,8 @@ BEGIN
         'held_facts', ARRAY(SELECT tasks_internal.held_fact_item(request.profile, f) FROM unnest(facts[:size]) f),
         'completed', ARRAY(SELECT tasks_internal.completed_item(t) FROM tasks_internal.tasks_in_order(done.ids[:size]) t),
         'running', ARRAY(SELECT tasks_internal.running_item(t, stages) FROM tasks_internal.tasks_in_order(running.ids[:size]) t),
-        'usage', tasks_internal.usage_totals(period.tried || running.ids, period.numbers || running.numbers),
+        'usage', tasks_internal.with_removed_usage(
+            tasks_internal.usage_totals(period.tried || running.ids, period.numbers || running.numbers), start),
         'totals', crew.totals || jsonb_build_object('waiting', waits.total, 'failed', cardinality(failed),
             'held_facts', cardinality(facts), 'completed', done.total, 'checked', done.checked,
             'running', running.total,

@@ -36,6 +36,7 @@ BEGIN
         'links', tasks_internal.links_json(task.id),
         'turns', CASE WHEN task.series IS NULL THEN '[]' ELSE tasks_internal.turns_json(task, size) END,
         'blocked_by', tasks_internal.blocked_by(task),
+        'removed', tasks_internal.removed_from(task.id),
         'usage', tasks_internal.usage_of(task),
         'tries_used', (SELECT count(*) FROM tasks.task_attempts
             WHERE task_id = task.id AND counts AND number > coalesce(task.retried_after, 0)),

@@ -27,11 +27,14 @@ BEGIN
     RETURN tasks_internal.id_for(profile, given);
 END $$;
 
--- Those of the ids that the caller once created. Events outlive their task, so this finds pruned ones too.
+-- Those of the ids that the caller once created. Events outlive their task, and retention notes the id when it
+-- removes them, so this finds pruned ones too.
 CREATE OR REPLACE FUNCTION tasks_internal.once_created(profile text, ids uuid[]) RETURNS jsonb
 LANGUAGE sql STABLE SECURITY DEFINER AS $$
-    SELECT jsonb_object_agg(task_id, true) FROM tasks.task_events
-    WHERE task_id = ANY (ids) AND kind = 'created' AND actor = profile
+    SELECT jsonb_object_agg(task_id, true) FROM (
+        SELECT task_id FROM tasks.task_events WHERE task_id = ANY (ids) AND kind = 'created' AND actor = profile
+        UNION ALL
+        SELECT task_id FROM tasks_internal.forgotten_tasks WHERE task_id = ANY (ids) AND created_by = profile) created
 $$;
 
 CREATE OR REPLACE FUNCTION tasks_internal.bare_key(key text) RETURNS text

@@ -28,7 +28,7 @@ CREATE OR REPLACE FUNCTION tasks_internal.may_advance(
             THEN tasks_internal.parse_time(entry ->> 'updated_at', 'updated_at') = task.updated_at
             -- With no time to go by, the list is known to be newer only than a task that it names by id,
             -- or that came from such a list, and that nobody has worked on since.
-            ELSE NOT EXISTS (
+            ELSE NOT tasks_internal.removed_from(task.id) ? 'history' AND NOT EXISTS (
                 SELECT FROM tasks.task_events
                 WHERE task_id = task.id AND coalesce(reason, '') NOT IN ('restore', 'slice started')
                     AND (kind IN ('status_changed', 'noted')

@@ -64,6 +64,7 @@ $$;
 CREATE OR REPLACE FUNCTION tasks_internal.was_pruned(profile text, task uuid) RETURNS boolean
 LANGUAGE sql STABLE SECURITY DEFINER AS $$
     SELECT EXISTS (SELECT FROM tasks.task_events WHERE task_id = task AND kind = 'created' AND actor = profile)
+        OR EXISTS (SELECT FROM tasks_internal.forgotten_tasks WHERE task_id = task AND created_by = profile)
 $$;
 
 -- Whether an entry was another agent's task. If the caller can't find such a task, it may have been reassigned or

@@ -31,6 +31,8 @@ BEGIN
                     SELECT FROM tasks.workers later WHERE later.profile = w.profile AND later.started_at > w.seen_at
                         AND (later.host, later.repo, later.repo_path, later.branch)
                             IS NOT DISTINCT FROM (w.host, w.repo, w.repo_path, w.branch)))),
+        'space', tasks_internal.space_used(),
+        'retention', (SELECT tasks_internal.retention_ages(r) FROM tasks_internal.retention r WHERE only_row),
         'ledger_is_balanced', tasks_internal.books() -> 'balanced',
         'unsigned_receipts', (
             SELECT count(*) FROM tasks.receipts

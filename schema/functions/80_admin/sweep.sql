@@ -71,6 +71,7 @@ BEGIN
         'expired', ARRAY(SELECT id FROM unnest(overdue.expired) id WHERE tasks_internal.caller_sees(id, names)),
         'decided', ARRAY(SELECT id FROM unnest(decided) id WHERE tasks_internal.caller_sees(id, names)),
         'unsigned_receipts', (SELECT count(*) FROM tasks.receipts WHERE signature IS NULL AND operator = 'owner'),
+        'has_retention', tasks_internal.has_retention(),
         'blobs_removed', tasks_internal.remove_unbound_blobs());
 END $$;
 

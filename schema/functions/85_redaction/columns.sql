@@ -21,6 +21,7 @@ FROM (VALUES
     ('fixed', 'a content id or a hash',
         '{cid,input_cid,output_cid,output_sha256,terms_sha256,criteria_sha256,sha256,tokens.hash}'),
     ('fixed', 'the timetable of a recurring task', '{every,cadence}'),
+    ('fixed', 'an age of the store''s retention', '{retention.history,retention.transcripts,retention.diffs}'),
     ('fixed', 'the id of a commit', '{commit,tip_commit,base_commit,work_commit,approved_commit,landed_commit}'),
     ('fixed', 'a key, a signature or the hash of a password', '{key_id,public_key,signature,verifier}'),
     ('fixed', 'the id of a Telegram chat or message', '{chat,chat_moved_to,message_id}'),

@@ -50,9 +50,9 @@ COMMENT ON TABLE tasks.task_dependencies IS 'Each row makes one task wait until 
 
 COMMENT ON TABLE tasks.task_links IS 'Links that never block. A row reads: the task, its type, the other task.';
 
-COMMENT ON TABLE tasks.task_notes IS 'What agents want a later session to know. Rows are only added.';
+COMMENT ON TABLE tasks.task_notes IS 'What agents want a later session to know. Rows are only added while their task exists.';
 
-COMMENT ON TABLE tasks.task_events IS 'The history of every task and model run. Rows are only added.';
+COMMENT ON TABLE tasks.task_events IS 'The history of every task and model run. Rows are only added, until retention removes them.';
 COMMENT ON COLUMN tasks.task_events.task_id IS 'The task, or the model run.';
 COMMENT ON COLUMN tasks.task_events.position IS
     'Its place in the feed. Ids don''t commit in order, so a reader assigns this afterwards.';
@@ -124,6 +124,17 @@ COMMENT ON TABLE tasks.task_questions IS 'Questions to the owner, and their answ
 COMMENT ON COLUMN tasks.task_questions.options IS 'Answers that the owner can pick with a button.';
 
 COMMENT ON TABLE tasks.task_metadata IS 'What an imported task held that has no column here.';
+
+COMMENT ON TABLE tasks_internal.retention IS
+    'One row: how long ended tasks keep each kind of data, or null for ever, and how far the sweep has come.';
+COMMENT ON COLUMN tasks_internal.retention.walked_to IS 'The last id that this lap has looked at.';
+COMMENT ON COLUMN tasks_internal.retention.rests_until IS 'When the next lap may begin.';
+COMMENT ON COLUMN tasks_internal.retention.feed_gaps_end IS 'The last place in the feed whose event was removed.';
+COMMENT ON COLUMN tasks_internal.retention.feed_whole_since IS 'The time of the latest event that was removed.';
+COMMENT ON TABLE tasks_internal.removals IS 'When retention last removed each kind of data from a task.';
+COMMENT ON TABLE tasks_internal.forgotten_tasks IS
+    'Pruned tasks whose history is gone too, so that no import or restore brings them back.';
+COMMENT ON TABLE tasks_internal.removed_usage IS 'The cost of the attempts whose events were removed, by the hour.';
 
 COMMENT ON TABLE tasks.task_orders IS
     'Each order''s terms as they were posted. Those that can change are also columns of the task.';

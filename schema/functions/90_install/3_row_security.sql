@@ -114,6 +114,12 @@ CREATE POLICY own ON tasks_internal.restored_entries USING (profile = (SELECT (t
 
 CREATE POLICY own_or_owners ON tasks_internal.shares USING (shared_by IN (tasks_internal.name_in_role(), 'owner'));
 
+CREATE POLICY readable ON tasks_internal.retention FOR SELECT USING (true);
+CREATE POLICY follows_task ON tasks_internal.removals FOR SELECT
+    USING (tasks_internal.caller_sees(task_id, (SELECT tasks_internal.caller_names())));
+CREATE POLICY visible ON tasks_internal.removed_usage FOR SELECT
+    USING (tasks_internal.is_visible(viewers, (SELECT tasks_internal.caller_names())));
+
 CREATE POLICY readable ON tasks.schema_version FOR SELECT USING (true);
 
 CREATE POLICY managed ON tasks_internal.client_projects

@@ -72,6 +72,7 @@ BEGIN
     EXECUTE 'GRANT SELECT, INSERT ON tasks_internal.restored_entries TO ' || api;
     EXECUTE 'GRANT SELECT, INSERT, UPDATE, DELETE ON tasks_internal.idempotency_keys TO ' || api;
     EXECUTE 'GRANT SELECT, INSERT, UPDATE ON tasks_internal.staged_blobs TO ' || api;
+    EXECUTE 'GRANT SELECT ON tasks_internal.retention, tasks_internal.removals, tasks_internal.removed_usage TO ' || api;
     EXECUTE 'GRANT SELECT ON tasks_internal.shares TO ' || api;
     EXECUTE 'GRANT USAGE ON SEQUENCE tasks_internal.arrivals TO ' || api;
     EXECUTE 'GRANT UPDATE ON tasks.tasks, tasks.task_archive TO ' || api;

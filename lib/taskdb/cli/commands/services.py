@@ -4,14 +4,19 @@ import signal
 import sys
 from collections.abc import Iterator
 from threading import Event
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from taskdb.base.terminal_text import one_line
 from taskdb.cli.options import admin, json_option
 from taskdb.cli.output import count, log_to_stderr, show
 from taskdb.client import Admin
 from taskdb.types import Swept
+from taskdb.wording.retention import counts_text
+
+if TYPE_CHECKING:
+    from taskdb.space.tidying import Tidied
 
 
 @click.command()
@@ -20,17 +25,21 @@ from taskdb.types import Swept
 def sweep(verbose: bool, as_json: bool) -> None:
     """Apply timeouts, pause stuck inbox tasks, and flag other old ones.
 
-    It also decides priced orders that have waited a day, signs receipts, and removes bytes that no task
-    holds. An inbox task is paused after TASKS_STALE_HOURS (default 1) in progress. Any other is flagged
-    as stale after a day. Under cron it prints only errors, and runs may overlap.
+    It also decides priced orders that have waited a day, signs receipts, applies `retention`, and
+    removes the bytes, worktrees and scratch folders that nothing needs. An inbox task is paused after
+    TASKS_STALE_HOURS (default 1) in progress. Any other is flagged as stale after a day. Under cron it
+    prints only errors, and runs may overlap.
 
     \b
     Example:
       */5 * * * *  task-db sweep
     """
-    swept = admin().sweep()
+    from taskdb.space.tidying import tidy_host
+
+    store = admin()
+    swept, tidied = store.sweep(), tidy_host(store)
     if verbose or as_json or sys.stdout.isatty():
-        show(swept, as_json, _swept)
+        show({**swept, **tidied}, as_json, lambda _: [*_swept(swept), *_tidied(tidied)])
 
 
 @click.command()
@@ -88,10 +97,11 @@ def daemon(interval: float, as_json: bool) -> None:
     """
     stop = _stop_on_signal()
     from taskdb.notify.daemon import run_daemon
+    from taskdb.space.tidying import tidy_host
 
     log_to_stderr()
     with Admin() as store:
-        run_daemon(store, interval, stop)
+        run_daemon(store, interval, stop, tidy=lambda: tidy_host(store))
 
 
 def _stop_on_signal() -> Event:
@@ -112,6 +122,16 @@ def _swept(swept: Swept) -> Iterator[str]:
     ):
         yield f"{label}: {', '.join(task[:8] for task in ids) or 'none'}"
     yield f"Removed {count(swept['blobs_removed'], 'unbound file')}."
+    if removed := counts_text(swept["removed"]):
+        yield f"Retention removed {removed}."
+
+
+def _tidied(tidied: "Tidied") -> Iterator[str]:
+    worktrees, scratch = len(tidied["worktrees_removed"]), tidied["scratch_removed"]
+    if worktrees or scratch:
+        yield f"Removed {count(worktrees, 'worktree')} and {count(scratch, 'scratch folder')}."
+    for folder, reason in tidied["worktrees_kept"].items():
+        yield one_line(f"Kept {folder}: {reason}.")
 
 
 def _notified(result: dict[str, Any]) -> Iterator[str]:

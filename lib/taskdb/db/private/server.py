@@ -10,6 +10,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from taskdb.base.logs import SERVER_LOG_BYTES, trim_log
 from taskdb.db.private import processes
 from taskdb.db.private.account import Account
 from taskdb.db.private.home import SANDBOX_HINT
@@ -20,7 +21,6 @@ from taskdb.errors import Unavailable
 PATIENCE_SECONDS = 120
 # How long the children of a killed server get to exit, where they can't be seen and ended.
 _ORPHAN_SECONDS = 5
-_MAX_LOG_BYTES = 10 * 2**20
 # One segment of the write-ahead log.
 _LEAST_FREE_BYTES = 16 * 2**20
 _SETTINGS = """
@@ -163,8 +163,7 @@ class Server:
         self.presence.pid_file.unlink(missing_ok=True)
         Path(f"{self.presence.socket}.lock").unlink(missing_ok=True)
         log = self._layout.log
-        if os.path.exists(log) and os.path.getsize(log) > _MAX_LOG_BYTES:
-            os.replace(log, f"{log}.old")
+        trim_log(log, SERVER_LOG_BYTES)
         command = [
             *(f"{programs}/postgres", "-D", self._layout.data, "-p", PORT, "-k", self._layout.sockets),
             *("--listen_addresses=", "--unix_socket_permissions=0700", *_PLATFORM_OPTIONS.get(sys.platform, ())),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING, Any
 
+from taskdb.base.logs import SERVER_LOG_BYTES, trim_log
 from taskdb.base.settings import Settings
 from taskdb.db.private.layout import ADMINISTRATOR, Layout
 from taskdb.db.schema_files import client_version
@@ -30,6 +31,8 @@ class PrivateStore:
         return self.layout.address(self._role(profile))
 
     def connection_params(self, profile: str | None) -> dict[str, str]:
+        # The server may run for months, and not everybody has a sweep.
+        trim_log(self.layout.log, SERVER_LOG_BYTES)
         return self.layout.connection_params(self._role(profile), self._current_state(profile)["account"])
 
     def psql(self) -> str | None:
