@@ -87,6 +87,9 @@ LANGUAGE sql STABLE AS $$ SELECT lanes::text LIKE '%/untrusted%' $$;
 CREATE OR REPLACE FUNCTION tasks_internal.lanes_may_be_checked(lanes text[]) RETURNS boolean
 LANGUAGE sql STABLE AS $$ SELECT lanes::text LIKE '% check%' OR lanes::text LIKE '% land%' $$;
 
+CREATE OR REPLACE FUNCTION tasks_internal.lane_is_for_orders(lane text) RETURNS boolean
+LANGUAGE sql IMMUTABLE AS $$ SELECT lane LIKE '%/%/%/%/%' $$;
+
 CREATE OR REPLACE FUNCTION tasks_internal.lane_barred(lane text) RETURNS text[]
 LANGUAGE sql IMMUTABLE AS $$ SELECT string_to_array(split_part(lane, '/', 5), ' ') $$;
 
@@ -101,7 +104,8 @@ LANGUAGE sql STABLE AS $$ SELECT lanes::text LIKE '%/bids%' $$;
 
 -- The caller's lanes that hold a pending or paused task. With `here`, only those of that repository and of tasks that
 -- have none. It lists the prefixes that such a lane can start with, such as "ada/site/" and "*//", and skips through
--- the index under each, with one probe for each lane that it finds.
+-- the index under each, with one probe for each lane that it finds. It goes backwards, because claims leave dead
+-- entries at a lane's head.
 CREATE OR REPLACE FUNCTION tasks_internal.own_lanes(here text) RETURNS text[]
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET plan_cache_mode = force_generic_plan SET enable_sort = off AS $$
 DECLARE
@@ -126,11 +130,11 @@ BEGIN
         END LOOP;
     END LOOP;
     FOREACH prefix IN ARRAY prefixes LOOP
-        latest := prefix;
+        -- "~" sorts after every character of a lane.
+        latest := prefix || '~';
         LOOP
-            -- "~" sorts after every character of a lane.
             SELECT t.lane INTO latest FROM tasks.tasks t
-            WHERE t.status IN ('pending', 'paused') AND t.lane > latest AND t.lane < prefix || '~' ORDER BY t.lane
+            WHERE t.status IN ('pending', 'paused') AND t.lane > prefix AND t.lane < latest ORDER BY t.lane DESC
             LIMIT 1;
             EXIT WHEN latest IS NULL;
             CONTINUE WHEN me = ANY (tasks_internal.lane_barred(latest));

@@ -29,6 +29,16 @@ BEGIN
     high := rpad(digits, 32, 'f');
 END $$;
 
+CREATE OR REPLACE FUNCTION tasks_internal.whole_id_arg(args jsonb, key text) RETURNS uuid
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    IF args ->> key !~ '^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$' THEN
+        PERFORM tasks_internal.refuse('invalid', format('%s must be a whole task id', key),
+            hint => 'Pass an "id" as a claim returned it.');
+    END IF;
+    RETURN args ->> key;
+END $$;
+
 CREATE OR REPLACE FUNCTION tasks_internal.refuse_missing(reference text) RETURNS void
 LANGUAGE sql AS $$
     SELECT tasks_internal.refuse('not_found', format('no task has the id %s', btrim(reference)),

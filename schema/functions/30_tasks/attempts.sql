@@ -80,6 +80,59 @@ BEGIN
     ) terms (runs, seconds);
 END $$;
 
+-- Puts locked tasks in the caller's hands: it moves them from the status `old_status` to in_progress, logs that, and
+-- opens an attempt on each. It is one statement because every claim pays for it. Returns the tasks that this unblocked.
+--
+-- `claim` is a claim's arguments, or NULL for an attempt without a lease. A typed task's attempt waits as "claimed"
+-- for its first heartbeat, unless the claim says `start`. With `ahead`, a task that has a limit on its tries stays
+-- "claimed", under the lease, until its worker gets to it.
+CREATE OR REPLACE FUNCTION tasks_internal.start_attempts(
+    request tasks_internal.request, ids uuid[], old_status text, claim jsonb
+) RETURNS uuid[] LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+    moment constant timestamptz := tasks_internal.now();
+    is_leased constant boolean := claim IS NOT NULL;
+    lease constant integer := tasks_internal.seconds_arg(claim, 'lease', 3600);
+    start constant boolean := claim IS NULL OR (claim ? 'start' AND tasks_internal.flag_arg(claim, 'start'));
+    ahead constant boolean := tasks_internal.flag_arg(claim, 'ahead');
+    has_order boolean;
+BEGIN
+    WITH moved AS (
+        UPDATE tasks.tasks SET status = 'in_progress', holder = request.profile, session = request.session,
+            attempt = coalesce(attempt, 0) + 1, accepted_attempt = NULL, stale = false,
+            expires_at = CASE WHEN finished_at IS NULL THEN expires_at END,
+            started_at = moment, finished_at = NULL, updated_at = moment
+        -- IS TRUE keeps the planner on the primary key, and off the indexes of all tasks with that status.
+        WHERE id = ANY (ids) AND (status = old_status) IS TRUE
+        RETURNING id, attempt, is_order, deadline, running_timeout, dispatch_timeout,
+            CASE WHEN ahead THEN max_attempts IS NULL ELSE start OR type IS NULL END AS runs,
+            CASE WHEN is_leased THEN coalesce(lease, tasks_internal.usual_lease(type)) END AS seconds),
+    logged AS (
+        INSERT INTO tasks.task_events
+            (task_id, kind, actor, session, from_status, to_status, reason, no_notify, created_at, attempt, detail)
+        SELECT id, 'status_changed', request.profile, request.session, old_status, 'in_progress', request.reason,
+            request.no_notify, moment, attempt, CASE WHEN is_leased THEN '{"claimed": true}'::jsonb END
+        FROM moved),
+    opened AS (
+        INSERT INTO tasks.task_attempts (task_id, number, profile, session, status, claimed_at, started_at,
+            lease_seconds, running_ends_at, lease_ends_at)
+        SELECT id, attempt, request.profile, request.session, CASE WHEN runs THEN 'running' ELSE 'claimed' END,
+            moment, CASE WHEN runs THEN moment END, seconds,
+            CASE WHEN is_leased AND runs THEN least(moment + running_timeout * interval '1s', deadline) END,
+            CASE WHEN is_leased THEN least(deadline, moment + interval '1s' * CASE
+                WHEN runs THEN least(seconds, running_timeout) WHEN ahead THEN seconds ELSE dispatch_timeout END) END
+        FROM moved)
+    SELECT true INTO has_order FROM moved WHERE is_order;
+
+    IF has_order THEN
+        PERFORM tasks_internal.hook_after_move(old_status, t) FROM tasks.tasks t WHERE id = ANY (ids) AND is_order;
+    END IF;
+    IF old_status = ANY (tasks_internal.end_statuses()) THEN
+        PERFORM tasks_internal.recheck_prerequisites(ids[1]);
+    END IF;
+    RETURN tasks_internal.recheck_dependants(ids, old_status = 'completed');
+END $$;
+
 -- Ends a task's live attempt with no result. Returns what its event should say of that.
 CREATE OR REPLACE FUNCTION tasks_internal.end_attempt(
     request tasks_internal.request, task tasks.tasks, outcome text, code text DEFAULT NULL,

@@ -1,9 +1,9 @@
 -- Changing a task's status, and all that follows from it.
 
--- Every change of status goes through here. It moves the tasks `ids`, logs their events, and rechecks whatever waits
--- for them. All of `ids` have the same status, and `first` is the current row of one of them. The caller has locked
--- the rows and checked the move, and it opens or ends the attempts. Returns the changed rows, and the tasks that the
--- change unblocked.
+-- Every change of status goes through here, except the one that opens an attempt: that is `start_attempts`. It moves the
+-- tasks `ids`, logs their events, and rechecks whatever waits for them. All of `ids` have the same status, and `first` is
+-- the current row of one of them. The caller has locked the rows, checked the move and ended the attempts. Returns the
+-- changed rows, and the tasks that the change unblocked.
 --
 -- A lock doesn't keep a row still within one call: moving an order may cancel its parts. So a row that has left the
 -- status that the caller read is not moved, and `ids` holds an order only by itself.
@@ -13,7 +13,6 @@ CREATE OR REPLACE FUNCTION tasks_internal.set_statuses(
 ) LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     moment constant timestamptz := tasks_internal.now();
-    is_held constant boolean := new_status = 'in_progress' AND first.kind IS DISTINCT FROM 'story';
     is_finished constant boolean := new_status = ANY (tasks_internal.end_statuses());
     has_orders boolean;
     has_checked boolean;
@@ -23,9 +22,8 @@ BEGIN
     WITH moved AS (
         UPDATE tasks.tasks t SET
             status = new_status,
-            holder = CASE WHEN is_held THEN request.profile END,
-            session = CASE WHEN is_held THEN request.session END,
-            attempt = CASE WHEN is_held THEN coalesce(attempt, 0) + 1 ELSE attempt END,
+            holder = NULL,
+            session = NULL,
             accepted_attempt = CASE WHEN new_status = 'completed' AND (holder IS NOT NULL OR is_order) THEN attempt END,
             expires_at = CASE WHEN finished_at IS NULL THEN expires_at END,
             blocked = blocked AND NOT is_finished,
@@ -45,7 +43,7 @@ BEGIN
             (task_id, kind, actor, session, from_status, to_status, reason, no_notify, created_at, attempt, detail)
         SELECT id, 'status_changed', request.profile, request.session, first.status, new_status, request.reason,
             request.no_notify, moment,
-            CASE WHEN is_held OR first.holder IS NOT NULL OR first.status = 'review' THEN attempt END, detail
+            CASE WHEN first.holder IS NOT NULL OR first.status = 'review' THEN attempt END, detail
         FROM moved)
     SELECT array_agg(task ORDER BY array_position(ids, id)) FILTER (WHERE returns_rows OR is_order OR checked IS NOT NULL),
         bool_or(is_order), bool_or(checked IS NOT NULL), bool_or(every IS NOT NULL),
@@ -80,7 +78,6 @@ CREATE OR REPLACE FUNCTION tasks_internal.set_status(request tasks_internal.requ
 RETURNS uuid[] LANGUAGE plpgsql AS $$
 DECLARE
     detail jsonb;
-    moved record;
 BEGIN
     IF task.archived_at IS NOT NULL THEN
         PERFORM tasks_internal.unarchive(task.id);
@@ -88,11 +85,10 @@ BEGIN
         detail := tasks_internal.end_attempt(request, task,
             CASE WHEN new_status IN ('completed', 'failed', 'cancelled') THEN new_status ELSE 'released' END);
     END IF;
-    moved := tasks_internal.set_statuses(request, task, ARRAY[task.id], new_status, detail);
     IF new_status = 'in_progress' AND task.kind IS DISTINCT FROM 'story' THEN
-        PERFORM tasks_internal.open_attempts(request, moved.changed, leased => false, lease => NULL, start => true);
+        RETURN tasks_internal.start_attempts(request, ARRAY[task.id], task.status, claim => NULL);
     END IF;
-    RETURN moved.unblocked;
+    RETURN (tasks_internal.set_statuses(request, task, ARRAY[task.id], new_status, detail)).unblocked;
 END $$;
 
 -- Changes a locked task's status if the caller may, and keeps its story or its slices in step. Returns the tasks that

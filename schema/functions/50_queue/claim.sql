@@ -1,6 +1,6 @@
--- Claiming: taking ready tasks under a lease. A claim picks the caller's lanes (see 20_access/lanes.sql), locks the
--- best tasks in them, and opens an attempt on each. It skips rows that another claimer has locked, so claimers never
--- wait for each other.
+-- Which tasks a claim gets. It picks the caller's lanes (see 20_access/lanes.sql) and locks the best tasks in them;
+-- claim_taking.sql goes on from there. It skips rows that another claimer has locked, so claimers never wait for each
+-- other.
 
 CREATE OR REPLACE FUNCTION tasks_internal.claim_keys() RETURNS text[]
 LANGUAGE sql IMMUTABLE AS $$
@@ -57,26 +57,14 @@ END $$;
 CREATE OR REPLACE FUNCTION tasks_internal.claim_filter(args jsonb) RETURNS tasks.tasks
 LANGUAGE sql AS $$ SELECT tasks_internal.parse_filter(args - 'repo') $$;
 
-CREATE OR REPLACE FUNCTION tasks_internal.lock_best_in_lane(only_lane text, size integer) RETURNS tasks.tasks[]
-LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan SET enable_bitmapscan = off SET enable_sort = off AS $$
-DECLARE
-    moment constant timestamptz := tasks_internal.now();
-BEGIN
-    RETURN ARRAY(
-        SELECT t FROM tasks.tasks t
-        WHERE lane = only_lane AND status = 'pending' AND NOT blocked AND (expires_at <= moment) IS NOT TRUE
-        ORDER BY urgency, created_at, arrival LIMIT size FOR UPDATE SKIP LOCKED);
-END $$;
-
--- Locks the best `size` tasks in these lanes. With several lanes or a filter, it first reads candidates without locks,
+-- Locks the best `size` tasks in these lanes that come after the task `after`. It first reads candidates without locks,
 -- and then locks them one by one, best first. Locking the head of every lane instead would make other claimers skip
 -- tasks that this one doesn't take after all. An order whose bond the caller can't put up is passed over.
 CREATE OR REPLACE FUNCTION tasks_internal.lock_best(
-    lanes text[], example tasks.tasks, worktrees text, size integer, except_ids text[], checking jsonb
+    lanes text[], after tasks.tasks, size integer, example tasks.tasks, worktrees text, except_ids text[], checking jsonb
 ) RETURNS tasks.tasks[] LANGUAGE plpgsql AS $$
 DECLARE
     moment constant timestamptz := tasks_internal.now();
-    after tasks.tasks;
     page integer := size;
     candidates tasks.tasks[];
     candidate tasks.tasks;
@@ -84,14 +72,7 @@ DECLARE
     locked tasks.tasks[] := '{}';
     credits bigint;
 BEGIN
-    IF lanes = '{}' THEN
-        RETURN locked;
-    ELSIF cardinality(lanes) = 1 AND example IS NULL AND worktrees IS NULL AND except_ids = '{}' AND checking IS NULL
-        AND tasks_internal.lane_need(lanes[1]) = '' THEN
-        RETURN tasks_internal.lock_best_in_lane(lanes[1], size);
-    END IF;
-    after := tasks_internal.parse_task_cursor('{}');
-    LOOP
+    WHILE lanes <> '{}' LOOP
         candidates :=
             CASE WHEN example IS NULL THEN tasks_internal.best_in_lanes(lanes, 'pending', '{false}', after, page)
             ELSE tasks_internal.best_matching(lanes, example, tasks_internal.rarely_tagged(example.tags), after,
@@ -129,77 +110,24 @@ LANGUAGE sql STABLE AS $$
             OR (task.checked IS NOT NULL AND (tasks_internal.landing_of(task.id)).work_commit IS NOT NULL))
 $$;
 
--- Starts an attempt on each of these locked tasks, in one statement. They are plain tasks, or one order.
-CREATE OR REPLACE FUNCTION tasks_internal.take_tasks(request tasks_internal.request, chosen tasks.tasks[], args jsonb)
-RETURNS tasks.tasks[] LANGUAGE plpgsql AS $$
-DECLARE
-    ids uuid[] := '{}';
-    held tasks.tasks[];
-    task tasks.tasks;
-BEGIN
-    FOREACH task IN ARRAY chosen LOOP
-        ids := ids || task.id;
-        -- A story that has started is not locked, so that claims of its slices don't queue up.
-        IF task.parent_id IS NOT NULL THEN
-            IF (tasks_internal.task_reference(task.parent_id) ->> 'status') IS DISTINCT FROM 'in_progress' THEN
-                PERFORM tasks_internal.start_story(request, task.parent_id);
-            END IF;
-        END IF;
-    END LOOP;
-    held := (tasks_internal.set_statuses(request, task, ids, 'in_progress', '{"claimed": true}')).changed;
-    PERFORM tasks_internal.open_attempts(request, held, leased => true,
-        lease => tasks_internal.seconds_arg(args, 'lease', 3600),
-        start => args ? 'start' AND tasks_internal.flag_arg(args, 'start'),
-        ahead => args ? 'ahead' AND tasks_internal.flag_arg(args, 'ahead'));
-    IF args ->> 'check' IS NOT NULL THEN
-        PERFORM tasks_internal.mark_checked(t, tasks_internal.object_arg(args, 'check')) FROM unnest(held) t;
-    END IF;
-    RETURN held;
-END $$;
-
--- Takes a batch of locked tasks, and returns those that it got, in the same order. Taking an order cancels the parts
--- that its last worker delegated, and those may be in the batch too. So orders are taken one by one, oldest first,
--- which puts each before its parts.
-CREATE OR REPLACE FUNCTION tasks_internal.take_batch(request tasks_internal.request, chosen tasks.tasks[], args jsonb)
-RETURNS tasks.tasks[] LANGUAGE plpgsql AS $$
-DECLARE
-    task tasks.tasks;
-    held tasks.tasks[];
-BEGIN
-    FOREACH task IN ARRAY chosen LOOP
-        EXIT WHEN task.is_order;
-    END LOOP;
-    IF NOT task.is_order THEN
-        RETURN tasks_internal.take_tasks(request, chosen, args);
-    END IF;
-    FOR task IN SELECT * FROM unnest(chosen) ORDER BY arrival LOOP
-        CONTINUE WHEN (tasks_internal.lock_task(task.id)).status <> 'pending';
-        held := held || tasks_internal.take_tasks(request, ARRAY[task], args);
-    END LOOP;
-    RETURN ARRAY(SELECT t FROM unnest(held) t ORDER BY array_position(ARRAY(SELECT id FROM unnest(chosen)), t.id));
-END $$;
-
-CREATE OR REPLACE FUNCTION tasks_internal.lock_ready(request tasks_internal.request, args jsonb, size integer)
-RETURNS tasks.tasks[] LANGUAGE plpgsql AS $$
+-- Like `lock_best`, with the filters in `args`. A lane can't say whose work a judgment is about, so a claim that meets
+-- one of its own chooses again.
+CREATE OR REPLACE FUNCTION tasks_internal.lock_matching(
+    request tasks_internal.request, args jsonb, lanes text[], after tasks.tasks, size integer
+) RETURNS tasks.tasks[] LANGUAGE plpgsql AS $$
 DECLARE
     passed_over text[] :=
         CASE WHEN args ? 'except_ids' THEN tasks_internal.list_arg(args, 'except_ids', 1000) ELSE '{}' END;
     chosen tasks.tasks[];
     own_work text[];
 BEGIN
-    PERFORM tasks_internal.require_read_committed(), tasks_internal.seconds_arg(args, 'lease', 3600),
-        tasks_internal.apply_timeouts(100);
-    -- A lane can't say whose work a judgment is about, so a claim that meets one of its own chooses again.
     LOOP
-        chosen := tasks_internal.lock_best(tasks_internal.lanes_to_claim(args), tasks_internal.claim_filter(args),
-            tasks_internal.choice_arg(args, 'worktrees', '{none,free}'), size, passed_over, nullif(args -> 'check', 'null'));
+        chosen := tasks_internal.lock_best(lanes, after, size, tasks_internal.claim_filter(args),
+            tasks_internal.choice_arg(args, 'worktrees', '{none,free}'), passed_over, nullif(args -> 'check', 'null'));
         own_work := tasks_internal.judging_own_work(request, chosen);
         EXIT WHEN own_work IS NULL;
         passed_over := passed_over || own_work;
     END LOOP;
-    IF chosen = '{}' AND tasks_internal.flag_arg(args, 'wait') THEN
-        PERFORM tasks_internal.expect_waiter(request.profile);
-    END IF;
     RETURN chosen;
 END $$;
 

@@ -22,14 +22,14 @@ LANGUAGE sql AS $$
         ORDER BY urgency, created_at, arrival))
 $$;
 
--- The tasks of an earlier claim whose attempts are still live. Their leases begin anew, because the caller counts them
--- from the reply that it gets.
-CREATE OR REPLACE FUNCTION tasks_internal.claim_again(outcome jsonb) RETURNS tasks.tasks[]
+-- The ids of an earlier claim's tasks whose attempts are still live. Their leases begin anew, because the caller counts
+-- them from the reply that it gets.
+CREATE OR REPLACE FUNCTION tasks_internal.claim_again(outcome jsonb) RETURNS uuid[]
 LANGUAGE plpgsql AS $$
 DECLARE
     claim jsonb;
     task tasks.tasks;
-    held tasks.tasks[] := '{}';
+    held uuid[] := '{}';
 BEGIN
     PERFORM FROM tasks.tasks WHERE id = ANY (ARRAY(SELECT id FROM jsonb_to_recordset(outcome) taken (id uuid)))
     ORDER BY id FOR UPDATE;
@@ -39,29 +39,35 @@ BEGIN
         UPDATE tasks.task_attempts SET lease_ends_at =
             least(running_ends_at, tasks_internal.renewed_lease(tasks_internal.now(), waiting_since, lease_seconds))
         WHERE task_id = task.id AND number = task.attempt AND status = 'running' AND task.suspended_at IS NULL;
-        held := held || task;
+        held := held || task.id;
     END LOOP;
     RETURN held;
 END $$;
 
 -- Claims up to `limit` ready tasks, each under a lease. It returns only what a handler needs of each task, because
--- building the whole task object would cost as much again as the claim.
+-- building the whole task object would cost as much again as the claim. With the id of a task as `after`, it takes those
+-- that follow it in the queue, if there are any.
 CREATE OR REPLACE FUNCTION tasks.task_claim_many(args jsonb DEFAULT '{}') RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     request constant tasks_internal.request :=
-        tasks_internal.begin_request(args, tasks_internal.claim_keys() || '{limit,again,check}');
-    earlier constant jsonb := CASE WHEN args ? 'again' AND tasks_internal.flag_arg(args, 'again')
-        THEN tasks_internal.claims_of_session(request)
-        ELSE tasks_internal.earlier_outcome(request.profile, 'claim_many', args) END;
-    chosen constant tasks.tasks[] := CASE WHEN earlier IS NULL THEN
-        tasks_internal.lock_ready(request, args, coalesce(tasks_internal.integer_arg(args, 'limit', 1, 1000), 10)) END;
+        tasks_internal.begin_request(args, tasks_internal.claim_keys() || '{limit,again,check,after}');
+    earlier jsonb;
+    held uuid[];
     lease constant integer := tasks_internal.seconds_arg(args, 'lease', 3600);
-    held constant tasks.tasks[] := CASE WHEN earlier IS NOT NULL THEN tasks_internal.claim_again(earlier)
-        WHEN chosen <> '{}' THEN tasks_internal.take_batch(request, chosen, args) END;
 BEGIN
-    IF earlier IS NULL AND args ->> 'idempotency_key' IS NOT NULL THEN
-        PERFORM tasks_internal.keep_outcome(request.profile, args, tasks_internal.claim_outcome(held));
+    IF args ?| '{again,idempotency_key}' THEN
+        earlier := CASE WHEN tasks_internal.flag_arg(args, 'again') THEN tasks_internal.claims_of_session(request)
+            ELSE tasks_internal.earlier_outcome(request.profile, 'claim_many', args) END;
+    END IF;
+    IF earlier IS NOT NULL THEN
+        held := tasks_internal.claim_again(earlier);
+    ELSE
+        held := tasks_internal.take_ready(request, args, coalesce(tasks_internal.integer_arg(args, 'limit', 1, 1000), 10));
+        IF args ->> 'idempotency_key' IS NOT NULL THEN
+            PERFORM tasks_internal.keep_outcome(request.profile, args,
+                tasks_internal.claim_outcome(ARRAY(SELECT t FROM tasks.tasks t WHERE id = ANY (held))));
+        END IF;
     END IF;
     -- Not through `page`, which would copy every item again.
     RETURN (
@@ -74,5 +80,5 @@ BEGIN
                 coalesce(lease, tasks_internal.usual_lease(type)) AS lease_seconds,
                 CASE WHEN is_order THEN tasks_internal.hook_terms_json(t) END AS terms,
                 CASE WHEN type IS NOT NULL THEN (SELECT input FROM tasks.task_specs WHERE task_id = t.id) END AS input
-            FROM unnest(held) t) claim);
+            FROM tasks.tasks t WHERE id = ANY (held) ORDER BY urgency, created_at, arrival) claim);
 END $$;

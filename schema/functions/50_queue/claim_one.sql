@@ -83,15 +83,16 @@ DECLARE
         tasks_internal.begin_request(args, tasks_internal.claim_keys() || '{id,another,take_over,checkout}');
     earlier constant jsonb := tasks_internal.earlier_outcome(request.profile, 'claim', args);
     task tasks.tasks;
+    taken uuid[];
 BEGIN
     IF earlier IS NOT NULL THEN
-        task := (tasks_internal.claim_again(earlier))[1];
-        IF task.id IS NULL THEN
+        taken := tasks_internal.claim_again(earlier);
+        IF taken = '{}' THEN
             PERFORM tasks_internal.refuse('lease_lost',
                 format('this key claimed task %s, and that attempt has ended', left(earlier -> 0 ->> 'id', 8)),
                 hint => 'Claim again with a new key.');
         END IF;
-        RETURN tasks_internal.claim_json(task, changed => false) || '{"warnings": []}';
+        RETURN tasks_internal.claim_json(tasks_internal.lock_task(taken[1]), changed => false) || '{"warnings": []}';
     ELSIF args ->> 'id' IS NOT NULL THEN
         task := tasks_internal.after_timeout(tasks_internal.lock_named_task(args));
     ELSIF tasks_internal.flag_arg(args, 'take_over') THEN
@@ -114,14 +115,15 @@ BEGIN
         RETURN tasks_internal.claim_json(task, changed => true);
     ELSIF task.id IS NOT NULL THEN
         PERFORM tasks_internal.check_claim(request, task, args);
+        taken := tasks_internal.take_tasks(request, ARRAY[task], args);
     ELSE
-        task := (tasks_internal.lock_ready(request, args, 1))[1];
-        IF task.id IS NULL THEN
+        taken := tasks_internal.take_ready(request, args, 1);
+        IF taken IS NULL THEN
             PERFORM tasks_internal.keep_outcome(request.profile, args, NULL);
             RETURN 'null';
         END IF;
     END IF;
-    task := (tasks_internal.take_tasks(request, ARRAY[task], args))[1];
+    task := tasks_internal.lock_task(taken[1]);
     PERFORM tasks_internal.record_branch(request, task.id, args);
     PERFORM tasks_internal.keep_outcome(request.profile, args, tasks_internal.claim_outcome(ARRAY[task]));
     RETURN tasks_internal.claim_json(task, changed => true);

@@ -7,18 +7,21 @@ CREATE OR REPLACE FUNCTION tasks_internal.complete_empty_handed(
     request tasks_internal.request, items jsonb[], ids uuid[], numbers integer[], OUT done uuid[], OUT unblocked uuid[]
 ) LANGUAGE plpgsql AS $$
 DECLARE
+    -- The rows are locked in the order of their ids. Of a task that is named twice, the first item counts.
     plain constant uuid[] := ARRAY(
-        SELECT id FROM (
-            SELECT id, type, is_order, checked FROM tasks.tasks WHERE id = ANY (ids) ORDER BY id FOR UPDATE OFFSET 0) t
-        WHERE type IS NULL AND NOT is_order AND checked IS NULL
-            AND items[array_position(ids, id)] - '{id,attempt}'::text[] = '{}');
+        SELECT named.id
+        FROM (SELECT DISTINCT ON (id) id, number, item - '{id,attempt}'::text[] = '{}' AS is_empty
+            FROM unnest(ids, numbers, items) WITH ORDINALITY given (id, number, item, place) ORDER BY id, place) named,
+            LATERAL (SELECT is_empty AND attempt = number AND type IS NULL AND NOT is_order AND checked IS NULL AS is_plain
+                FROM tasks.tasks WHERE id = named.id FOR UPDATE OFFSET 0) locked
+        WHERE is_plain);
     moment constant timestamptz := tasks_internal.now();
 BEGIN
+    -- Only a task's latest attempt can be running, and that is the one named.
     WITH ended AS (
-        UPDATE tasks.task_attempts SET status = 'completed', ended_at = moment, lease_ends_at = NULL
-        WHERE task_id = ANY (plain) AND number = numbers[array_position(ids, task_id)]
-            AND profile = request.profile AND status = 'running' AND NOT awaits_answer
-            AND NOT tasks_internal.is_another_sessions(request.session, task_attempts, by_number => true)
+        UPDATE tasks.task_attempts a SET status = 'completed', ended_at = moment, lease_ends_at = NULL
+        WHERE task_id = ANY (plain) AND profile = request.profile AND status = 'running' AND NOT awaits_answer
+            AND NOT tasks_internal.is_another_sessions(request.session, a, by_number => true)
             -- IS TRUE keeps the planner from using the index of all leases, which is far larger than this batch.
             AND (lease_ends_at > moment) IS TRUE
         RETURNING task_id)
@@ -52,11 +55,15 @@ DECLARE
     waiting integer;
     proposals tasks.task_attempts[] := '{}';
 BEGIN
-    IF cardinality(done) < cardinality(ids) THEN
-        SELECT array_agg((SELECT t FROM tasks.tasks t WHERE t.id = own.id)),
-            array_agg((SELECT a FROM tasks.task_attempts a WHERE (a.task_id, a.number) = (own.id, own.number)))
-        INTO locked, attempts FROM unnest(ids, numbers) own (id, number);
+    IF cardinality(done) = cardinality(ids) THEN
+        RETURN jsonb_build_object('total', cardinality(ids), 'total_capped', false, 'next', NULL,
+            'unblocked', early.unblocked, 'items', ARRAY(
+                SELECT outcome FROM (SELECT unnest(ids) AS id, unnest(numbers) AS attempt, true AS changed,
+                    NULL AS output_cid) outcome));
     END IF;
+    SELECT array_agg((SELECT t FROM tasks.tasks t WHERE t.id = own.id)),
+        array_agg((SELECT a FROM tasks.task_attempts a WHERE (a.task_id, a.number) = (own.id, own.number)))
+    INTO locked, attempts FROM unnest(ids, numbers) own (id, number);
     -- Entering a block that catches errors starts a subtransaction, which is too slow to do for each item. So the
     -- inner loop runs inside one block, and the outer loop enters a new one only after a refusal.
     WHILE place < cardinality(ids) LOOP
