@@ -54,13 +54,15 @@ class ClaimCalls(TypeCalls):
         wait: bool | float = False,
         again: bool = False,
         check: Checking | None = None,
+        after: str | None = None,
         **options: Unpack[ClaimOptions],
     ) -> Sequence[BatchClaim]:
         """Take up to `limit` ready tasks, best first, each with its input and attempt.
 
-        With `again`, if the session already holds tasks, it gets those instead.
+        With `again`, if the session already holds tasks, it gets those instead. With the id of a task as `after`, it
+        gets those that follow that one in the queue, if there are any.
         """
-        seldom = {key: value for key, value in (("again", again), ("check", check)) if value}
+        seldom = {key: value for key, value in (("again", again), ("check", check), ("after", after)) if value}
         page = self._keep_trying("task_claim_many", {**options, "limit": limit, **seldom}, wait)
         claims: Sequence[BatchClaim] = page["items"] if page else []
         if len(self._type_of_claim) > _MOST_REMEMBERED:

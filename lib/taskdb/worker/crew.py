@@ -25,6 +25,7 @@ _RETRY_SECONDS = 1
 # A busy worker reports this often, or once it has this many results. A call costs as much as ten results in it.
 _REPORT_EVERY_SECONDS = 0.05
 _WORTH_A_CALL = 100
+_QUICK_BATCH_SECONDS = 0.02
 
 
 class Crew:
@@ -43,6 +44,8 @@ class Crew:
         self._unfinished: set[Job] = set()
         self._in_doubt: set[Job] = set()
         self._paused_until = 0.0
+        self._last_took = math.inf
+        self._claims_below = size
         self._report_now = Event()
         self._to_run: SimpleQueue[Job | None] = SimpleQueue()
         self._to_report: SimpleQueue[tuple[Job, Outcome] | None] = SimpleQueue()
@@ -52,10 +55,14 @@ class Crew:
 
     def room(self, batch: int | None) -> int:
         """How many to claim now. Zero if no thread comes free soon, or if reporting has fallen behind."""
+        # While a batch takes no longer than a few claims do, the next is claimed as it runs.
+        ahead = batch if batch and batch * self._last_took < _QUICK_BATCH_SECONDS * self._size else 0
+        self._claims_below = self._size + ahead
 
         def has_room() -> bool:
             is_keeping_up = self.unreported - len(self._unfinished) <= 2 * max(batch or 0, self._size, _WORTH_A_CALL)
-            return len(self._unfinished) < self._size and is_keeping_up and time.monotonic() >= self._paused_until
+            is_running_low = len(self._unfinished) < self._claims_below
+            return is_running_low and is_keeping_up and time.monotonic() >= self._paused_until
 
         with self._changed:
             if not self._changed.wait_for(has_room, GLANCE_SECONDS):
@@ -108,7 +115,7 @@ class Crew:
                 self._starter.start(job, last_took)
             began = time.monotonic()
             outcome = outcome_of(self._handlers, job)
-            last_took = time.monotonic() - began
+            last_took = self._last_took = time.monotonic() - began
             # A slow handler's agent may have released the task itself. Quick results are too many to list in a claim.
             self._finish(job, outcome, in_doubt=last_took >= _REPORT_EVERY_SECONDS or not isinstance(outcome, Result))
 
@@ -125,7 +132,7 @@ class Crew:
             self._to_report.put((job, outcome))
             if self._to_report.qsize() == _WORTH_A_CALL:
                 self.hurry()
-            if len(self._unfinished) < self._size:
+            if len(self._unfinished) < self._claims_below:
                 self._changed.notify_all()
 
     def _report_jobs(self) -> None:

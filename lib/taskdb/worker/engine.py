@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Unpack, cast
 from taskdb.client import Client
 from taskdb.client.claims import POLL_SECONDS
 from taskdb.errors import Invalid, Unavailable
+from taskdb.worker.bookmark import Bookmark
 from taskdb.worker.crew import GLANCE_SECONDS, MOST_IN_A_CALL, Crew
 from taskdb.worker.handlers import Handlers
 from taskdb.worker.job import Job
@@ -72,6 +73,7 @@ class Worker:
         self._filters = filters
         self._stop_requests = 0
         self._unanswered: str | None = None
+        self._bookmark = Bookmark()
 
     def stop(self) -> None:
         """Claim no more, and release what isn't done within `grace` seconds. A second call ends the grace."""
@@ -148,13 +150,15 @@ class Worker:
         options = cast("ClaimOptions", {**options, **self._filters})
         # Read first: a task that leaves this list is among the setbacks by then.
         in_doubt = crew.in_doubt()
+        after, began = self._bookmark.after() if self._batch else None, time.monotonic()
         for passed_over in crew.setbacks.exclusions():
             if except_ids := [*self._passed_over(), *in_doubt, *passed_over][:MOST_IN_A_CALL]:
                 options["except_ids"] = except_ids
             else:
                 options.pop("except_ids", None)
-            if claims := client.claim_many(size, wait=wait, again=again, check=check, **options):
+            if claims := client.claim_many(size, wait=wait, again=again, check=check, after=after, **options):
                 break
+        self._bookmark.move(after, claims, size, time.monotonic() - began)
         self._unanswered = None
         return [Job(claim, session, client) for claim in claims]
 

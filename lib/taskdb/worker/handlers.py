@@ -10,6 +10,7 @@ log = logging.getLogger("taskdb.worker")
 
 Handler = Callable[[Job], object]
 Handlers = Handler | Mapping[str, Handler]
+_NOTHING = Result()
 
 
 def outcome_of(handlers: Handlers, job: Job) -> Outcome:
@@ -17,7 +18,7 @@ def outcome_of(handlers: Handlers, job: Job) -> Outcome:
         return None
     outcome: Outcome
     try:
-        handler = handlers[job.task["type"] or ""] if isinstance(handlers, Mapping) else handlers
+        handler = handlers if callable(handlers) else handlers[job.task["type"] or ""]
         outcome = _as_result(handler(job))
     except Failure as failure:
         outcome, job.pause = failure, job.pause or failure.pause
@@ -30,6 +31,8 @@ def outcome_of(handlers: Handlers, job: Job) -> Outcome:
 
 
 def _as_result(returned: object) -> Result | GiveBack | Ended:
+    if returned is None:
+        return _NOTHING
     if isinstance(returned, Coroutine):
         import asyncio
 
