@@ -16,8 +16,8 @@ from taskdb.db import driver
 from taskdb.db.private.layout import SUPERUSER
 
 PERIOD_SECONDS = 30
-# In periods. The last one of the recovery starts a minute after the snapshot's end.
-PHASES = {"steady": 10, "snapshot held": 4, "afterwards": 3}
+# In periods. The last one of the recovery ends a minute after the snapshot does.
+PHASES = {"steady": 10, "snapshot held": 4, "afterwards": 2}
 BACKLOG = 1000
 LEAST_RATIO = 0.9
 # An allocator's slack. A leak of 10 bytes a task would exceed it.
@@ -80,7 +80,7 @@ def measure() -> bool:
         print(f"  {phase:15}", *(f"{rate:6,.0f}" for rate in periods))
     first_minute, fifth_minute = sum(rates["steady"][:2]) / 2, sum(rates["steady"][-2:]) / 2
     kept, recovered = fifth_minute / first_minute, rates["afterwards"][-1] / fifth_minute
-    print(f"The fifth minute to the first: {kept:.2f}. From a minute after the snapshot to before it: {recovered:.2f}.")
+    print(f"The fifth minute to the first: {kept:.2f}. Within a minute of the snapshot, to before it: {recovered:.2f}.")
     lasting = [name for name in memory[0] if all(name in sample for sample in memory)]
     for name in lasting:
         print(f"  {name:15}", *(f"{sample[name]:5.1f}" for sample in memory), "MB")

@@ -82,7 +82,7 @@ def call_everything(admin, ada, bob, cy, owner):
     ada.ask(third, "Why?"), ada.wait_for_answer(third, wait=0), owner.answer(third, "Because"), ada.brief()
     ada.release(third)
     held = [{"id": task["id"], "attempt": task["attempt"]} for task in ada.claim_many(tags=["mine"], start=True)]
-    ada.claim_many(again=True)
+    ada.claim_many(again=True, after=held[0]["id"])
     ada.heartbeat_many(held), ada.submit_many([*held, held[0] | {"attempt": 99}])
 
     ada.add("an order", repo="acme/api", review=True, assignee="bob")
