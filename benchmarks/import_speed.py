@@ -1,7 +1,7 @@
 """`task-db import` of a made-up beads export into an empty store, a second run, and the export, beside 0.1.0."""
 
 import json
-import statistics
+import random
 import subprocess
 import tempfile
 import time
@@ -11,7 +11,8 @@ from against_release import RELEASE, commands_of, install
 from commands import Command
 
 TASKS = 100_000
-ROUNDS = 3
+ROUNDS = 2
+TARGETS = {"import": 0.5, "second import": 1, "export": 1}
 
 
 def issue(number: int) -> dict[str, object]:
@@ -33,36 +34,36 @@ def issue(number: int) -> dict[str, object]:
     }
 
 
-def seconds_taken(site: Path, file: Path) -> dict[str, float]:
-    """Inside a git repository, which costs today's import more and the release's nothing."""
+def seconds_taken(site: Path, runs: dict[str, list[str]]) -> dict[str, float]:
+    """In a new store, and inside a git repository, which costs today's import more and the release's nothing."""
     seconds = {}
     with commands_of(site) as commands:
         (program, _), environment, home = commands["list"]
         subprocess.run(["git", "init", "-q", folder := f"{home}/shop"], check=True)
-        runs = {"import": ["import", str(file)], "second import": ["import", str(file)], "export": ["export"]}
         for label, words in runs.items():
             began = time.perf_counter()
             printed = Command([program, *words], environment, folder).run()
             seconds[label] = time.perf_counter() - began
-        assert printed.count(b"\n") == TASKS
-        # Today's import leaves the search index to the sweep, which takes it in parts.
-        for label, words, times in (("first search", ["search", "77777"], 1), ("six sweeps", ["sweep"], 6)):
-            began = time.perf_counter()
-            for _ in range(times):
-                Command([program, *words], environment, folder).run()
-            seconds[label] = time.perf_counter() - began
+            assert words[0] != "export" or printed.count(b"\n") == TASKS
     return seconds
 
 
 def measure() -> bool:
     with tempfile.TemporaryDirectory(prefix="task-db-bench-") as folder:
         sites = {name: install(rev, Path(folder, name)) for name, rev in (("0.1.0", RELEASE), ("now", "HEAD"))}
-        (file := Path(folder, "issues.jsonl")).write_text("".join(f"{json.dumps(issue(n))}\n" for n in range(TASKS)))
-        rounds = [{version: seconds_taken(site, file) for version, site in sites.items()} for _ in range(ROUNDS)]
-    print(f"Median of {ROUNDS} rounds       0.1.0       now   x 0.1.0")
-    ratios = {}
-    for name in rounds[0]["now"]:
-        then, now = (statistics.median(each[version][name] for each in rounds) for version in sites)
-        ratios[name] = now / then
-        print(f"  {name:18} {then:7.1f} s {now:7.1f} s {ratios[name]:9.2f}")
-    return ratios["import"] <= 1
+        lines = [f"{json.dumps(issue(n))}\n" for n in range(TASKS)]
+        (ordered := Path(folder, "ordered.jsonl")).write_text("".join(lines))
+        (shuffled := Path(folder, "shuffled.jsonl")).write_text("".join(random.Random(0).sample(lines, TASKS)))
+        main = {"import": ["import", str(ordered)], "second import": ["import", str(ordered)], "export": ["export"]}
+        # No batch of this file can be sent before all of it is read. The search index is left to the sweep.
+        once = {"import, shuffled": ["import", str(shuffled)], "first search": ["search", "77777"], "sweep": ["sweep"]}
+        rounds = [
+            {name: seconds_taken(site, runs) for name, site in sites.items()} for runs in [main] * ROUNDS + [once]
+        ]
+    print(f"Best of {ROUNDS}, or one run     0.1.0       now   x 0.1.0   target")
+    is_met = True
+    for name in (*main, *once):
+        then, now = (min(each[version][name] for each in rounds if name in each[version]) for version in sites)
+        print(f"  {name:18} {then:7.1f} s {now:7.1f} s {now / then:9.2f} {TARGETS.get(name, ''):>8}")
+        is_met &= name not in TARGETS or now / then <= TARGETS[name]
+    return is_met

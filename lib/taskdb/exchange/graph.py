@@ -4,28 +4,28 @@ No repair may change what is ready. Where a dependency has to go although the ot
 paused instead. Where this store would wait and the other tool doesn't, the dependency becomes a link.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from taskdb.exchange.hierarchy import build_stories
 from taskdb.exchange.node import Node
 from taskdb.exchange.values import ENDED
 
 
-def arrange(nodes: list[Node], by_ref: dict[str, Node]) -> list[Node]:
+def arrange(nodes: list[Node], find: Callable[[str], Node | None]) -> list[Node]:
     for node in nodes:
-        _link(node, by_ref)
+        _link(node, find)
     build_stories(nodes)
     return _in_order(nodes)
 
 
-def _link(node: Node, by_ref: dict[str, Node]) -> None:
+def _link(node: Node, find: Callable[[str], Node | None]) -> None:
     if node.parent_ref:
-        node.parent = by_ref.get(node.parent_ref.casefold())
+        node.parent = find(node.parent_ref)
         if node.parent is None and not node.is_ours:
             node.metadata["parent"] = node.parent_ref
             node.repairs.append(f"Its parent {node.parent_ref[:80]!r} is not in the file, so it stands alone.")
     for ref in node.dependency_refs:
-        prerequisite = by_ref.get(ref.casefold())
+        prerequisite = find(ref)
         if prerequisite is None and node.is_ours:
             node.stored_prerequisites.append(ref)
         elif prerequisite is None:
@@ -62,8 +62,14 @@ def _in_order(nodes: list[Node]) -> list[Node]:
     ordered: list[Node] = []
     done: set[Step] = set()
     for start in nodes:
+        if (step := (start, False)) in done:
+            continue
+        if done.issuperset(_awaited(step)):
+            done.add(step)
+            ordered.append(start)
+            continue
         # A dict is the stack, so that finding a step on it takes no search.
-        path: dict[Step, Iterator[Step]] = {} if (start, False) in done else {(start, False): _awaited((start, False))}
+        path: dict[Step, Iterator[Step]] = {step: _awaited(step)}
         while path:
             step = next(reversed(path))
             following = next(path[step], None)

@@ -3,8 +3,8 @@
 import os
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
+from itertools import chain
 from typing import Any, Literal, TypedDict
 
 from taskdb.client import Client
@@ -13,7 +13,10 @@ from taskdb.db.database import statement_for
 from taskdb.errors import Invalid
 from taskdb.exchange.formats import IN_LOCAL_TIME, open_entries
 from taskdb.exchange.formats.github import UNTRUSTED
-from taskdb.exchange.staging import BATCH_TASKS, IN_REPO, Batch, Defaults, Staging, make_storable
+from taskdb.exchange.head_start import read_and_send_ahead
+from taskdb.exchange.node import Node
+from taskdb.exchange.sending import send
+from taskdb.exchange.staging import BATCH_TASKS, IN_REPO, Defaults, Staging
 from taskdb.exchange.transaction import transaction
 from taskdb.exchange.values import Conventions
 
@@ -65,27 +68,23 @@ def import_tasks(
     defaults = Defaults(project, default_repo if repo is None else repo or None, repo_for_exports=repo)
     shared = {"session": client.session, "default_repo": default_repo if repo is None else None}
     outcomes: Counter[str] = Counter()
-    with tempfile.TemporaryFile() as spool:
-        with open_entries(os.fspath(path), file_format, encoding, trust) as (file_format, entries):
-            conventions = Conventions(importer, date_order, in_utc=file_format not in IN_LOCAL_TIME)
-            staging = Staging(spool, file_format, defaults, conventions)
-            for entry in entries:
-                staging.add(entry)
+    with (
+        tempfile.TemporaryFile() as spool,
+        open_entries(os.fspath(path), file_format, encoding, trust) as (file_format, entries),
         # A dry run does everything and takes it back, so it can't disagree with the real one.
-        with transaction(client, keep=not dry_run) as connection:
-            staging.keep_former_keys(lambda keys: _known(connection, keys))
-            for batch, result in _send(connection, staging.batches(), shared):
-                for repair in result["repairs"]:
-                    batch[repair["entry"] - 1][0].repairs.append(repair["message"])
-                for (node, _), outcome in zip(batch, result["outcomes"], strict=True):
-                    outcomes[outcome] += 1
-                    node.outcome = outcome
-                    if outcome != "created":
-                        node.repairs = [_NOT_CREATED[outcome]] if outcome in _NOT_CREATED else []
-                if progress:
-                    progress(outcomes.total(), len(staging.nodes))
-            staging.check_namesakes()
-            _send_links(connection, staging, client.session)
+        transaction(client, keep=not dry_run) as connection,
+    ):
+        conventions = Conventions(importer, date_order, in_utc=file_format not in IN_LOCAL_TIME)
+        staging = Staging(spool, file_format, defaults, conventions)
+        sent, unsent = read_and_send_ahead(connection, staging, entries, shared)
+        staging.keep_former_keys(lambda keys: _known(connection, keys))
+        for nodes, result in chain(sent, send(connection, staging.batches(unsent), shared)):
+            _note_outcomes(nodes, result)
+            outcomes.update(result["outcomes"])
+            if progress:
+                progress(outcomes.total(), len(staging.nodes))
+        staging.check_namesakes()
+        _send_links(connection, staging, client.session)
     found = [(node.where, node.ref, node.repairs) for node in staging.nodes if node.repairs]
     found += [(entry.where, entry.ref, entry.repairs) for entry in staging.left_out]
     if file_format == "github" and outcomes["created"] and not trust:
@@ -100,6 +99,15 @@ def import_tasks(
             {"where": where, "id": ref or None, "message": text} for where, ref, texts in found for text in texts
         ],
     }
+
+
+def _note_outcomes(nodes: list[Node], result: dict[str, Any]) -> None:
+    for repair in result["repairs"]:
+        nodes[repair["entry"] - 1].repairs.append(repair["message"])
+    for node, outcome in zip(nodes, result["outcomes"], strict=True):
+        node.outcome = outcome
+        if outcome != "created":
+            node.repairs = [_NOT_CREATED[outcome]] if outcome in _NOT_CREATED else []
 
 
 def _known(connection: driver.Connection, keys: list[str]) -> list[bool]:
@@ -118,26 +126,3 @@ def _send_links(connection: driver.Connection, staging: Staging, session: str | 
             node, link = batch[place - 1]
             other = link["to"].partition(IN_REPO)[0]
             node.repairs.append(f"Dropped its link to {other[:80]!r}, which is no other task in this store.")
-
-
-def _send(
-    connection: driver.Connection, batches: Iterator[Batch], shared: dict[str, Any]
-) -> Iterator[tuple[Batch, Any]]:
-    """The next batch is prepared while the store works on this one."""
-
-    def prepare() -> tuple[Batch, tuple[str, list[str]]]:
-        batch = next(batches, [])
-        args = {"tasks": [task for _, task in batch], **shared}
-        try:
-            return batch, statement_for("task_import", args, None)
-        except Invalid:
-            # Rare, so no value is searched until its batch has failed to encode.
-            make_storable(batch)
-            return batch, statement_for("task_import", args, None)
-
-    with ThreadPoolExecutor(1) as pool:
-        batch, statement = prepare()
-        while batch:
-            upcoming = pool.submit(prepare)
-            yield batch, driver.run_on(connection, *statement)
-            batch, statement = upcoming.result()

@@ -40,6 +40,29 @@ class Node:
     fields: dict[str, Any] = field(default_factory=dict)
     metadata: dict[str, Any] = field(default_factory=dict)
 
+    def unlinked_copy(self) -> Node:
+        """Of a node that is not yet arranged. It names no other, and has no repairs."""
+        return Node(
+            *(self.where, self.ref, self.key, self.status, self.is_story, self.is_ours, self.rules),
+            parent_ref="",
+            dependency_refs=[],
+            links=[],
+            repairs=[],
+            offset=self.offset,
+            size=self.size,
+            not_before=self.not_before,
+            held_for=self.held_for,
+            fields=self.fields.copy(),
+        )
+
+    def as_sent(self) -> tuple[object, ...]:
+        """All that decides what the store is sent for it."""
+        return (
+            *(self.offset, self.key, self.status, self.is_story, self.not_before, self.held_for),
+            *(self.fields, self.metadata, self.parent_ref, self.parent and self.parent.key),
+            *([other.key for other in self.prerequisites], self.stored_prerequisites),
+        )
+
     def hold(self, reason: str) -> None:
         if self.status in ("pending", "in_progress", "paused") and not self.held_for:
             self.status, self.held_for = "paused", reason

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import pickle
 import re
 from collections import Counter
@@ -40,6 +41,7 @@ class Staging:
     def __init__(self, spool: IO[bytes], file_format: str, defaults: Defaults, conventions: Conventions) -> None:
         self.nodes: dict[Node, None] = {}
         self.left_out: list[Entry] = []
+        self.batch_tasks = BATCH_TASKS
         self._spool = spool
         self._size = 0
         self._format = file_format
@@ -52,10 +54,10 @@ class Staging:
         self._ranks: dict[Node, float] = {}
         self._ranked_since = datetime.now(UTC).timestamp()
 
-    def add(self, entry: Entry) -> None:
+    def add(self, entry: Entry) -> Node | None:
         if not entry.is_task:
             self.left_out.append(entry)
-            return
+            return None
         if self._project:
             entry.fields.setdefault("project", self._project)
         default_repo = self._default_repo(entry)
@@ -85,7 +87,7 @@ class Staging:
             self._rank(node, entry, entry.rank)
         alike = self._by_key.setdefault(node.key, [])
         if alike and entry.key and not self._replaces(node, alike):
-            return
+            return None
         alike.append(node)
         # Two rows that read the same are two tasks.
         if len(alike) > 1:
@@ -106,6 +108,15 @@ class Staging:
         node.size = self._spool.write(pickle.dumps((entry.fields, entry.notes, entry.metadata)))
         self._size += node.size
         self.nodes[node] = None
+        return node
+
+    def find(self, ref: str) -> Node | None:
+        return self._by_ref.get(ref.casefold())
+
+    @property
+    def needs_whole_file(self) -> bool:
+        """Whether the dates or keys of the tasks so far are only settled at the end."""
+        return bool(self._ranks or self._former_keys)
 
     def _default_repo(self, entry: Entry) -> str | None:
         if entry.fields.get("repo"):
@@ -154,15 +165,20 @@ class Staging:
             del self._by_ref[node.ref.casefold()]
         return is_newer
 
-    def batches(self) -> Iterator[Batch]:
+    def arranged(self) -> list[Node]:
+        """The whole file, in the order of sending."""
         since = datetime.fromtimestamp(self._ranked_since, UTC)
         for place, node in enumerate(sorted(self._ranks, key=self._ranks.__getitem__), -len(self._ranks)):
             node.fields["created_at"] = (since + timedelta(microseconds=place)).isoformat()
+        return arrange(list(self.nodes), self.find)
+
+    def batches(self, nodes: list[Node]) -> Iterator[Batch]:
         batch, size = [], 0
-        for node in arrange(list(self.nodes), self._by_ref):
+        self._spool.flush()
+        for node in nodes:
             batch.append((node, self._task(node)))
             size += node.size
-            if len(batch) == BATCH_TASKS or size > BATCH_BYTES:
+            if len(batch) == self.batch_tasks or size > BATCH_BYTES:
                 yield batch
                 batch, size = [], 0
         if batch:
@@ -172,7 +188,7 @@ class Staging:
         """Those of the tasks that were created. An id of our own may name a task that only the store has."""
         for node in self.nodes:
             for link_type, ref in node.links if node.outcome == "created" else ():
-                if other := self._by_ref.get(ref.casefold()):
+                if other := self.find(ref):
                     yield node, {"from": node.key, "to": other.key, "type": link_type}
                 elif node.is_ours:
                     yield node, {"from": node.key, "to": ref, "type": link_type}
@@ -180,8 +196,7 @@ class Staging:
                     node.repairs.append(f"Dropped its link to {ref[:80]!r}, which is not in the file.")
 
     def _task(self, node: Node) -> dict[str, Any]:
-        self._spool.seek(node.offset)
-        fields, notes, metadata = pickle.loads(self._spool.read(node.size))
+        fields, notes, metadata = pickle.loads(os.pread(self._spool.fileno(), node.size, node.offset))
         entry = Entry(
             node.where, fields=fields, notes=notes, metadata=metadata, repairs=node.repairs, is_ours=node.is_ours
         )

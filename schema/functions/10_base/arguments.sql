@@ -23,7 +23,7 @@ BEGIN
     ELSIF jsonb_typeof(args -> key) NOT IN ('string', 'number') THEN
         PERFORM tasks_internal.refuse('invalid', format('%s must be text', key),
             hint => format('Pass %s as a JSON string.', key));
-    ELSIF length(value) > max_length THEN
+    ELSIF octet_length(value) > max_length AND length(value) > max_length THEN
         PERFORM tasks_internal.refuse('too_large',
             format('%s has %s characters; the limit is %s', key,
                 to_char(length(value), 'FM9,999,999,999'), to_char(max_length, 'FM999,999')),
@@ -34,7 +34,10 @@ BEGIN
 END $$;
 
 CREATE OR REPLACE FUNCTION tasks_internal.is_blank(value text) RETURNS boolean
-LANGUAGE sql IMMUTABLE AS $$ SELECT btrim(value, E' \t\r\n\f\u000b\u00a0\u200b\u3000\ufeff') = '' $$;
+LANGUAGE sql IMMUTABLE AS $$
+    -- The first letter usually settles it, and btrim would split the whole text into characters.
+    SELECT ascii(value) NOT BETWEEN 33 AND 126 AND btrim(value, E' \t\r\n\f\u000b\u00a0\u200b\u3000\ufeff') = ''
+$$;
 
 CREATE OR REPLACE FUNCTION tasks_internal.required_text_arg(args jsonb, key text, max_length integer) RETURNS text
 LANGUAGE plpgsql AS $$

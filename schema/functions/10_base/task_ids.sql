@@ -4,11 +4,14 @@
 -- taken" would tell the caller that a hidden task exists. Instead they recompute the hash: an id that is the caller's
 -- own can't belong to another's hidden task, so it is kept, and any other id is replaced without a look.
 
-CREATE OR REPLACE FUNCTION tasks_internal.id_for(creator text, seed uuid) RETURNS uuid
+-- `start` is the id's first 28 characters, dashes included.
+CREATE OR REPLACE FUNCTION tasks_internal.id_starting(creator text, start text) RETURNS uuid
 LANGUAGE sql STABLE AS $$
-    SELECT (left(seed::text, 28)
-        || left(encode(sha256(convert_to(creator || ' ' || left(seed::text, 28), 'UTF8')), 'hex'), 8))::uuid
+    SELECT (start || encode(substr(sha256(convert_to(creator || ' ' || start, 'UTF8')), 1, 4), 'hex'))::uuid
 $$;
+
+CREATE OR REPLACE FUNCTION tasks_internal.id_for(creator text, seed uuid) RETURNS uuid
+LANGUAGE sql STABLE AS $$ SELECT tasks_internal.id_starting(creator, left(seed::text, 28)) $$;
 
 CREATE OR REPLACE FUNCTION tasks_internal.uuid_or_null(value text) RETURNS uuid
 LANGUAGE sql IMMUTABLE AS $$

@@ -8,7 +8,7 @@
 --   arrival   a counter that orders tasks of the same age. The id could do that, but then it would be in the listing
 --             indexes, and a plan made while the table was tiny would scan one of those whole to find a task by id.
 
--- Not STABLE: an import inserts a story and its slices in one statement, and this must see the story.
+-- Not STABLE, so that it sees a story that the same statement has inserted.
 CREATE OR REPLACE FUNCTION tasks_internal.story_urgency(story uuid) RETURNS smallint
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 BEGIN
@@ -26,7 +26,10 @@ BEGIN
     END IF;
     IF NEW.parent_id IS NULL OR NEW.priority > 0 THEN
         NEW.urgency := 3 - NEW.priority;
-    ELSIF (NEW.parent_id, NEW.priority) IS DISTINCT FROM (OLD.parent_id, OLD.priority) THEN
+    -- An import has the story at hand, and gives its new slices their urgency.
+    ELSIF (NEW.parent_id, NEW.priority) IS DISTINCT FROM (OLD.parent_id, OLD.priority)
+        AND (NEW.arrival IS NOT NULL OR NEW.urgency IS NULL)
+    THEN
         NEW.urgency := tasks_internal.story_urgency(NEW.parent_id);
     END IF;
     NEW.arrival := coalesce(NEW.arrival, nextval('tasks_internal.arrivals'));

@@ -32,9 +32,10 @@ BEGIN
     RETURN jsonb_build_object('items', ARRAY(
         SELECT tasks_internal.task_json(t)
             -- These follow from the rest, or change by themselves and would clutter a diff.
-            - '{column,slices,blocked,deferred_until,stale,suspended,checked,attempt,accepted_attempt}'::text[]
-            - '{holder_session,next_turn,effective_priority,attention}'::text[]
-            || jsonb_build_object(
+            - '{column,slices,blocked,deferred_until,stale,suspended,checked,attempt,accepted_attempt,
+                holder_session,next_turn,effective_priority,attention}'::text[]
+            -- Each operator copies its whole object, so the small ones are joined first.
+            || (jsonb_build_object(
                 'lifecycle', tasks_internal.lifecycle_of(t), 'held', nullif(t.on_hold, false),
                 'depends_on', ARRAY(SELECT depends_on FROM tasks.task_dependencies WHERE task_id = t.id ORDER BY 1),
                 'links', ARRAY(
@@ -47,6 +48,6 @@ BEGIN
             || coalesce((
                 SELECT jsonb_build_object('input', input, 'claim_condition', claim_condition,
                     'references', task_references)
-                FROM tasks.task_specs WHERE task_id = t.id), '{}')
+                FROM tasks.task_specs WHERE task_id = t.id), '{}'))
         FROM tasks_internal.all_tasks() t WHERE t.id = ANY (ids) ORDER BY array_position(ids, t.id)));
 END $$;

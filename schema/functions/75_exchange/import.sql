@@ -154,7 +154,9 @@ END $$;
 -- added last, each as {"from": KEY, "to": KEY, "type"}.
 CREATE OR REPLACE FUNCTION tasks.task_import(args jsonb) RETURNS jsonb
 -- The search index takes new words in bulk, and is cheaper the more there are at once.
-LANGUAGE plpgsql SECURITY DEFINER SET work_mem = '64MB' SET gin_pending_list_limit = '16MB' AS $$
+LANGUAGE plpgsql SECURITY DEFINER SET work_mem = '64MB' SET gin_pending_list_limit = '16MB'
+-- A custom plan would hold a copy of each array that it is given.
+SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     request constant tasks_internal.request := tasks_internal.begin_request(args, '{tasks,links,default_repo,session}');
     here constant text := tasks_internal.repo_arg(args, 'default_repo');

@@ -32,6 +32,7 @@ BEGIN
     END IF;
     PERFORM tasks_internal.check_task(request, NULL, task);
     task.kind := nullif(tasks_internal.choice_arg(labels, 'kind', '{story,slice}'), 'slice');
+    task.urgency := 3 - task.priority;
     task.self_ended := nullif(task.kind IS NOT NULL AND task.status IN ('completed', 'cancelled')
         AND tasks_internal.flag_arg(labels, 'self_ended'), false);
     task.series := tasks_internal.uuid_or_null(labels ->> 'series');
@@ -111,7 +112,8 @@ END $$;
 CREATE OR REPLACE FUNCTION tasks_internal.says_more(entry jsonb, stored tasks.tasks) RETURNS boolean
 LANGUAGE plpgsql AS $$
 BEGIN
-    RETURN normalize(entry ->> 'content', NFKC) <> normalize(stored.content, NFKC)
+    RETURN (entry ->> 'content' <> stored.content
+            AND normalize(entry ->> 'content', NFKC) <> normalize(stored.content, NFKC))
         OR (entry ->> 'status' = ANY (tasks_internal.end_statuses()) AND stored.finished_at IS NULL)
         OR tasks_internal.time_arg(entry, 'updated_at') > stored.updated_at
         OR (entry ->> 'due' IS NOT NULL

@@ -11,20 +11,25 @@
 CREATE OR REPLACE FUNCTION tasks_internal.imported_id(profile text, key text) RETURNS uuid
 LANGUAGE plpgsql STABLE STRICT AS $$
 DECLARE
-    given uuid := CASE WHEN length(key) = 36 THEN tasks_internal.uuid_or_null(key) END;
-    digest bytea;
+    given uuid;
+    digits text;
 BEGIN
-    IF given = tasks_internal.id_for(profile, given) THEN
-        RETURN given;
-    ELSIF given IS NOT NULL THEN
-        IF EXISTS (SELECT FROM tasks_internal.all_tasks() WHERE id = given) THEN
+    IF octet_length(key) = 36 THEN
+        given := tasks_internal.uuid_or_null(key);
+        IF given = tasks_internal.id_for(profile, given) THEN
             RETURN given;
+        ELSIF given IS NOT NULL THEN
+            IF EXISTS (SELECT FROM tasks_internal.all_tasks() WHERE id = given) THEN
+                RETURN given;
+            END IF;
+            key := given;
         END IF;
     END IF;
-    digest := substr(sha256(convert_to(profile || ' ' || coalesce(given::text, key), 'UTF8')), 1, 16);
     -- With the version and variant of a random UUID, as every other id has.
-    given := encode(set_byte(set_byte(digest, 6, 64), 8, 128), 'hex');
-    RETURN tasks_internal.id_for(profile, given);
+    digits := encode(set_byte(set_byte(sha256(convert_to(profile || ' ' || key, 'UTF8')), 6, 64), 8, 128), 'hex');
+    digits := concat_ws('-',
+        substr(digits, 1, 8), substr(digits, 9, 4), substr(digits, 13, 4), substr(digits, 17, 4), substr(digits, 21, 4));
+    RETURN tasks_internal.id_starting(profile, digits);
 END $$;
 
 -- Those of the ids that the caller once created. Events outlive their task, and retention notes the id when it

@@ -27,6 +27,7 @@ BEGIN
         END IF;
         task.parent_id := story.id;
         task.blocked := tasks_internal.holds_back_slices(story);
+        task.urgency := CASE task.priority WHEN 0 THEN story.urgency ELSE task.urgency END;
         task.scope := story.scope;
         task.team := story.team;
     ELSIF story_is_new AND story.id IS NOT NULL THEN

@@ -82,8 +82,9 @@ def export(file_format: str, as_json: bool) -> None:
         raise click.UsageError(f"--json prints JSON Lines, so it can't go with --format {file_format}.")
     # CSV has no way to escape a control character, so a terminal gets them replaced.
     to_terminal = file_format == "csv" and sys.stdout.isatty()
-    for text in export_text(client(), file_format):
-        sys.stdout.write("↵".join(lines(text)) + "\n" if to_terminal else text)
+    with _tuned_for_bulk():
+        for text in export_text(client(), file_format):
+            sys.stdout.write("↵".join(lines(text)) + "\n" if to_terminal else text)
 
 
 @contextmanager
