@@ -15,6 +15,7 @@ import planning
 import redaction
 import space
 import steady_load
+import upgrade
 import wakeup
 from growth import table
 from soak import harness
@@ -28,6 +29,7 @@ PARTS = {
     "mcp": mcp_latency.measure,
     "console": console_pages.measure,
     "import": import_speed.measure,
+    "upgrade": upgrade.measure,
     "plan": planning.measure,
     "growth": table.measure,
     "landing": landing.measure,

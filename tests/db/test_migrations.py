@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from taskdb import Admin, Client, Conflict, Forbidden, Unavailable
+from taskdb.base import slow_notice
 from taskdb.db import driver, migrate
 from taskdb.db.dsn import format_dsn
 from taskdb.db.migrate import Schema, Script, apply_schema
@@ -76,10 +77,30 @@ def catalogue(store):
     return {name: definition.replace(prefix, "tdb_") for name, definition in rows}
 
 
-def test_a_released_store_upgrades_to_exactly_the_catalogue_of_a_new_one(store, empty, tmp_path):
+@pytest.fixture
+def released_schema(tmp_path):
     archive = subprocess.run(["git", "-C", ROOT, "archive", COMMIT, "schema"], capture_output=True, check=True).stdout
     subprocess.run(["tar", "-x", "-C", tmp_path], input=archive, check=True)
-    release = Schema.load(str(tmp_path / "schema"))
+    return Schema.load(str(tmp_path / "schema"))
+
+
+def test_an_upgrade_indexes_the_newest_texts_and_the_others_are_found_all_the_same(empty, released_schema):
+    apply(empty, released_schema)
+    with driver.connect(empty.admin_params) as connection:
+        prefix = connection.execute("SELECT role_prefix FROM tasks_internal.store").fetchone()[0]
+        connection.execute(f"SET ROLE {prefix}p_owner")
+        owner = Client(connection=connection)
+        old = {"key": "old", "content": "a title/path", "tags": ["ancient"], "created_at": "2020-01-01T00:00:00Z"}
+        fillers = [{"key": str(number), "content": "x"} for number in range(5000)]
+        owner.call("task_import", {"tasks": [old | {"notes": [{"text": "Tracing src/app.py"}]}, *fillers]})
+        apply(empty)
+        assert empty.sql("SELECT count(*), count(unread) FROM tasks_internal.search_documents") == [(5002, 2)]
+        for words in ("app.py", "le/pa", "ancient", "trace"):
+            assert [task["content"] for task in owner.search(words)["items"]] == ["a title/path"], words
+
+
+def test_a_released_store_upgrades_to_exactly_the_catalogue_of_a_new_one(store, empty, released_schema):
+    release = released_schema
     assert release.functions_checksum[:16] == released()[release.version - 1][2]
 
     apply(empty, release)
@@ -130,6 +151,32 @@ def test_the_runner_gives_way_to_an_open_transaction(store, monkeypatch):
         Client(connection=connection).add("task")
         with pytest.raises(Unavailable, match="open transaction"):
             apply(store)
+
+
+def test_an_upgrade_does_no_work_until_it_has_every_lock(store, monkeypatch):
+    monkeypatch.setattr(migrate, "PATIENCE_SECONDS", 0)
+    connection = store.connect("ada")
+    with connection.transaction():
+        connection.execute("SELECT FROM tasks.task_notes")
+        with pytest.raises(Unavailable, match="open transaction"):
+            apply(store, with_next("SELECT 1 / 0"))
+
+
+def test_a_long_upgrade_outlasts_the_time_limits_and_says_what_is_going_on(store, monkeypatch, capsys):
+    monkeypatch.setattr(slow_notice, "QUIET_SECONDS", 0.1)
+    monkeypatch.setenv("TASKS_CALL_TIMEOUT", "1.5")
+
+    def upgrade(_):
+        with driver.connect(store.admin_params) as connection:
+            connection.execute("SET statement_timeout = '1s'; SET lock_timeout = '1s'")
+            return apply_schema(connection, with_next("SELECT pg_sleep(2)"), repair=False)["applied"]
+
+    with ThreadPoolExecutor(2) as pool:
+        assert sorted(map(len, pool.map(upgrade, range(2)))) == [0, 1]
+    said = capsys.readouterr()
+    assert said.out == ""
+    assert f"Upgrading the task store from schema version {CURRENT.version} to {NEXT}" in said.err
+    assert "Waiting for another command" in said.err
 
 
 def test_an_older_client_works_on_a_newer_store_and_leaves_it_alone(store, ada):

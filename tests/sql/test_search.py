@@ -101,14 +101,6 @@ def test_every_match_of_a_common_word_is_reached_once(ada):
     assert found == titles(ada.search("common", all=True))
 
 
-def test_an_upgrade_indexes_old_text_again(store, ada, admin):
-    ada.note(ada.add("a title/path")["id"], NOTE)
-    store.sql("UPDATE tasks_internal.search_documents SET document = '', written_at = NULL")
-    assert titles(ada.search("app.py")) == []
-    admin.apply_schema()
-    assert titles(ada.search("app.py")) == titles(ada.search("le/pa")) == ["a title/path"]
-
-
 def test_the_command_quotes_a_match_that_the_row_doesnt_show(store, ada):
     ada.note(ada.add("noted")["id"], "see\x1b[31m src/app.py\nsoon")
     printed = program("search", "app.py", "--status", "open", AGENT_NAME="ada", TASKS_DSN=store.dsn("ada")).out

@@ -8,6 +8,7 @@ from pathlib import Path
 import psycopg
 from psycopg import sql
 
+from taskdb.base.slow_notice import notice_if_slow
 from taskdb.db.driver import Connection, our_errors
 from taskdb.db.schema_files import SCHEMA_DIR, sql_files, version_of
 from taskdb.errors import Conflict, Forbidden, Unavailable
@@ -19,6 +20,17 @@ PATIENCE_SECONDS = 30
 # pull request 205). The first migration is released and can't be edited, so it is sent with the role's name instead.
 _CRASHING_GRANT = "format('GRANT %I TO CURRENT_USER', schema_role)"
 _SAME_GRANT_BY_NAME = "format('GRANT %I TO %I', schema_role, current_user)"
+# A server's limits are meant for calls. Under them a large store could never be upgraded.
+_LIFT_TIME_LIMITS = """SELECT set_config(name, '0', true) FROM pg_settings
+    WHERE name IN ('statement_timeout', 'transaction_timeout', 'lock_timeout')"""
+# Shorter than the deadlock timeout, so that the runner gives way and no agent's call is the victim.
+_GIVE_WAY = "SET LOCAL lock_timeout = '500ms'"
+# Every call reads the profiles first, so with those locked the calls under way end and no new one starts.
+_TABLES = """SELECT string_agg(oid::regclass::text, ', ' ORDER BY relname <> 'profiles', oid),
+        coalesce(sum(greatest(reltuples, 0)::bigint) FILTER (WHERE relname IN ('tasks', 'task_archive')), 0)
+    FROM pg_class WHERE relkind = 'r' AND relnamespace IN ('tasks'::regnamespace, 'tasks_internal'::regnamespace)"""
+# Statistics of a smaller store would only teach the planner that its tables are tiny.
+_LARGE_STORE = 10_000
 
 
 @dataclass(frozen=True)
@@ -93,10 +105,11 @@ def check_server(connection: Connection) -> None:
 def begin(connection: Connection) -> None:
     """The first step of a transaction that changes the schema."""
     connection.execute("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
-    connection.execute("SELECT pg_advisory_xact_lock(hashtextextended('task-db schema', 0))")
-    # Shorter than the deadlock timeout, so that the runner gives way and no agent's call is the victim.
+    connection.execute(_LIFT_TIME_LIMITS)
+    with notice_if_slow("Waiting for another command, which is upgrading or restoring the task store ..."):
+        connection.execute("SELECT pg_advisory_xact_lock(hashtextextended('task-db schema', 0))")
     connection.execute(
-        "SET LOCAL lock_timeout = '500ms'; SET LOCAL search_path = pg_catalog, pg_temp;"
+        f"{_GIVE_WAY}; SET LOCAL search_path = pg_catalog, pg_temp;"
         "SET LOCAL check_function_bodies = off; SET LOCAL standard_conforming_strings = on"
     )
 
@@ -109,8 +122,12 @@ def bring_up_to_date(connection: Connection, schema: Schema, repair: bool) -> Sc
         return {"previous_version": previous, "version": previous, "applied": []}
 
     new = {version: script for version, script in schema.migrations.items() if version > previous}
-    for script in [*new.values(), *schema.functions]:
-        run_script(connection, script)
+    scripts = [*new.values(), *schema.functions]
+    if previous and new:
+        _upgrade(connection, scripts, f"from schema version {previous} to {schema.version}")
+    else:
+        for script in scripts:
+            run_script(connection, script)
     connection.execute("SELECT tasks_internal.record_catalogue(%s)", [bool(new)])
     for version, script in new.items():
         connection.execute(
@@ -127,6 +144,23 @@ def bring_up_to_date(connection: Connection, schema: Schema, repair: bool) -> Sc
         "version": schema.version,
         "applied": [s.name for s in new.values()],
     }
+
+
+def _upgrade(connection: Connection, scripts: list[Script], versions: str) -> None:
+    """All locks come first, so that giving way to a call never throws work away."""
+    tables, tasks = connection.execute(_TABLES).fetchall()[0]
+    size = f" of about {tasks:,} tasks" if tasks >= _LARGE_STORE else ""
+    with notice_if_slow(
+        f"Upgrading the task store{size} {versions}. A large one can take minutes, and other commands wait.\n"
+        "If this is interrupted, the store stays as it was ..."
+    ):
+        # Autovacuum only yields to a wait that outlasts the deadlock timeout. No call waits for this weaker lock.
+        connection.execute(f"SET LOCAL lock_timeout = '5s'; LOCK {tables} IN SHARE UPDATE EXCLUSIVE MODE")
+        connection.execute(f"{_GIVE_WAY}; LOCK {tables}")
+        for script in scripts:
+            run_script(connection, script)
+        if size:
+            connection.execute("ANALYZE tasks.tasks, tasks.task_archive, tasks_internal.search_documents")
 
 
 def _enter_store(connection: Connection) -> dict[int, tuple[str, str | None]]:

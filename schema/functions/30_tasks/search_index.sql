@@ -10,8 +10,8 @@
 -- The extension pg_trgm works alike, but not every server has it or lets a plain role install it. A text or a word that
 -- is too long to cut up has the entry LONG instead, and every search reads it. No stem has a capital letter.
 --
--- Making documents would be half of a large import's time. So such an import leaves them empty, and stores each text as
--- `unread`. Until the sweep has caught up, a search scans those texts and makes a document for each likely one.
+-- Making documents would be most of the time of a large import or upgrade. So those leave them empty, and store each text
+-- as `unread`. Until the sweep has caught up, a search scans those texts and makes a document for each likely one.
 
 CREATE OR REPLACE FUNCTION tasks_internal.search_pieces(words text) RETURNS tsvector
 LANGUAGE plpgsql STABLE AS $$

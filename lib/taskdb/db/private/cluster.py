@@ -4,12 +4,13 @@ import json
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from psycopg import sql
 
 from taskdb.base.locks import locked
+from taskdb.base.slow_notice import notice_if_slow
 from taskdb.base.textfile import write_atomically
 from taskdb.db import driver
 from taskdb.db.arguments import encode
@@ -71,7 +72,9 @@ class Cluster:
 
     @contextmanager
     def _turn(self) -> Iterator[None]:
-        with home.usable(self.layout.home), locked(self.layout.lock):
+        with home.usable(self.layout.home), ExitStack() as turn:
+            with notice_if_slow("Waiting for another command, which is starting or upgrading the task store ..."):
+                turn.enter_context(locked(self.layout.lock))
             yield
 
     def _programs(self, last: str | None) -> str:
