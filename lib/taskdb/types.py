@@ -521,12 +521,14 @@ class TaskDetail(Task, Spec):
     # Of its series, newest first.
     turns: list[Turn]
     judgments: list[Judgment]
+    judgments_total: int
     # What its judgments say together. None until they have.
     passed: bool | None
     notes: list[Note]
     notes_total: int
     events: list[Event]
     events_total: int
+    questions_total: int
 
 
 class Column(Page[Task]):

@@ -148,6 +148,7 @@ def detail(task: TaskDetail) -> Result:
         "judgments": named(
             [{**one, "judgment": clipped(judgment_words(one), 400)} for one in task.get("judgments", ())]
         ),
+        "earlier_judgments": task.get("judgments_total", 0) - len(task.get("judgments", ())),
         "criteria": task["terms"] and [clipped(line, 400) for line in criteria_lines(task["terms"]["criteria"])],
         "review": _review(task),
         "blocked_by": [clipped(reason, TITLE_BYTES) for reason in task["blocked_by"][:5]],

@@ -9,6 +9,7 @@ from task_mcp.session import Session
 from task_mcp.tool import ADDS, CHANGES, DELETES, READS, Priority, Result, Sentences, Tool, Words, described, one_of
 from taskdb import Invalid, NotFound
 from taskdb.brief import brief_text
+from taskdb.types import TaskDetail
 from taskdb.wording.prompt import context_of, task_prompt
 
 
@@ -110,12 +111,12 @@ class Show(Tool):
     prompt: bool | None = described("Read its prompt, as task_claim gives it")
 
     def run(self, client: Session) -> Result:
-        task = client.show(self.task_id, all=bool(self.note))
+        task: TaskDetail = client.call("task_show", {"id": self.task_id, "note": self.note})
         about = {"id": task["id"], "untrusted": task["untrusted"]}
-        if self.note and self.note > len(task["notes"]):
-            raise NotFound(f"the task has {len(task['notes'])} notes", "Ask for one of those.")
+        if self.note and not task["notes"]:
+            raise NotFound(f"the task has {task['notes_total']} notes", "Ask for one of those.")
         if self.note:
-            return about | compact.part("text", task["notes"][self.note - 1]["text"], self.offset or 0)
+            return about | compact.part("text", task["notes"][0]["text"], self.offset or 0)
         if self.prompt:
             prompt = task_prompt(task, client.schema_of(task["id"]), context_of(task))
             return about | compact.part("prompt", prompt, self.offset or 0, compact.PROMPT_BYTES)

@@ -40,7 +40,7 @@ SQL_ONLY = {
     "store_redact": {"secret"},
     # For follow_events and the console.
     "event_list": {"count"},
-    "task_show": {"limit"},
+    "task_show": {"limit", "note"},
     "message_list": {"before"},
     # The client returns only the bytes.
     "artifact_download": {"title"},

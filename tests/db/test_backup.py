@@ -62,8 +62,9 @@ def test_a_restore_on_another_server_by_a_non_superuser_keeps_tasks_logins_and_s
 def test_the_showcase_fills_every_table_and_its_series_facts_and_shares_go_on_after_a_restore(saved, empty):
     with zipfile.ZipFile(saved[0]) as backup:
         unfilled = {member.filename for member in backup.infolist() if not member.file_size}
-    # A sign-in link lasts only until it is opened.
-    assert unfilled <= {"tasks_internal.sign_in_links.copy"}, "Give these a row in showcase.fill."
+    # A sign-in link lasts only until it is opened, and a stretch of the feed until the next sweep.
+    passing = {"tasks_internal.sign_in_links.copy", "tasks_internal.feed_stretches.copy"}
+    assert unfilled <= passing, "Give these a row in showcase.fill."
     with Admin(dsn=empty.admin_dsn) as admin:
         restore_backup(admin, saved[0])
         logins = {name: admin.update_agent(name, new_password=True)["dsn"] for name in ("ada", "cy")}
@@ -75,6 +76,19 @@ def test_the_showcase_fills_every_table_and_its_series_facts_and_shares_go_on_af
         turn = brief["deferred"]["items"][0]["id"]
         assert [left["id"] for left in ada.share("acme/shop", existing=True)["left"]] == [turn]
         assert len(ada.show(ada.done(turn)["next_turn"]["id"])["turns"]) == 3
+
+
+def test_cursors_into_a_large_backlog_of_events_survive_a_restore(ada, admin, empty, tmp_path):
+    ada.call("task_import", {"tasks": [{"key": str(n), "content": "Moved in"} for n in range(1100)]})
+    before = ada.events(order="oldest", after="1050")
+    save_backup(admin, path := str(tmp_path / "tasks.backup"))
+    with Admin(dsn=empty.admin_dsn) as other:
+        restore_backup(other, path)
+        login = other.update_agent("ada", new_password=True)["dsn"]
+    with Client("ada", dsn=login) as restored:
+        task = restored.add("Afterwards")["id"]
+        *earlier, latest = restored.events(order="oldest", after="1050", limit=100)["items"]
+    assert (earlier, latest["task_id"], latest["cursor"]) == (before["items"], task, "1101")
 
 
 def test_a_backup_never_overwrites_work_and_a_damaged_one_changes_nothing(saved, store, admin, empty, tmp_path):

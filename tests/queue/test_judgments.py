@@ -119,3 +119,14 @@ def test_a_brief_continues_in_its_worktree(ada):
     assert (task["type"], task["workspace"], task["blocked"]) == ("fulfill_brief", "dedicated_worktree", False)
     elsewhere = {"brief": "b", "execution": {"workspace": "none"}}
     assert ada.add(type="fulfill_brief", input=elsewhere)["workspace"] == "dedicated_worktree"
+
+
+def test_show_lists_the_latest_judgments_and_its_verdict_counts_them_all(ada, bob, cli):
+    work = produce(ada)
+    judgments = [assess(ada, work, assignee="bob") for _ in range(22)]
+    judge(bob, judgments[0], composite=0)
+    shown = ada.show(work)
+    assert [one["id"] for one in shown["judgments"]] == judgments[2:]
+    assert (shown["judgments_total"], shown["passed"]) == (22, False)
+    assert len(ada.show(work, all=True)["judgments"]) == 22
+    assert "Judgments (20 of 22; --all shows every one)" in cli("show", work).out

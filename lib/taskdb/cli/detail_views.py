@@ -62,10 +62,10 @@ def detail(task: TaskDetail) -> Iterator[str]:
         marks = {task["id"]: "this one"}
         yield from table((), [[t["id"][:8], t["status"], local_time(t["at"]), marks.get(t["id"], "")] for t in turns])
     if judgments := task.get("judgments"):
-        yield from heading("Judgments")
+        yield from heading("Judgments", len(judgments), task.get("judgments_total", 0))
         yield from table((), [[one["id"][:8], one["status"] or "", judgment_words(one)] for one in judgments])
     if task["questions"]:
-        yield from heading("Questions")
+        yield from heading("Questions", len(task["questions"]), task.get("questions_total", 0))
         yield from (line for question in task["questions"] for line in question_lines(question))
     # A store that is older than this client has none.
     if metadata := task.get("metadata"):

@@ -105,6 +105,22 @@ BEGIN
     RETURN visible;
 END $$;
 
+-- The values of `viewers` that the caller sees, among the live and the archived tasks.
+CREATE OR REPLACE FUNCTION tasks_internal.all_visible_viewers() RETURNS text[]
+LANGUAGE sql STABLE AS $$
+    SELECT ARRAY(SELECT DISTINCT unnest(tasks_internal.visible_viewers(false) || tasks_internal.visible_viewers(true)))
+$$;
+
+-- Up to `most` ids of the tasks with these values of `viewers`. Fewer than that are all of them.
+CREATE OR REPLACE FUNCTION tasks_internal.some_tasks_of(groups text[], most bigint) RETURNS uuid[]
+LANGUAGE plpgsql STABLE SET enable_bitmapscan = off SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+    RETURN ARRAY(
+        SELECT id FROM unnest(groups) grp (viewers),
+            LATERAL (SELECT id FROM tasks_internal.all_tasks() t WHERE t.viewers = grp.viewers OFFSET 0) t
+        LIMIT most);
+END $$;
+
 -- Whether the caller sees this task, and so its notes, events and attempts. Once a task is pruned, only the owner sees
 -- what is left of those.
 CREATE OR REPLACE FUNCTION tasks_internal.caller_sees(task_id uuid, caller_names text[]) RETURNS boolean

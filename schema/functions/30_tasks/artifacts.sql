@@ -92,6 +92,23 @@ BEGIN
     RETURN tasks_internal.artifact_json(tasks_internal.add_artifact(request, task, attempt.number, artifact, args));
 END $$;
 
+-- Of a task that the caller sees. It sees past row security, which would look up the task for each artifact that it
+-- counts or skips.
+CREATE OR REPLACE FUNCTION tasks_internal.artifact_page(task uuid, of_attempt integer, skipped bigint, most bigint)
+RETURNS jsonb LANGUAGE plpgsql STABLE SECURITY DEFINER SET plan_cache_mode = force_custom_plan AS $$
+DECLARE
+    total constant bigint := (
+        SELECT count(*) FROM tasks.task_artifacts WHERE task_id = task AND (of_attempt IS NULL OR attempt = of_attempt));
+BEGIN
+    RETURN tasks_internal.page(
+        to_jsonb(ARRAY(
+            SELECT tasks_internal.artifact_json(artifact) FROM (
+                SELECT a AS artifact FROM tasks.task_artifacts a
+                WHERE task_id = task AND (of_attempt IS NULL OR attempt = of_attempt)
+                ORDER BY created_at, cid, title OFFSET skipped LIMIT most) listed)),
+        total, CASE WHEN total > skipped + most THEN (skipped + most)::text END);
+END $$;
+
 -- Lists a task's artifacts, without their bytes.
 CREATE OR REPLACE FUNCTION tasks.artifact_list(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
@@ -100,13 +117,8 @@ DECLARE
     task constant tasks.tasks := tasks_internal.find_task(args ->> 'id');
     size constant bigint := tasks_internal.page_size(args);
     skipped constant bigint := coalesce(tasks_internal.number_cursor(args), 0);
-    artifacts constant jsonb[] := ARRAY(
-        SELECT tasks_internal.artifact_json(a) FROM tasks.task_artifacts a
-        WHERE task_id = task.id AND coalesce(attempt = request.attempt, true) ORDER BY created_at, cid, title);
 BEGIN
-    RETURN tasks_internal.page(to_jsonb(ARRAY(SELECT unnest(artifacts) OFFSET skipped LIMIT size)),
-        cardinality(artifacts),
-        CASE WHEN cardinality(artifacts) > skipped + size THEN (skipped + size)::text END);
+    RETURN tasks_internal.artifact_page(task.id, request.attempt, skipped, size);
 END $$;
 
 -- Returns one of a task's artifacts, with its bytes. Of several with the same bytes, the one with that `title`.

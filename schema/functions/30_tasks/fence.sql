@@ -20,12 +20,20 @@ BEGIN
         RETURN attempt;
     END IF;
 
-    SELECT * INTO attempt FROM tasks.task_attempts WHERE task_id = task.id AND profile = request.profile
-    ORDER BY (session = request.session AND (lease_seconds IS NOT NULL OR number = task.attempt)
-        -- An agent may give a task back in its shell and claim it again through its MCP server, or the reverse.
-        AND (number = task.attempt OR status = 'timed_out' OR error_code = 'taken_over' OR task.session IS NULL
-            OR tasks_internal.sessions_differ(session, task.session))) IS TRUE DESC,
-        number DESC LIMIT 1;
+    -- This session's latest attempt, or else the profile's.
+    IF request.session IS NOT NULL THEN
+        SELECT * INTO attempt FROM tasks.task_attempts
+        WHERE task_id = task.id AND profile = request.profile
+            AND session = request.session AND (lease_seconds IS NOT NULL OR number = task.attempt)
+            -- An agent may give a task back in its shell and claim it again through its MCP server, or the reverse.
+            AND (number = task.attempt OR status = 'timed_out' OR error_code = 'taken_over' OR task.session IS NULL
+                OR tasks_internal.sessions_differ(session, task.session))
+        ORDER BY number DESC LIMIT 1;
+    END IF;
+    IF attempt.number IS NULL THEN
+        SELECT * INTO attempt FROM tasks.task_attempts WHERE task_id = task.id AND profile = request.profile
+        ORDER BY number DESC LIMIT 1;
+    END IF;
     PERFORM tasks_internal.require_own_session(request, task, attempt);
     -- If an earlier attempt of this profile timed out, its process may still be running, and this write may be from
     -- it. Unless their sessions tell the two apart, the caller has to say which attempt it means.

@@ -32,18 +32,22 @@ LANGUAGE sql STABLE AS $$
     FROM tasks_internal.judgments_of(work)
 $$;
 
--- What `show` says of a task's judgments. Of one that is hidden from the caller, only its id and whether it passed.
-CREATE OR REPLACE FUNCTION tasks_internal.judgments_json(task tasks.tasks) RETURNS jsonb
+-- What `show` says of a task's latest `size` judgments. Of one that is hidden from the caller, only its id and whether
+-- it passed.
+CREATE OR REPLACE FUNCTION tasks_internal.judgments_json(task tasks.tasks, size integer) RETURNS jsonb
 LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    total bigint;
 BEGIN
     IF task.type IS NULL THEN
-        RETURN '{"judgments": [], "passed": null}';
+        RETURN '{"judgments": [], "judgments_total": 0, "passed": null}';
     END IF;
-    RETURN jsonb_build_object('passed', tasks_internal.passed_judgment(task.id), 'judgments', ARRAY(
+    total := (SELECT count(*) FROM tasks_internal.judgments_of(task.id));
+    RETURN jsonb_build_object('passed', tasks_internal.passed_judgment(task.id), 'judgments_total', total, 'judgments', ARRAY(
         SELECT tasks_internal.task_reference(judgment) || jsonb_build_object('passed', passed, 'verdict', (
             SELECT tasks_internal.clip((tasks_internal.attempt_of(id, accepted_attempt)).output ->> 'verdict', 1000)
             FROM tasks_internal.all_tasks() WHERE id = judgment))
-        FROM tasks_internal.judgments_of(task.id)));
+        FROM (SELECT * FROM tasks_internal.judgments_of(task.id) OFFSET greatest(total - size, 0)) latest));
 END $$;
 
 -- Makes each open task whose condition awaits this target's verdict watch the target's judgments too. The caller has

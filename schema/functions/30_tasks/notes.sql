@@ -26,14 +26,38 @@ BEGIN
     RETURN note;
 END $$;
 
+-- These two are for a task that the caller sees. They read the index alone, where row security would look up the task
+-- for each note.
+CREATE OR REPLACE FUNCTION tasks_internal.count_notes(task uuid) RETURNS bigint
+LANGUAGE plpgsql STABLE SECURITY DEFINER AS $$
+BEGIN
+    RETURN (SELECT count(*) FROM tasks.task_notes WHERE task_id = task);
+END $$;
+
+CREATE OR REPLACE FUNCTION tasks_internal.id_of_note(task uuid, number integer) RETURNS bigint
+LANGUAGE plpgsql STABLE SECURITY DEFINER AS $$
+BEGIN
+    RETURN (SELECT id FROM tasks.task_notes WHERE task_id = task ORDER BY id OFFSET number - 1 LIMIT 1);
+END $$;
+
+-- The planner takes a task to have few notes, and with a bitmap would read them all to sort them.
 CREATE OR REPLACE FUNCTION tasks_internal.latest_notes(task uuid, size integer) RETURNS jsonb
-LANGUAGE plpgsql STABLE AS $$
+LANGUAGE plpgsql STABLE SET enable_bitmapscan = off AS $$
 BEGIN
     RETURN (
         SELECT jsonb_build_object('notes', coalesce(jsonb_agg(tasks_internal.note_json(note) ORDER BY id), '[]'),
-            'notes_total', coalesce(max(total), 0))
-        FROM (SELECT n AS note, id, count(*) OVER () AS total FROM tasks.task_notes n
-              WHERE task_id = task ORDER BY id DESC LIMIT size) latest);
+            'notes_total', CASE WHEN count(*) < size THEN count(*) ELSE tasks_internal.count_notes(task) END)
+        FROM (SELECT n AS note, id FROM tasks.task_notes n WHERE task_id = task ORDER BY id DESC LIMIT size) latest);
+END $$;
+
+-- The same keys, with only the note that has this number, counting from 1. There is none if the task has fewer.
+CREATE OR REPLACE FUNCTION tasks_internal.numbered_note(task uuid, number integer) RETURNS jsonb
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    wanted constant bigint := tasks_internal.id_of_note(task, number);
+BEGIN
+    RETURN jsonb_build_object('notes_total', tasks_internal.count_notes(task),
+        'notes', ARRAY(SELECT tasks_internal.note_json(n) FROM tasks.task_notes n WHERE task_id = task AND id = wanted));
 END $$;
 
 -- Adds a note to a task.

@@ -58,12 +58,22 @@ LANGUAGE sql STABLE AS $$
     SELECT format('%s (in answer to: %s)', asked.answer, tasks_internal.clip(asked.question, 200))
 $$;
 
-CREATE OR REPLACE FUNCTION tasks_internal.questions_of(task tasks.tasks, size integer) RETURNS jsonb
-LANGUAGE plpgsql STABLE AS $$
+-- Of a task that the caller sees, as `count_notes` is.
+CREATE OR REPLACE FUNCTION tasks_internal.count_questions(task uuid) RETURNS bigint
+LANGUAGE plpgsql STABLE SECURITY DEFINER AS $$
 BEGIN
-    RETURN (SELECT coalesce(jsonb_agg(tasks_internal.question_json(question, task) ORDER BY id), '[]') FROM (
-        SELECT q AS question, id FROM tasks.task_questions q WHERE task_id = task.id
-        ORDER BY id DESC LIMIT size) latest);
+    RETURN (SELECT count(*) FROM tasks.task_questions WHERE task_id = task);
+END $$;
+
+CREATE OR REPLACE FUNCTION tasks_internal.latest_questions(task tasks.tasks, size integer) RETURNS jsonb
+LANGUAGE plpgsql STABLE SET enable_bitmapscan = off AS $$
+BEGIN
+    RETURN (
+        SELECT jsonb_build_object(
+            'questions', coalesce(jsonb_agg(tasks_internal.question_json(question, task) ORDER BY id), '[]'),
+            'questions_total', CASE WHEN count(*) < size THEN count(*) ELSE tasks_internal.count_questions(task.id) END)
+        FROM (SELECT q AS question, id FROM tasks.task_questions q WHERE task_id = task.id
+            ORDER BY id DESC LIMIT size) latest);
 END $$;
 
 CREATE OR REPLACE FUNCTION tasks_internal.check_asker(request tasks_internal.request, task tasks.tasks) RETURNS void
@@ -186,11 +196,13 @@ LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     request constant tasks_internal.request := tasks_internal.begin_request(args, '{id}');
     named tasks.tasks;
+    latest jsonb;
 BEGIN
     IF args ->> 'id' IS NOT NULL THEN
         named := tasks_internal.up_to_date(tasks_internal.find_task(args ->> 'id'));
         PERFORM tasks_internal.note_answer_read(request, named);
-        RETURN tasks_internal.whole_list(tasks_internal.questions_of(named, 1000));
+        latest := tasks_internal.latest_questions(named, 1000);
+        RETURN tasks_internal.page(latest -> 'questions', (latest -> 'questions_total')::bigint, NULL);
     END IF;
     RETURN (
         SELECT tasks_internal.whole_list(jsonb_agg(tasks_internal.question_json(q, task)

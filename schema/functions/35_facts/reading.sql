@@ -3,12 +3,37 @@
 -- Like a task it stores its viewers, and row security shows it to those alone. writing.sql chooses them. A fact that was
 -- added outside any repository has no `repo`, and is given only to those who are outside one too.
 
+-- The values of `viewers` that the caller sees among the facts, as `visible_viewers` finds them among the tasks.
+CREATE OR REPLACE FUNCTION tasks_internal.visible_fact_viewers() RETURNS text[]
+LANGUAGE plpgsql STABLE SECURITY DEFINER AS $$
+DECLARE
+    names constant text[] := tasks_internal.caller_names();
+    latest text := '';
+    visible text[] := '{}';
+BEGIN
+    LOOP
+        SELECT viewers INTO latest FROM tasks.facts WHERE viewers > latest ORDER BY viewers LIMIT 1;
+        EXIT WHEN latest IS NULL;
+        IF tasks_internal.is_visible(latest, names) THEN
+            visible := visible || latest;
+        END IF;
+    END LOOP;
+    RETURN visible;
+END $$;
+
+-- Row security gives the same facts, but reads the hidden ones too.
+CREATE OR REPLACE FUNCTION tasks_internal.visible_facts() RETURNS SETOF tasks.facts
+LANGUAGE sql STABLE AS $$
+    SELECT f.* FROM unnest(tasks_internal.visible_fact_viewers()) grp (viewers),
+        LATERAL (SELECT * FROM tasks.facts WHERE viewers = grp.viewers OFFSET 0) f
+$$;
+
 CREATE OR REPLACE FUNCTION tasks_internal.facts_about(here text) RETURNS SETOF tasks.facts
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     keys constant text[] := tasks_internal.repo_keys(here);
 BEGIN
-    RETURN QUERY SELECT * FROM tasks.facts
+    RETURN QUERY SELECT * FROM tasks_internal.visible_facts()
         WHERE tasks_internal.is_in_repo(repo, repo_path, keys) OR (repo IS NULL AND here IS NULL);
 END $$;
 
@@ -91,14 +116,27 @@ BEGIN
     ), budget => 4000, team => task.team);
 END $$;
 
--- For search, in every repository. A store has few facts, so they need no index.
+-- The facts that have these words by their stems. Finding a fact's stems is slow, so a caller with many facts uses the
+-- index of words. Row security can't use it, so this may return hidden facts, which the caller's own query drops.
+CREATE OR REPLACE FUNCTION tasks_internal.facts_with_stems(stems tsquery) RETURNS SETOF uuid
+LANGUAGE plpgsql STABLE SECURITY DEFINER AS $$
+BEGIN
+    IF EXISTS (SELECT FROM tasks_internal.visible_facts() OFFSET 200) THEN
+        RETURN QUERY SELECT id FROM tasks.facts WHERE to_tsvector('english', text) @@ stems;
+    ELSE
+        RETURN QUERY SELECT id FROM tasks_internal.visible_facts() WHERE to_tsvector('english', text) @@ stems;
+    END IF;
+END $$;
+
+-- For search, in every repository.
 CREATE OR REPLACE FUNCTION tasks_internal.facts_matching(words text) RETURNS jsonb
 LANGUAGE sql STABLE SET client_min_messages = warning AS $$
     SELECT to_jsonb(ARRAY(
-        SELECT tasks_internal.fact_json(f) FROM tasks.facts f
-        WHERE NOT held AND (strpos(lower(text), lower(btrim(words))) > 0
-            OR to_tsvector('english', text) @@ websearch_to_tsquery('english', words))
-        ORDER BY created_at DESC, id LIMIT 10))
+        SELECT tasks_internal.fact_json(f) FROM (
+            SELECT * FROM tasks_internal.visible_facts()
+            WHERE NOT held AND (strpos(lower(text), lower(btrim(words))) > 0
+                OR id IN (SELECT * FROM tasks_internal.facts_with_stems(websearch_to_tsquery('english', words))))
+            ORDER BY created_at DESC, id LIMIT 10) f))
 $$;
 
 -- Lists the facts about `repo`, or without it all that the caller sees. Held ones come first, then the newest.
@@ -113,7 +151,7 @@ DECLARE
         SELECT f FROM (
             SELECT * FROM tasks_internal.facts_about(here) WHERE here IS NOT NULL
             UNION ALL
-            SELECT * FROM tasks.facts WHERE here IS NULL) f
+            SELECT * FROM tasks_internal.visible_facts() WHERE here IS NULL) f
         ORDER BY NOT held, created_at DESC, id);
 BEGIN
     RETURN tasks_internal.page(

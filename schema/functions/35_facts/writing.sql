@@ -8,14 +8,16 @@ CREATE OR REPLACE FUNCTION tasks_internal.task_of_run(request tasks_internal.req
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     since constant timestamptz := tasks_internal.now() - interval '1 day';
+    among uuid[];
     wanted uuid;
 BEGIN
     IF tasks_internal.is_worker_session(request.session) THEN
+        among := tasks_internal.tasks_to_read_since(since);
         wanted := coalesce(
             (SELECT id FROM tasks.tasks WHERE holder = request.profile AND session = request.session LIMIT 1),
             -- An agent may go on after it has handed its task in, or lost it.
-            (SELECT task_id FROM tasks.task_events e
-                WHERE created_at >= since AND from_status = 'in_progress' AND EXISTS (
+            (SELECT task_id FROM tasks_internal.endings_since(since, among) e
+                WHERE from_status = 'in_progress' AND EXISTS (
                     SELECT FROM tasks.task_attempts
                     WHERE task_id = e.task_id AND profile = request.profile AND session = request.session OFFSET 0)
                 ORDER BY created_at DESC LIMIT 1));
@@ -83,7 +85,8 @@ BEGIN
     THEN
         PERFORM tasks_internal.refuse('too_large', format('%s has 200 facts here, which is the limit', fact.author),
             hint => 'Find one with `task-db remember --list`, and drop it with `task-db remember --forget ID`.');
-    ELSIF (SELECT count(*) FROM tasks.facts WHERE task_id = fact.task_id AND author = fact.author) >= 10 THEN
+    ELSIF (SELECT count(*) FROM tasks_internal.visible_facts() WHERE task_id = fact.task_id AND author = fact.author) >= 10
+    THEN
         PERFORM tasks_internal.refuse('too_large',
             format('task %s has added 10 facts, which is the limit', tasks_internal.short_id(fact.task_id)),
             hint => 'Put the rest in your summary.');

@@ -47,14 +47,18 @@ BEGIN
     RETURN statuses;
 END $$;
 
--- The ids of the live tasks that have these tags, or NULL if there are over 500, in which case a plain scan soon fills
--- a page. It sees past row security, under which `@>` can't use the index. The caller's own query then drops the
--- hidden ones.
+-- The ids of the live tasks that have these tags, or NULL where a plain scan is quicker: if there are over 500, which
+-- soon fill a page, or if the caller has few tasks. It sees past row security, under which `@>` can't use the index.
+-- The caller's own query then drops the hidden ones.
 CREATE OR REPLACE FUNCTION tasks_internal.rarely_tagged(wanted text[]) RETURNS uuid[]
-LANGUAGE sql STABLE STRICT SECURITY DEFINER SET enable_bitmapscan = on AS $$
-    SELECT CASE WHEN count(*) <= 500 THEN coalesce(array_agg(id), '{}') END
-    FROM (SELECT id FROM tasks.tasks WHERE tags @> wanted AND tags <> '{}' LIMIT 501) tagged
-$$;
+LANGUAGE plpgsql STABLE STRICT SECURITY DEFINER SET enable_bitmapscan = on AS $$
+BEGIN
+    IF cardinality(tasks_internal.some_tasks_of(tasks_internal.visible_viewers(archived => false), 100)) < 100 THEN
+        RETURN NULL;
+    END IF;
+    RETURN (SELECT CASE WHEN count(*) <= 500 THEN coalesce(array_agg(id), '{}') END
+        FROM (SELECT id FROM tasks.tasks WHERE tags @> wanted AND tags <> '{}' LIMIT 501) tagged);
+END $$;
 
 CREATE OR REPLACE FUNCTION tasks_internal.is_like(t tasks.tasks, example tasks.tasks) RETURNS boolean
 LANGUAGE sql IMMUTABLE AS $$

@@ -31,12 +31,6 @@ BEGIN
         ORDER BY moment DESC, arrival DESC LIMIT size);
 END $$;
 
--- The values of `viewers` that the caller sees, among the live and the archived tasks.
-CREATE OR REPLACE FUNCTION tasks_internal.all_visible_viewers() RETURNS text[]
-LANGUAGE sql STABLE AS $$
-    SELECT ARRAY(SELECT DISTINCT unnest(tasks_internal.visible_viewers(false) || tasks_internal.visible_viewers(true)))
-$$;
-
 CREATE OR REPLACE FUNCTION tasks_internal.list_newest(args jsonb, statuses text[], size integer) RETURNS jsonb
 LANGUAGE plpgsql AS $$
 DECLARE

@@ -9,57 +9,6 @@ CREATE OR REPLACE FUNCTION tasks_internal.is_wanted(
         AND tasks_internal.is_like(t, example)) IS TRUE
 $$;
 
-CREATE OR REPLACE FUNCTION tasks_internal.may_match(
-    d tasks_internal.search_documents, possible tsquery, every_one text[], any_one text[]
-) RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
-    SELECT CASE WHEN d.unread IS NULL THEN d.document @@ possible
-        ELSE d.unread LIKE ANY (any_one) AND d.unread LIKE ALL (every_one) END
-$$;
-
--- The newest `most` documents that match. Under row security `@@` can't use an index, so this sees past it and applies
--- visibility itself.
-CREATE OR REPLACE FUNCTION tasks_internal.search_matches(
-    terms tasks_internal.search_term[], example tasks.tasks, statuses text[], only_archived boolean, most bigint
-) RETURNS TABLE (id uuid, note bigint, rank real)
-LANGUAGE plpgsql STABLE SECURITY DEFINER SET client_min_messages = warning SET plan_cache_mode = force_custom_plan AS $$
-DECLARE
-    by_stem constant tsquery := tasks_internal.search_query(terms, with_pieces => false);
-    possible constant tsquery := tasks_internal.search_query(terms, with_pieces => true);
-    names constant text[] := tasks_internal.caller_names();
-    likely constant record := tasks_internal.likely_texts(terms);
-    -- The planner can't tell how common a set of pieces is, so a sample decides: a common word is soon found by reading
-    -- from the newest document on, and a rare one through the index of words.
-    is_common constant boolean := (
-        SELECT count(*) FILTER (WHERE tasks_internal.may_match(d, possible, likely.every_one, likely.any_one)) >= 20
-        FROM (SELECT d FROM tasks_internal.search_documents d ORDER BY written_at DESC LIMIT 300) sample);
-BEGIN
-    RETURN QUERY
-        SELECT d.task_id, d.note_id, CASE WHEN d.document @@ by_stem THEN ts_rank(d.document, by_stem) ELSE -1 END
-        FROM (
-            (SELECT * FROM tasks_internal.search_documents d
-             WHERE is_common AND tasks_internal.may_match(d, possible, likely.every_one, likely.any_one)
-             ORDER BY written_at DESC, task_id, note_id)
-            UNION ALL
-            (SELECT * FROM (
-                SELECT * FROM tasks_internal.search_documents WHERE NOT is_common AND document @@ possible AND unread IS NULL
-                UNION ALL
-                SELECT * FROM tasks_internal.search_documents d WHERE NOT is_common AND unread IS NOT NULL
-                    AND tasks_internal.may_match(d, possible, likely.every_one, likely.any_one)
-                OFFSET 0) rare
-             ORDER BY written_at DESC, task_id, note_id)
-            OFFSET 0) stored, LATERAL (
-            SELECT task_id, note_id, CASE WHEN unread IS NULL THEN document ELSE tasks_internal.document_of(task_id, note_id) END
-            OFFSET 0) d (task_id, note_id, document), LATERAL (
-            SELECT FROM tasks_internal.all_tasks() t
-            WHERE t.id = d.task_id AND tasks_internal.is_visible(t.viewers, names)
-                AND tasks_internal.is_wanted(t, example, statuses, only_archived)
-                AND (d.document @@ by_stem OR tasks_internal.text_matches(terms, d.document, lower(CASE d.note_id
-                    WHEN 0 THEN concat_ws(' ', t.content, array_to_string(t.tags || t.acceptance, ' '), t.description)
-                    ELSE (SELECT n.text FROM tasks.task_notes n WHERE (n.task_id, n.id) = (d.task_id, d.note_id)) END)))
-            LIMIT 1) matching
-        LIMIT most;
-END $$;
-
 -- The tasks whose id starts with these words, if they can be an id.
 CREATE OR REPLACE FUNCTION tasks_internal.matches_by_id(
     words text, example tasks.tasks, statuses text[], only_archived boolean

@@ -118,7 +118,9 @@ DECLARE
 BEGIN
     WITH matching AS NOT MATERIALIZED (
         SELECT r AS run, number FROM tasks.model_runs r
-        WHERE (of_task IS NULL OR task = of_task) AND (of_agent IS NULL OR agent = of_agent)
+        -- Row security would find that out by reading all of the other agent's runs.
+        WHERE request.profile IN (of_agent, 'owner')
+            AND (of_task IS NULL OR task = of_task) AND (of_agent IS NULL OR agent = of_agent)
             AND (of_status IS NULL OR status = of_status) AND (request.session IS NULL OR session = request.session))
     SELECT ARRAY(SELECT run FROM matching WHERE number < before ORDER BY number DESC LIMIT size + 1),
         (SELECT count(*) FROM (SELECT FROM matching LIMIT tasks_internal.count_cap() + 1) counted)

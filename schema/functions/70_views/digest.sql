@@ -84,6 +84,7 @@ DECLARE
     moment constant timestamptz := tasks_internal.now();
     unread constant timestamptz := tasks_internal.unread_since(request.profile, moment);
     start constant timestamptz := coalesce(tasks_internal.since_arg(args), unread);
+    among constant uuid[] := tasks_internal.tasks_to_read_since(start);
     groups constant text[] := tasks_internal.visible_viewers(archived => false);
     facts constant tasks.facts[] := ARRAY(SELECT f FROM tasks.facts f WHERE held ORDER BY created_at, id);
     period record;
@@ -100,8 +101,7 @@ BEGIN
     SELECT array_agg(task_id) FILTER (WHERE from_status = 'in_progress') AS tried,
         array_agg(attempt) FILTER (WHERE from_status = 'in_progress') AS numbers,
         array_agg(DISTINCT task_id) FILTER (WHERE to_status = 'completed') AS completed
-    INTO period FROM tasks.task_events
-    WHERE created_at >= start AND (from_status = 'in_progress' OR to_status = 'completed');
+    INTO period FROM tasks_internal.endings_since(start, among);
     -- A story is done with its slices, which are listed.
     SELECT array_agg(id ORDER BY finished_at DESC) AS ids, count(*) AS total,
         count(*) FILTER (WHERE checked IS NOT NULL) AS checked

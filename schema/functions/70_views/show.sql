@@ -5,7 +5,7 @@
 CREATE OR REPLACE FUNCTION tasks.task_show(args jsonb) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
-    request constant tasks_internal.request := tasks_internal.begin_request(args, '{id,limit,all}');
+    request constant tasks_internal.request := tasks_internal.begin_request(args, '{id,limit,all,note}');
     task constant tasks.tasks := tasks_internal.up_to_date(tasks_internal.find_task(args ->> 'id'));
     size constant integer := tasks_internal.page_size(args, usual => 20);
     slices jsonb[] := '{}';
@@ -32,7 +32,6 @@ BEGIN
         'revision', tasks_internal.revision_of(task),
         'url', tasks_internal.task_url(task.id),
         'metadata', coalesce((SELECT metadata FROM tasks.task_metadata WHERE task_id = task.id), '{}'),
-        'questions', tasks_internal.questions_of(task, size),
         'links', tasks_internal.links_json(task.id),
         'turns', CASE WHEN task.series IS NULL THEN '[]' ELSE tasks_internal.turns_json(task, size) END,
         'blocked_by', tasks_internal.blocked_by(task),
@@ -44,14 +43,12 @@ BEGIN
         'latest_attempt', CASE WHEN task.attempt IS NOT NULL
             THEN tasks_internal.attempt_json(tasks_internal.attempt_of(task.id, task.attempt),
                 task.accepted_attempt) - 'output' END
-    ) || tasks_internal.proof_json(task.id, size) || tasks_internal.judgments_json(task)
+    ) || tasks_internal.proof_json(task.id, size) || tasks_internal.judgments_json(task, size)
     || tasks_internal.visible_references('would_cancel',
         CASE WHEN task.kind = 'story' OR task.is_order THEN tasks_internal.cancelled_with(task.id) ELSE '{}' END)
-    || tasks_internal.latest_notes(task.id, size) || (
-        SELECT jsonb_build_object('events', coalesce(jsonb_agg(tasks_internal.event_json(event) ORDER BY id), '[]'),
-            'events_total', coalesce(max(total), 0))
-        FROM (SELECT e AS event, id, count(*) OVER () AS total FROM tasks.task_events e
-              WHERE task_id = task.id ORDER BY id DESC LIMIT size) latest);
+    || CASE WHEN args ->> 'note' IS NULL THEN tasks_internal.latest_notes(task.id, size)
+        ELSE tasks_internal.numbered_note(task.id, tasks_internal.integer_arg(args, 'note', 1, 2000000000)) END
+    || tasks_internal.latest_events(task.id, size) || tasks_internal.latest_questions(task, size);
 END $$;
 
 CREATE OR REPLACE FUNCTION tasks_internal.task_url(task uuid) RETURNS text

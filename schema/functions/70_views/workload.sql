@@ -30,6 +30,7 @@ DECLARE
     example constant tasks.tasks := tasks_internal.parse_filter(args);
     size constant integer := tasks_internal.page_size(args, usual => 5);
     since constant timestamptz := tasks_internal.now() - interval '1 day';
+    among constant uuid[] := tasks_internal.tasks_to_read_since(since);
 BEGIN
     PERFORM tasks_internal.apply_timeouts(100), tasks_internal.end_due_deferrals();
     RETURN (
@@ -42,11 +43,11 @@ BEGIN
         lapses AS (
             SELECT a.profile AS agent, count(*) AS total, (array_agg(jsonb_build_object('task',
                 tasks_internal.task_reference(e.task_id), 'at', a.ended_at, 'reason', a.reason) ORDER BY a.ended_at DESC))[:size] AS items
-            FROM tasks.task_events e, LATERAL (
+            FROM tasks_internal.endings_since(since, among) e, LATERAL (
                 SELECT * FROM tasks.task_attempts
                 WHERE task_id = e.task_id AND number = e.attempt AND status = 'timed_out' AND error_code <> 'deadline_passed'
                 OFFSET 0) a
-            WHERE e.created_at > since AND e.from_status = 'in_progress' AND EXISTS (
+            WHERE e.from_status = 'in_progress' AND EXISTS (
                 SELECT FROM tasks_internal.all_tasks() t WHERE t.id = a.task_id AND tasks_internal.is_like(t, example) OFFSET 0)
             GROUP BY a.profile)
         SELECT tasks_internal.whole_list(jsonb_agg(jsonb_build_object('agent', agent, 'columns', coalesce(columns, '[]'),

@@ -65,7 +65,7 @@ BEGIN
         INSERT INTO tasks_internal.sweeps VALUES (operator, tasks_internal.now())
         ON CONFLICT (profile) DO UPDATE SET ran_at = excluded.ran_at;
     END IF;
-    PERFORM tasks_internal.index_unread_texts(20000);
+    PERFORM tasks_internal.index_unread_texts(20000), tasks_internal.write_out_stretches(20000);
     RETURN jsonb_build_object('paused', paused, 'flagged', flagged,
         'timed_out', ARRAY(SELECT id FROM unnest(overdue.timed_out) id WHERE tasks_internal.caller_sees(id, names)),
         'expired', ARRAY(SELECT id FROM unnest(overdue.expired) id WHERE tasks_internal.caller_sees(id, names)),

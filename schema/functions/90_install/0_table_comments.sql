@@ -205,6 +205,10 @@ COMMENT ON TABLE tasks_internal.team_members IS
 
 COMMENT ON TABLE tasks_internal.client_projects IS 'The projects that no fleet task may name.';
 
+COMMENT ON TABLE tasks_internal.feed_stretches IS
+    'The places in the feed of a large backlog of events, until the sweep has written them into the events.';
+COMMENT ON COLUMN tasks_internal.feed_stretches.first_position IS 'The place of the event `first_id`. Each later id has the next.';
+
 COMMENT ON TABLE tasks_internal.search_documents IS
     'The words of each task and note. Kept apart, so that a status change leaves their index alone.';
 COMMENT ON COLUMN tasks_internal.search_documents.written_at IS 'When it was first indexed. A search reads the newest first.';

@@ -57,13 +57,13 @@ CREATE POLICY follows_task ON tasks.task_notes FOR SELECT
     USING (tasks_internal.caller_sees(task_id, (SELECT tasks_internal.caller_names())));
 CREATE POLICY signed ON tasks.task_notes FOR INSERT WITH CHECK (author = tasks_internal.name_in_role());
 
+-- 30_tasks/feed_reading.sql finds events by the same rule.
 CREATE POLICY follows_task ON tasks.task_events FOR SELECT
     USING (CASE WHEN kind IN ('run_started', 'run_ended', 'store_redacted')
         THEN ARRAY[actor, 'owner'] && (SELECT tasks_internal.caller_names())
-        -- As with the link itself, the reader must also see its other end, whose id is the only text in `changes`.
-        WHEN kind IN ('link_added', 'link_removed') AND NOT tasks_internal.caller_sees(
-            (jsonb_path_query_first(changes, '$.*.* ? (@.type() == "string")') #>> '{}')::uuid,
-            (SELECT tasks_internal.caller_names()))
+        -- As with the link itself, the reader must also see its other end.
+        WHEN kind IN ('link_added', 'link_removed')
+            AND NOT tasks_internal.caller_sees(tasks_internal.other_end_in(changes), (SELECT tasks_internal.caller_names()))
         THEN false
         ELSE tasks_internal.caller_sees(task_id, (SELECT tasks_internal.caller_names())) END);
 CREATE POLICY signed ON tasks.task_events FOR INSERT WITH CHECK (actor = (SELECT tasks_internal.name_in_role()));

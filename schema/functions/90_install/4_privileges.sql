@@ -49,7 +49,7 @@ BEGIN
     EXECUTE 'GRANT SELECT ON ALL TABLES IN SCHEMA tasks TO ' || agent;
     -- Row security runs these in a profile's own queries. Without USAGE on their schema it can't name them.
     EXECUTE 'GRANT EXECUTE ON FUNCTION tasks_internal.caller_names, tasks_internal.is_visible, '
-        'tasks_internal.caller_sees TO ' || agent;
+        'tasks_internal.caller_sees, tasks_internal.other_end_in TO ' || agent;
 
     EXECUTE 'GRANT USAGE ON SCHEMA tasks, tasks_internal TO ' || api;
     EXECUTE 'GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA tasks, tasks_internal TO ' || api;

@@ -90,3 +90,5 @@ def questions(task_id: str | None, as_json: bool) -> None:
 
 def _questions(page: Page[Question]) -> Iterator[str]:
     yield from (line for item in page["items"] for line in question_lines(item)) if page["items"] else ["No questions."]
+    if page["total"] > len(page["items"]):
+        yield f"These are the latest. `task-db show {page['items'][0]['task_id'][:8]} --all` has every question."

@@ -41,7 +41,7 @@ def task(request: Request, task_id: str, all: bool = False, slices: int | None =
         graph=shown["slices"] and draw(client.graph(shown["id"]), slices and max(slices, 0)),
         page_size=MOST_ROWS,
         blockers=_blockers(shown),
-        artifacts=client.artifacts(shown["id"], limit=200)["items"],
+        artifacts=client.artifacts(shown["id"], limit=200, all=all),
         **decision_parts(client, shown, request.state.agent["name"]),
         aftermath=_aftermath(request),
         **_receipt(client, shown),
