@@ -15,7 +15,7 @@ def wait(store: Store, tasks: Sequence[str], prerequisites: Sequence[str], block
     if blocks:
         store.sql(
             "UPDATE tasks.tasks SET blocked = true WHERE id IN (SELECT unnest(%s::uuid[])"
-            " UNION SELECT id FROM tasks.tasks JOIN (SELECT DISTINCT unnest(%s::uuid[])) s (parent_id) USING (parent_id))",
+            " UNION SELECT id FROM tasks.tasks WHERE parent_id IN (SELECT unnest(%s::uuid[])))",
             tasks,
             tasks,
         )
@@ -60,7 +60,7 @@ def fans(store: Store, size: int) -> Ids:
     many = store.add(size)
     wait(store, many, [first] * size)
     wait(store, [last] * size, many)
-    store.call("task_update", ids=[last], priority=3)
+    store.call("task_update", ids=[last], correlation_id="last")
     return Ids(first=first, last=last, one=many[0], loose=loose)
 
 
@@ -134,8 +134,10 @@ CASES = [
     on_stories("story: move its last slice out", FLAT, lambda s, t: update(s, t.last, parent_id=t.later)),
     on_stories("story: add a task after it", FLAT, lambda s, t: add(s, depends_on=t.story)),
     on_stories("story: complete a slice", FLAT, lambda s, t: update(s, t.first, status="completed")),
-    on_stories("story: pause", LINEAR, lambda s, t: update(s, t.story, status="paused"), is_released=False),
-    on_stories("story: change its priority", LINEAR, lambda s, t: update(s, t.story, priority=3), is_released=False),
+    on(large_story, 100)("story: pause", LINEAR, lambda s, t: update(s, t.story, status="paused"), is_released=False),
+    on(large_story, 100)(
+        "story: change its priority", LINEAR, lambda s, t: update(s, t.story, priority=3), is_released=False
+    ),
     on_stories("story: cancel", LINEAR, lambda s, t: update(s, t.story, status="cancelled")),
     on_stories("story: graph", LINEAR, lambda s, t: s.call("task_graph", id=t.story), is_released=False),
     on_awaiting("story: complete a prerequisite", FLAT, lambda s, t: update(s, t.one, status="completed")),
@@ -153,7 +155,7 @@ CASES = [
     on_fans("blocks many: complete", LINEAR, lambda s, t: update(s, t.first, status="completed")),
     on_fans("blocks many: cancel", LINEAR, lambda s, t: update(s, t.first, status="cancelled")),
     on_fans("depends on many: show", FLAT, lambda s, t: show(s, t.last)),
-    on_fans("depends on many: list", FLAT, lambda s, t: s.call("task_list", limit=1)),
+    on_fans("depends on many: list", FLAT, lambda s, t: s.call("task_list", correlation_id="last")),
     on_fans("depends on many: dep add", FLAT, lambda s, t: depend(s, t.last, t.loose)),
     on_fans("depends on many: dep remove", FLAT, lambda s, t: s.call("dependency_remove", id=t.last, on=t.one)),
     on_links("many links: show", FLAT, lambda s, t: show(s, t.task), is_released=False),

@@ -267,6 +267,7 @@ class Task(TypedDict):
     # In a list, on a blocked task: the first three tasks that it waits for.
     blockers: NotRequired[list[Reference]]
     blockers_total: NotRequired[int]
+    blockers_capped: NotRequired[bool]
     # With those: whether the owner has to answer a question or approve its change.
     awaits_answer: NotRequired[bool]
     # In a search.
@@ -512,12 +513,21 @@ class TaskDetail(Task, Spec):
     latest_attempt: Attempt | None
     parent: Reference | None
     children: list[Task]
+    # Without `all`, these two and `links` have up to 200, and their counts stop at 1,000.
     depends_on: list[Reference]
+    depends_on_total: int
+    depends_on_capped: bool
     blocks: list[Reference]
+    blocks_total: int
+    blocks_capped: bool
+    # Only where `depends_on` or `blocks` is not whole.
+    warnings: NotRequired[list[str]]
     # Up to 20 of the open slices or parts that a cancel would take with it.
     would_cancel: list[Reference]
     would_cancel_total: int
     links: list[Link]
+    links_total: int
+    links_capped: bool
     # Of its series, newest first.
     turns: list[Turn]
     judgments: list[Judgment]

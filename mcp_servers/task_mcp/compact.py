@@ -12,6 +12,7 @@ from taskdb.wording.facts import judgment_words, link_words
 from taskdb.wording.matches import match_words
 from taskdb.wording.outcomes import outcome_of
 from taskdb.wording.proof import proof_text
+from taskdb.wording.related import total_of
 from taskdb.wording.retention import removed_text
 from taskdb.wording.stories import attention_advice, rank, story_news
 from taskdb.wording.terms_text import conditions, criteria_lines, review_line
@@ -23,6 +24,7 @@ TITLE_BYTES, NOTE_BYTES, TEXT_BYTES, PROMPT_BYTES = 160, 1200, 6000, 16_000
 _IN_A_ROW = ("id", "status", "priority", "type", "kind", "parent_id", "slices", "project", "repo", "assignee", "due")
 _FLAGS = ("attention", "blocked", "held", "deferred_until", "suspended", "stale", "untrusted", "checked")
 _LONG_TEXTS = ("content", "words", "text", "reason")
+RELATED = ("children", "depends_on", "blocks", "links")
 _IN_DETAIL = (
     *(field.key for field in FIELDS if field.label),
     "next_turn",
@@ -123,11 +125,32 @@ def attempt(item: Attempt, size: int = TITLE_BYTES) -> Result:
     return present(shown, "attempt", "status", "accepted", "profile", "progress", "error_code", *texts)
 
 
+def _named(others: list[Any]) -> list[Result]:
+    short = [{**other, "content": clipped(other["content"] or "", 80)} for other in others]
+    return [present(other, "id", "content", "status", "untrusted", "link", "judgment") for other in short]
+
+
+def _related(task: Mapping[str, Any], key: str) -> list[Any]:
+    others: list[Any] = task.get(key, [])
+    return [{**link, "link": link_words(link)} for link in others] if key == "links" else others
+
+
+def related_page(task: TaskDetail, key: str, offset: int) -> Result:
+    others, end = _related(task, key), offset + MOST_ITEMS
+    more = {"next_offset": end} if others[end:] else {}
+    return {key: _named(others[offset:end]), "total": len(others)} | more
+
+
 def detail(task: TaskDetail) -> Result:
     def named(others: list[Any]) -> list[Result]:
-        short = [{**other, "content": clipped(other["content"] or "", 80)} for other in others[:20]]
-        more = [{"not_shown": len(others) - 20}] if others[20:] else []
-        return [present(other, "id", "content", "status", "untrusted", "link", "judgment") for other in short] + more
+        return _named(others[:20]) + ([{"not_shown": len(others) - 20}] if others[20:] else [])
+
+    def listed(key: str) -> list[Result]:
+        others = _related(task, key)
+        if not others[20:]:
+            return _named(others)
+        more = {"not_shown": max(total_of(task, key), len(others)) - 20, "or_more": task.get(f"{key}_capped")}
+        return [*_named(others[:20]), present(more, *more) | {"read_with": f"task_show related={key}"}]
 
     latest = task["notes"][-5:]
     notes = [
@@ -140,10 +163,7 @@ def detail(task: TaskDetail) -> Result:
         "acceptance": [clipped(item, 400) for item in task.get("acceptance", ())],
         "next_step": attention_advice(task),
         "would_cancel_total": task.get("would_cancel_total"),
-        "children": named(task["children"]),
-        "depends_on": named(task["depends_on"]),
-        "blocks": named(task["blocks"]),
-        "links": named([{**link, "link": link_words(link)} for link in task.get("links", ())]),
+        **{key: listed(key) for key in RELATED},
         "turns": task.get("turns", [])[:5],
         "judgments": named(
             [{**one, "judgment": clipped(judgment_words(one), 400)} for one in task.get("judgments", ())]

@@ -109,14 +109,19 @@ class Show(Tool):
     offset: int | None = described("`next_offset`, to read on in the description, a note or the prompt", ge=0)
     note: int | None = described("Read this note, counting from 1", ge=1)
     prompt: bool | None = described("Read its prompt, as task_claim gives it")
+    related: str | None = described("Read a list that was cut")
 
     def run(self, client: Session) -> Result:
-        task: TaskDetail = client.call("task_show", {"id": self.task_id, "note": self.note})
+        task: TaskDetail = client.call("task_show", {"id": self.task_id, "note": self.note, "all": bool(self.related)})
         about = {"id": task["id"], "untrusted": task["untrusted"]}
         if self.note and not task["notes"]:
             raise NotFound(f"the task has {task['notes_total']} notes", "Ask for one of those.")
         if self.note:
             return about | compact.part("text", task["notes"][0]["text"], self.offset or 0)
+        if self.related and self.related not in compact.RELATED:
+            raise Invalid("related is not the name of a list", f"Use one of {', '.join(compact.RELATED)}.")
+        if self.related:
+            return about | compact.related_page(task, self.related, self.offset or 0)
         if self.prompt:
             prompt = task_prompt(task, client.schema_of(task["id"]), context_of(task))
             return about | compact.part("prompt", prompt, self.offset or 0, compact.PROMPT_BYTES)

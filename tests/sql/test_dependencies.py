@@ -121,3 +121,30 @@ def test_the_stored_flag_matches_the_graph_after_any_changes(ada):
             assert not (task["finished_at"] and task["slices"] and task["slices"]["open"])
             seen.add(task["blocked"])
     assert seen == {True, False}
+
+
+@pytest.mark.parametrize("other", ["done", "remove"])
+def test_a_storys_prerequisites_that_go_at_once_unblock_its_slices(store, ada, other):
+    one, two = ada.add("one")["id"], ada.add("two")["id"]
+    story = ada.add("story", kind="story", depends_on=[one, two])["id"]
+    piece = ada.add("slice", parent_id=story)["id"]
+    second = {"done": lambda b: b.done(two), "remove": lambda b: b.remove_dependency(story, two)}[other]
+    assert store.race(lambda a: a.done(one), second).result()["unblocked"] == [story, piece]
+
+
+@pytest.mark.parametrize("link_first", [True, False])
+def test_a_task_that_gains_a_completed_prerequisite_while_its_last_finishes_ends_unblocked(store, ada, link_first):
+    last, done = ada.add("last")["id"], task_in(ada, "completed")
+    task = ada.add("task", depends_on=[last])["id"]
+    steps = [lambda client: client.add_dependency(task, done), lambda client: client.done(last)]
+    store.race(*(steps if link_first else reversed(steps))).result()
+    assert ada.show(task)["blocked"] is False
+
+
+@pytest.mark.parametrize("slice_first", [True, False])
+def test_a_slice_that_is_added_while_its_storys_prerequisite_finishes_ends_unblocked(store, ada, slice_first):
+    gate, done = ada.add("gate")["id"], task_in(ada, "completed")
+    story = ada.add("story", kind="story", depends_on=[gate])["id"]
+    steps = [lambda client: client.add("slice", parent_id=story, depends_on=[done]), lambda client: client.done(gate)]
+    store.race(*(steps if slice_first else reversed(steps))).result()
+    assert contents(ada.ready()) == ["slice"]

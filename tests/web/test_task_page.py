@@ -5,6 +5,7 @@ import pytest
 from task_mcp import compact
 from taskdb.errors import Conflict
 from taskdb.web.links import linked
+from tests.support.graphs import copies, wait
 from tests.support.orders import deliver, post
 
 
@@ -44,6 +45,19 @@ def test_a_large_story_shows_what_matters_and_pages_through_the_rest(http, site,
     )
     assert (first.count('<li id="slice-'), "<bdi>Slice 119." in first, "<bdi>Slice 19." in first) == (50, True, False)
     assert all(sum(f"<bdi>Slice {n}." in page for page in pages) == 1 for n in range(120))
+
+
+def test_a_task_with_many_others_counts_them_and_leads_to_the_rest(http, site, store, ada):
+    first, last, browser = ada.add("first")["id"], ada.add("last")["id"], http()
+    many = copies(store, ada.add("In between"), 230)
+    wait(store, many + [last] * 230, [first] * 230 + many)
+    browser.get(site.sign_in_link)
+    page = browser.get(f"/tasks/{first}").text
+    assert (page.count("In between"), '<a href="?all=true">and 210 more</a>' in page) == (20, True)
+    assert browser.get(f"/tasks/{first}?all=true").text.count("In between") == 230
+    assert "It waits for over 190 more." in browser.get(f"/tasks/{last}").text
+    cut, whole = (http("ada").get(f"/v1/tasks/{first}{query}").json() for query in ("", "?all=true"))
+    assert (len(cut["blocks"]), cut["blocks_total"], len(cut["warnings"]), len(whole["blocks"])) == (200, 230, 1, 230)
 
 
 def test_an_edit_is_refused_if_its_field_has_changed(ada):

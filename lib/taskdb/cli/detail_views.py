@@ -14,6 +14,7 @@ from taskdb.cli.task_views import STATUS_STYLES, page_footer, progress, task_tab
 from taskdb.wording.facts import bullets, field_facts, judgment_words, link_words, next_turn_words
 from taskdb.wording.outcomes import decision_words, outcome_of
 from taskdb.wording.proof import proof_text
+from taskdb.wording.related import more_words
 from taskdb.wording.retention import gaps_text, removed_text
 from taskdb.wording.stories import attention_advice
 from taskdb.wording.terms_text import conditions, criteria_lines, review_line
@@ -50,12 +51,15 @@ def detail(task: TaskDetail) -> Iterator[str]:
         yield from heading(f"Slices {progress(task['slices'])}", len(task["children"]), task["slices"]["total"])
         yield from task_table(task["children"], headings=()) if task["children"] else ()
         yield from filter(None, [attention_advice(task)])
-    for label, references in (("Depends on", task["depends_on"]), ("Needed by", task["blocks"])):
+    for label, key, references in (
+        ("Depends on", "depends_on", task["depends_on"]),
+        ("Needed by", "blocks", task["blocks"]),
+    ):
         if references:
-            yield from heading(label)
+            yield from _related_heading(label, task, key, len(references))
             yield from table((), [[other["id"][:8], other["status"] or "", _name(other)] for other in references])
     if links := task.get("links"):
-        yield from heading("Links")
+        yield from _related_heading("Links", task, "links", len(links))
         yield from table((), [[link_words(link), link["id"][:8], link["status"] or "", _name(link)] for link in links])
     if turns := task.get("turns"):
         yield from heading("Latest turns")
@@ -245,6 +249,12 @@ def heading(text: str, shown: int = 0, total: int = 0) -> list[str]:
         "",
         paint(text, "bold") + (f" ({shown} of {total}; --all shows every one)" if shown < total else ""),
     ]
+
+
+def _related_heading(text: str, task: TaskDetail, key: str, shown: int) -> list[str]:
+    blank, title = heading(text)
+    is_cut = more_words(task, key, shown)
+    return [blank, f"{title} ({shown} of {more_words(task, key, 0)}; --all shows every one)" if is_cut else title]
 
 
 def quoted(text: str) -> list[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import date, timedelta
 from typing import TYPE_CHECKING, Any, Literal, Unpack, cast
@@ -120,8 +121,11 @@ class TaskCalls(TypeCalls):
         return cast("Written", self._write("dependency_remove", {"id": task_id, "on": on, "type": type}))
 
     def show(self, task_id: str, *, all: bool = False) -> TaskDetail:
-        """Show a task with its relations, and its latest notes and events or `all` of them."""
-        return cast("TaskDetail", self.call("task_show", {"id": task_id, "all": all}))
+        """Show a task with up to 200 of each relation and its latest notes and events, or with `all` of them."""
+        task = cast("TaskDetail", self.call("task_show", {"id": task_id, "all": all}))
+        if "warnings" in task:
+            _warn_of_cut_lists()
+        return task
 
     def list(
         self,
@@ -251,3 +255,10 @@ def _warn_of_gaps(removed_before: str) -> None:
     import logging
 
     logging.getLogger("taskdb").warning("Retention has removed some events of ended tasks, up to %s.", removed_before)
+
+
+def _warn_of_cut_lists() -> None:
+    """A program written for release 0.1.0 takes the lists for whole. Our own callers read the counts."""
+    warnings.filterwarnings("ignore", "show", RuntimeWarning, module=r"taskdb\.|task_mcp\.")
+    message = 'show() left tasks out of "depends_on" or "blocks". Pass all=True for every one.'
+    warnings.warn(message, RuntimeWarning, stacklevel=3)

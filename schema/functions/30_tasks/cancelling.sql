@@ -56,6 +56,47 @@ BEGIN
         key || '_total', cardinality(ids));
 END $$;
 
+-- `cancelled_with`, as far as the caller sees those tasks: 20 of them, and their count. A story may have very many
+-- slices, so they are only counted, and it looks further only from those that are orders.
+CREATE OR REPLACE FUNCTION tasks_internal.cancel_preview(task tasks.tasks, OUT ids uuid[], OUT total bigint)
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET plan_cache_mode = force_generic_plan SET enable_bitmapscan = off AS $$
+DECLARE
+    names constant text[] := tasks_internal.caller_names();
+    seen text[];
+    orders uuid[];
+    parts uuid[];
+BEGIN
+    ids := '{}';
+    total := 0;
+    IF task.archived_at IS NOT NULL OR (task.status IN ('completed', 'cancelled') AND task.self_ended IS NOT TRUE) THEN
+        RETURN;
+    END IF;
+    SELECT array_agg(viewers) FILTER (WHERE is_seen), coalesce(sum(slices) FILTER (WHERE is_seen), 0),
+        CASE WHEN bool_or(has_orders) THEN ARRAY(
+            SELECT id FROM tasks.tasks WHERE parent_id = task.id AND (is_order AND finished_at IS NULL) IS TRUE) END
+    INTO seen, total, orders
+    FROM (
+        SELECT viewers, tasks_internal.is_visible(viewers, names), count(*), bool_or(is_order) FROM tasks.tasks
+        WHERE parent_id = task.id AND (status = ANY (tasks_internal.open_statuses())) IS TRUE GROUP BY viewers
+    ) alike (viewers, is_seen, slices, has_orders);
+    parts := ARRAY(
+        SELECT id FROM tasks.tasks
+        WHERE id = ANY (ARRAY(
+                SELECT unnest(tasks_internal.cancelled_with(id))
+                FROM unnest(CASE WHEN task.is_order THEN ARRAY[task.id] ELSE orders END) id))
+            AND parent_id IS DISTINCT FROM task.id AND tasks_internal.is_visible(viewers, names));
+    total := total + cardinality(parts);
+    ids := ARRAY(
+        SELECT id FROM (
+            SELECT oldest.* FROM unnest(tasks_internal.open_statuses()) wanted, LATERAL (
+                SELECT id, arrival FROM tasks.tasks
+                WHERE parent_id = task.id AND status = wanted AND (viewers = ANY (seen)) IS TRUE
+                ORDER BY created_at LIMIT 20) oldest
+            UNION ALL
+            SELECT id, arrival FROM tasks.tasks WHERE id = ANY (parts)) going
+        ORDER BY arrival LIMIT 20);
+END $$;
+
 -- Taken before a cancel: the tasks that may go, and those that wait for them. A slice's story may go too.
 CREATE OR REPLACE FUNCTION tasks_internal.before_cancel(task uuid) RETURNS jsonb
 LANGUAGE plpgsql AS $$

@@ -128,8 +128,8 @@ BEGIN
 END $$;
 
 -- Why a task is blocked, as sentences. When a prerequisite fails, its dependants don't fail with it but stay blocked,
--- so these sentences are how anyone finds out.
-CREATE OR REPLACE FUNCTION tasks_internal.blocked_by(task tasks.tasks) RETURNS text[]
+-- so these sentences are how anyone finds out. They name at most `most` prerequisites.
+CREATE OR REPLACE FUNCTION tasks_internal.blocked_by(task tasks.tasks, most integer DEFAULT 3) RETURNS text[]
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
     IF NOT task.blocked THEN
@@ -147,11 +147,10 @@ BEGIN
             tasks_internal.utc_text(until))
         FROM tasks_internal.waits_until(task) until WHERE until IS NOT NULL
         UNION ALL
-        SELECT concat('task ', tasks_internal.short_id(depends_on), ' must be completed',
-            tasks_internal.status_remark(depends_on))
-        FROM tasks.task_dependencies
-        WHERE task_id IN (task.id, task.parent_id) AND NOT tasks_internal.condition_is_met(
-            jsonb_build_object('op', 'task_status', 'taskId', depends_on, 'statuses', '{completed}'::text[]))
+        SELECT CASE WHEN ordinality > most THEN 'more tasks must be completed than are named here'
+            ELSE concat('task ', tasks_internal.short_id(depends_on), ' must be completed',
+                tasks_internal.status_remark(depends_on)) END
+        FROM unnest(tasks_internal.unmet_dependencies(task, most + 1)) WITH ORDINALITY
         UNION ALL
         SELECT 'claim condition: ' || unmet FROM tasks.task_specs, tasks_internal.unmet_part(claim_condition) unmet
         WHERE task_id = task.id AND unmet IS NOT NULL

@@ -12,7 +12,7 @@
 -- the functions that follow one see past row security.
 
 CREATE OR REPLACE FUNCTION tasks_internal.must_wait(task uuid, story uuid) RETURNS boolean
-LANGUAGE plpgsql STABLE SECURITY DEFINER AS $$
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET plan_cache_mode = force_generic_plan SET enable_bitmapscan = off AS $$
 BEGIN
     RETURN EXISTS (
             SELECT FROM tasks.task_dependencies d
@@ -25,21 +25,56 @@ BEGIN
         OR EXISTS (SELECT FROM tasks.task_questions WHERE task_id IN (task, story) AND answered_at IS NULL);
 END $$;
 
--- Recomputes the flag of these tasks and their slices. Returns those it cleared that the caller sees.
-CREATE OR REPLACE FUNCTION tasks_internal.recheck_blocked(ids uuid[]) RETURNS uuid[]
-LANGUAGE plpgsql SECURITY DEFINER AS $$
+-- Up to `most` of the dependencies that hold the task up: its own, and its story's if the caller sees that.
+CREATE OR REPLACE FUNCTION tasks_internal.unmet_dependencies(task tasks.tasks, most integer)
+RETURNS tasks.task_dependencies[]
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET plan_cache_mode = force_generic_plan SET enable_bitmapscan = off AS $$
 DECLARE
+    story constant uuid := CASE WHEN task.parent_id IS NOT NULL
+        AND tasks_internal.caller_sees(task.parent_id, tasks_internal.caller_names()) THEN task.parent_id END;
+BEGIN
+    RETURN ARRAY(
+        SELECT edge FROM (
+            SELECT d, ctid FROM tasks.task_dependencies d
+            WHERE task_id IN (task.id, story)
+                AND (SELECT status FROM tasks_internal.all_tasks() WHERE id = d.depends_on LIMIT 1) <> 'completed'
+            LIMIT most) found (edge, place)
+        ORDER BY place);
+END $$;
+
+-- Recomputes the flag of these tasks and their slices. Returns those it cleared that the caller sees.
+--
+-- With `only_dependencies`, nothing has changed but what these tasks wait for. An open story that keeps its flag then
+-- leaves its slices alone, so a story of many slices doesn't pay for them with each of its prerequisites.
+CREATE OR REPLACE FUNCTION tasks_internal.recheck_blocked(ids uuid[], only_dependencies boolean DEFAULT false)
+RETURNS uuid[] LANGUAGE plpgsql SECURITY DEFINER SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+    named_stories uuid[];
+    stories uuid[];
+    holding_back jsonb := '{}';
     unblocked uuid[];
 BEGIN
     -- Lock first, and read afterwards. If two prerequisites finish at once, the second then waits here and sees that
     -- the first is done. Otherwise each would think the other open, and the task would stay blocked.
-    PERFORM FROM tasks.tasks WHERE id = ANY (ids) ORDER BY id FOR UPDATE;
-    ids := ids || ARRAY(SELECT id FROM tasks.tasks WHERE parent_id = ANY (ids));
-    PERFORM FROM tasks.tasks WHERE id = ANY (ids) ORDER BY id FOR UPDATE;
+    SELECT array_agg(id) FILTER (WHERE kind = 'story'), array_agg(DISTINCT parent_id) FILTER (WHERE kind = 'slice')
+    INTO named_stories, stories
+    FROM (SELECT id, kind, parent_id FROM tasks.tasks WHERE id = ANY (ids) ORDER BY id FOR UPDATE) locked;
+    IF named_stories IS NOT NULL THEN
+        named_stories := ARRAY(
+            SELECT id FROM tasks.tasks WHERE id = ANY (named_stories) AND (NOT only_dependencies
+                OR finished_at IS NOT NULL OR blocked <> tasks_internal.must_wait(id, NULL)));
+        ids := ids || ARRAY(SELECT id FROM tasks.tasks WHERE parent_id = ANY (named_stories) ORDER BY id FOR UPDATE);
+        stories := stories || named_stories;
+    END IF;
+    IF stories IS NOT NULL THEN
+        -- Asked once for each story, not for each of its slices.
+        holding_back := tasks_internal.places_of(
+            ARRAY(SELECT id::text FROM unnest(stories) id WHERE tasks_internal.must_wait(NULL, id)));
+    END IF;
     WITH changed AS (
         UPDATE tasks.tasks SET blocked = NOT blocked
         WHERE id = ANY (ids) AND finished_at IS NULL
-            AND blocked <> tasks_internal.must_wait(id, parent_id)
+            AND blocked <> CASE WHEN holding_back ? parent_id::text THEN true ELSE tasks_internal.must_wait(id, NULL) END
         RETURNING id, blocked, viewers, created_at)
     SELECT ARRAY(
         SELECT id FROM changed
@@ -60,7 +95,8 @@ DECLARE
         UNION ALL
         SELECT watcher FROM tasks_internal.watches WHERE watched = ANY (changed));
 BEGIN
-    RETURN CASE WHEN dependants = '{}' THEN dependants ELSE tasks_internal.recheck_blocked(dependants) END;
+    RETURN CASE WHEN dependants = '{}' THEN dependants
+        ELSE tasks_internal.recheck_blocked(dependants, only_dependencies => true) END;
 END $$;
 
 -- Rechecks a task that was reopened, or that has something new to wait for. Another transaction may be completing one
@@ -78,29 +114,6 @@ BEGIN
     PERFORM tasks_internal.recheck_blocked(ARRAY[task]);
 END $$;
 
--- A task waits for its dependencies and its story's; a story also waits for its slices. The caller
--- holds the graph's lock, so two writers can't each close half of a cycle.
-CREATE OR REPLACE FUNCTION tasks_internal.check_no_cycle(task uuid) RETURNS void
-LANGUAGE plpgsql SECURITY DEFINER AS $$
-BEGIN
-    IF EXISTS (
-        WITH RECURSIVE awaited (origin, id, is_start) AS (
-            SELECT id, id, true
-            FROM unnest(task || ARRAY(SELECT id FROM tasks_internal.all_tasks() WHERE parent_id = task)) id
-            UNION
-            SELECT awaited.origin, next.id, false FROM awaited, LATERAL (
-                SELECT depends_on FROM tasks.task_dependencies
-                WHERE task_id IN (awaited.id, (SELECT parent_id FROM tasks_internal.all_tasks() WHERE id = awaited.id))
-                UNION ALL
-                SELECT id FROM tasks_internal.all_tasks() WHERE parent_id = awaited.id
-                OFFSET 0) next (id))
-        SELECT FROM awaited WHERE id = origin AND NOT is_start
-    ) THEN
-        PERFORM tasks_internal.refuse('conflict', 'that would make a cycle: the task would wait for itself',
-            hint => 'Remove a dependency with `task-db dep remove`. A story already waits for its own slices.');
-    END IF;
-END $$;
-
 -- The caller holds the graph's lock and the task's. Returns whether anything was added.
 CREATE OR REPLACE FUNCTION tasks_internal.add_dependencies(
     request tasks_internal.request, task tasks.tasks, wanted text[]
@@ -108,7 +121,7 @@ CREATE OR REPLACE FUNCTION tasks_internal.add_dependencies(
 DECLARE
     reference text;
     prerequisite uuid;
-    added boolean := false;
+    added uuid[] := '{}';
 BEGIN
     PERFORM tasks_internal.require_editor(request, task, 'add dependencies to');
     FOREACH reference IN ARRAY wanted LOOP
@@ -119,16 +132,18 @@ BEGIN
         END IF;
         INSERT INTO tasks.task_dependencies VALUES (task.id, prerequisite) ON CONFLICT DO NOTHING;
         IF FOUND THEN
-            added := true;
+            added := array_append(added, prerequisite);
             PERFORM tasks.task_log_event(request, task.id, 'dependency_added',
                 changes => jsonb_build_object('depends_on', jsonb_build_object('old', NULL, 'new', prerequisite)));
         END IF;
     END LOOP;
-    IF added THEN
-        PERFORM tasks_internal.check_no_cycle(task.id);
-        PERFORM tasks_internal.recheck_prerequisites(task.id);
+    IF added <> '{}' THEN
+        PERFORM tasks_internal.check_no_cycle(task.id, added);
+        -- As in `recheck_prerequisites`, but whoever completes one of the earlier ones already knows of this task.
+        PERFORM tasks_internal.lock_task(id) FROM (SELECT unnest(added) ORDER BY 1) awaited (id);
+        PERFORM tasks_internal.recheck_blocked(ARRAY[task.id], only_dependencies => true);
     END IF;
-    RETURN added;
+    RETURN added <> '{}';
 END $$;
 
 -- The same for a plan's new task. `prerequisites` is a list of whole ids. The plan has locked those tasks, and looks
@@ -198,6 +213,6 @@ BEGIN
     DELETE FROM tasks.task_dependencies WHERE task_id = task.id AND depends_on = links[1];
     PERFORM tasks.task_log_event(request, task.id, 'dependency_removed',
         changes => jsonb_build_object('depends_on', jsonb_build_object('old', links[1], 'new', NULL)));
-    unblocked := tasks_internal.recheck_blocked(ARRAY[task.id]);
+    unblocked := tasks_internal.recheck_blocked(ARRAY[task.id], only_dependencies => true);
     RETURN tasks_internal.write_result(tasks_internal.lock_task(task.id), changed => true, unblocked => unblocked);
 END $$;

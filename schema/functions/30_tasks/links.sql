@@ -67,13 +67,3 @@ BEGIN
     END IF;
     RETURN others = 1;
 END $$;
-
--- A task's links from both ends. An "incoming" one starts from the other task.
-CREATE OR REPLACE FUNCTION tasks_internal.links_json(task uuid) RETURNS jsonb
-LANGUAGE plpgsql STABLE AS $$
-BEGIN
-    RETURN to_jsonb(ARRAY(
-        SELECT tasks_internal.task_reference(other) || jsonb_build_object('type', type, 'incoming', task_id <> task)
-        FROM tasks.task_links, LATERAL (SELECT CASE task_id WHEN task THEN linked_to ELSE task_id END) far_end (other)
-        WHERE task_id = task OR linked_to = task ORDER BY task_id <> task, type, other));
-END $$;

@@ -2,15 +2,15 @@
 -- update names the task's *revision*: a mark that changes with its status, attempt, open question or wording, and with
 -- the number of tasks that a cancel would take. Notes, heartbeats, priority and archiving leave it alone.
 
-CREATE OR REPLACE FUNCTION tasks_internal.revision_of(task tasks.tasks) RETURNS text
+-- `going` is that number, if the caller has it already.
+CREATE OR REPLACE FUNCTION tasks_internal.revision_of(task tasks.tasks, going bigint DEFAULT NULL) RETURNS text
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN left(encode(sha256(convert_to(jsonb_build_array(
         task.id, task.status, task.attempt, task.retried_after, extract(epoch FROM task.finished_at), task.on_hold,
         task.content, task.description, task.acceptance, tasks_internal.is_suspended(task),
         (SELECT id FROM tasks.task_questions WHERE task_id = task.id AND answered_at IS NULL),
-        CASE WHEN task.kind = 'story' OR task.is_order THEN
-            tasks_internal.visible_references('going', tasks_internal.cancelled_with(task.id)) -> 'going_total' END
+        CASE WHEN task.kind = 'story' OR task.is_order THEN coalesce(going, (tasks_internal.cancel_preview(task)).total) END
     )::text, 'UTF8')), 'hex'), 12);
 END $$;
 

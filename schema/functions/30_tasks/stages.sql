@@ -36,28 +36,3 @@ BEGIN
             ) steps WHERE id IS DISTINCT FROM previous ORDER BY step);
     END IF;
 END $$;
-
--- A cycle that these tasks are part of, or NULL. It may pass through tasks that are hidden from the caller, which are
--- left out of it. The caller holds the graph's lock.
-CREATE OR REPLACE FUNCTION tasks_internal.circle_through(ids uuid[]) RETURNS uuid[]
-LANGUAGE plpgsql STABLE SECURITY DEFINER SET plan_cache_mode = force_generic_plan AS $$
-DECLARE
-    circle constant uuid[] := (tasks_internal.stages_of(ARRAY(
-        WITH RECURSIVE reached (id) AS (
-            SELECT unnest(ids)
-            UNION
-            SELECT next.id FROM reached, LATERAL (
-                SELECT depends_on FROM tasks.task_dependencies WHERE task_id = reached.id
-                UNION ALL
-                SELECT parent_id FROM tasks_internal.all_tasks() WHERE id = reached.id
-                UNION ALL
-                SELECT id FROM tasks_internal.all_tasks() WHERE parent_id = reached.id
-                OFFSET 0) next (id)
-            WHERE next.id IS NOT NULL)
-        SELECT id FROM reached))).circle;
-    seen constant uuid[] := ARRAY(
-        SELECT id FROM unnest(circle[2:]) id
-        WHERE tasks_internal.caller_sees(id, (SELECT tasks_internal.caller_names())));
-BEGIN
-    RETURN CASE WHEN circle IS NOT NULL THEN seen[cardinality(seen)] || seen END;
-END $$;

@@ -6,14 +6,15 @@ BEGIN
     RETURN task.blocked AND EXISTS (SELECT FROM tasks.task_questions WHERE task_id = task.id AND answered_at IS NULL);
 END $$;
 
--- The first three as `blockers`, `blockers_total`, and whether it `awaits_answer` from the owner.
+-- Three as `blockers`, their count up to 20, and whether it `awaits_answer` from the owner.
 CREATE OR REPLACE FUNCTION tasks_internal.blockers_json(task tasks.tasks) RETURNS jsonb
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
+    most_counted constant integer := 20;
     ids constant uuid[] := ARRAY(
-        SELECT depends_on FROM tasks.task_dependencies
-        WHERE task_id IN (task.id, task.parent_id) AND NOT tasks_internal.condition_is_met(
-            jsonb_build_object('op', 'task_status', 'taskId', depends_on, 'statuses', '{completed}'::text[]))
+        SELECT depends_on FROM unnest(tasks_internal.unmet_dependencies(task,
+            -- A task and its story may name the same one.
+            2 * most_counted + 1))
         UNION
         SELECT (part ->> 'taskId')::uuid
         FROM tasks.task_specs, jsonb_path_query(claim_condition, 'strict $.** ? (exists(@.taskId))') part
@@ -23,7 +24,8 @@ DECLARE
         SELECT unnest(tasks_internal.tasks_ahead(task.id))
         ORDER BY 1);
 BEGIN
-    RETURN jsonb_build_object('blockers_total', cardinality(ids), 'awaits_answer', tasks_internal.awaits_answer(task),
+    RETURN jsonb_build_object('blockers_total', least(cardinality(ids), most_counted),
+        'blockers_capped', cardinality(ids) > most_counted, 'awaits_answer', tasks_internal.awaits_answer(task),
         'blockers', ARRAY(SELECT tasks_internal.task_reference(id) FROM unnest(ids[:3]) id));
 END $$;
 

@@ -52,14 +52,19 @@ END $$;
 
 -- Refuses a cycle in a batch. Entries wait only for earlier ones, so a cycle needs a story, which waits for its later
 -- slices: X depends on story S, and then a slice of S depends on X. So only the slices of a story that something
--- earlier depends on get the full search.
+-- earlier depends on are searched, all in one walk.
 CREATE OR REPLACE FUNCTION tasks_internal.check_imported_slices(added tasks.tasks[], places jsonb) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER AS $$
+DECLARE
+    suspects constant uuid[] := ARRAY(
+        SELECT slice.id FROM unnest(added) slice
+        WHERE slice.parent_id IS NOT NULL AND EXISTS (
+            SELECT FROM tasks.task_dependencies
+            WHERE depends_on = slice.parent_id
+                AND coalesce((places -> task_id::text)::integer, 0) <= (places -> slice.id::text)::integer
+            OFFSET 0));
 BEGIN
-    PERFORM tasks_internal.check_no_cycle(slice.id) FROM unnest(added) slice
-    WHERE slice.parent_id IS NOT NULL AND EXISTS (
-        SELECT FROM tasks.task_dependencies
-        WHERE depends_on = slice.parent_id
-            AND coalesce((places -> task_id::text)::integer, 0) <= (places -> slice.id::text)::integer
-        OFFSET 0);
+    IF suspects <> '{}' AND tasks_internal.circle_through(suspects) IS NOT NULL THEN
+        PERFORM tasks_internal.refuse_cycle();
+    END IF;
 END $$;

@@ -1,8 +1,8 @@
 -- A *plan* adds a story, its tasks and their dependencies, all or nothing. plan_entries.sql reads it.
 --
 -- Each task goes through `create_task`, as one from `add` does, so it has the same fields, defaults and rules. Only the
--- search for cycles differs. `add` walks the graph for each task; a plan walks it once to put its tasks in order, and
--- once more at the end, for the cycles that pass through a story.
+-- search for cycles differs. `add` searches for each task (30_tasks/cycles.sql); a plan walks once to put its
+-- tasks in order, and once more at the end, for the cycles that pass through a story.
 
 -- `names` are those of a cycle's tasks, with the first again at the end.
 CREATE OR REPLACE FUNCTION tasks_internal.refuse_plan_cycle(names text[]) RETURNS void

@@ -13,7 +13,7 @@ from taskdb.client import Client
 
 @click.command()
 @task_argument
-@click.option("--all", "everything", is_flag=True, help="Every note and event, not just the latest 20.")
+@click.option("--all", "everything", is_flag=True, help="Every note, event and related task, however many.")
 @click.option("--diff", is_flag=True, help="Print the stored change of a checked task instead.")
 @json_option
 def show(task_id: str, everything: bool, diff: bool, as_json: bool) -> None:

@@ -16,12 +16,17 @@ from taskdb.web.console.graph import MOST_ROWS, draw
 from taskdb.web.console.log import stretch_of
 from taskdb.web.rendering import page
 from taskdb.web.site import client_of
+from taskdb.wording.related import more_words
 
 router = APIRouter()
 router.get("/tasks/{id}/artifacts/{cid}")(api_files.download_artifact)
 
+MOST_RELATED = 20
+_MORE_TASKS = "more tasks must be completed"
 # The reasons of `blocked_by` that the page shows in a place of their own.
-_SHOWN_ELSEWHERE = re.compile(r"task \w+ must be completed|(it|its story) is deferred|it is held|the owner must answer")
+_SHOWN_ELSEWHERE = re.compile(
+    rf"task \w+ must be completed|{_MORE_TASKS}|(it|its story) is deferred|it is held|the owner must answer"
+)
 
 
 @router.get("/tasks/{task_id}")
@@ -41,6 +46,8 @@ def task(request: Request, task_id: str, all: bool = False, slices: int | None =
         graph=shown["slices"] and draw(client.graph(shown["id"]), slices and max(slices, 0)),
         page_size=MOST_ROWS,
         blockers=_blockers(shown),
+        most_related=None if all else MOST_RELATED,
+        more={key: not all and more_words(shown, key, MOST_RELATED) for key in ("depends_on", "blocks", "links")},
         artifacts=client.artifacts(shown["id"], limit=200, all=all),
         **decision_parts(client, shown, request.state.agent["name"]),
         aftermath=_aftermath(request),
@@ -65,6 +72,7 @@ def _blockers(task: TaskDetail) -> dict[str, Any]:
     waits = {reason.split()[1] for reason in task["blocked_by"] if reason.startswith("task ")}
     return {
         "tasks": [other for other in task["depends_on"] if other["id"][:8] in waits],
+        "is_cut": any(reason.startswith(_MORE_TASKS) for reason in task["blocked_by"]),
         "others": [reason for reason in task["blocked_by"] if not _SHOWN_ELSEWHERE.match(reason)],
     }
 
