@@ -12,7 +12,7 @@ from taskdb.db.private.store import PrivateStore
 
 PROFILE = "ada"
 REPO = "website"
-_BATCH = 2000
+_A_DAY = 1000
 
 # Of every 20 tasks: a story, three slices, a blocked task, two fleet tasks, one in progress with a
 # note, one paused, five completed, and the rest pending.
@@ -23,7 +23,7 @@ DECLARE
     story text;
     latest text;
 BEGIN
-    FOR n IN {first}..{last} LOOP
+    FOR n IN 0..{last} LOOP
         fields := jsonb_build_object(
             'content', format('Task %s: fix the health check of the dashboard', n), 'priority', n / 20 % 4,
             'description', repeat('Some words about what to do. ', 5), 'tags', ARRAY['area-' || n % 7],
@@ -45,20 +45,30 @@ BEGIN
     END LOOP;
 END $$"""
 
-# A year's history would take a quarter of an hour through the functions. Half of the copies are archived.
-_COPY_FINISHED = """
+# The tables that hold a task's rows, the column that names it, and each column's value in a copy. A copy has ids of
+# its own, and is a day older for each round. Reading this from the catalogue keeps it right as the schema changes.
+_COPIED = """
+SELECT attrelid::regclass::text, CASE WHEN attrelid = 'tasks.tasks'::regclass THEN 'id' ELSE 'task_id' END,
+    jsonb_object_agg(attname, format(CASE
+        WHEN atttypid = 'uuid'::regtype THEN 'md5(%I::text || round)::uuid'
+        WHEN atttypid = 'timestamptz'::regtype THEN '%I - make_interval(days => round)'
+        WHEN attname = 'arrival' THEN '%I + round * 100000'
+        WHEN attname = 'position' THEN 'NULL'
+        ELSE '%I' END, attname))
+FROM pg_attribute JOIN pg_class c ON c.oid = attrelid
+WHERE relkind = 'r' AND attnum > 0 AND NOT attisdropped AND attidentity = '' AND attgenerated = ''
+    AND attrelid IN (SELECT attrelid FROM pg_attribute WHERE attname = 'task_id' UNION SELECT 'tasks.tasks'::regclass)
+GROUP BY attrelid"""
+
+# Whole copies of the store, and before those in time, copies of its completed tasks, of which half are archived.
+_CHOOSE_COPIES = """
 CREATE TEMP TABLE copies AS
-SELECT id AS original, gen_random_uuid() AS id, round % 2 = 0 AS is_archived, round * interval '1 day' AS age, t
-FROM generate_series(1, 1000) round, LATERAL (SELECT id, t FROM tasks.tasks t WHERE status = 'completed' OFFSET 0) done
-LIMIT {copies};
-INSERT INTO tasks.tasks SELECT copied.* FROM copies, jsonb_populate_record(t,
-    jsonb_build_object('id', id, 'created_at', (t).created_at - age, 'arrival', NULL)) copied WHERE NOT is_archived;
-INSERT INTO tasks.task_archive SELECT copied.* FROM copies, jsonb_populate_record(t,
-    jsonb_build_object('id', id, 'created_at', (t).created_at - age, 'archived_at', now())) copied WHERE is_archived;
-INSERT INTO tasks.task_events (task_id, kind, actor, to_status, created_at)
-SELECT c.id, kind, actor, to_status, created_at - age FROM copies c JOIN tasks.task_events ON task_id = original;
-INSERT INTO tasks_internal.search_documents
-SELECT id, note_id, document FROM copies JOIN tasks_internal.search_documents ON task_id = original"""
+SELECT id AS original, round, false AS is_archived FROM generate_series(1, {rounds}) round, tasks.tasks
+UNION ALL (
+    SELECT id, {rounds} + round, round % 2 = 0 FROM generate_series(1, {finished}) round,
+        LATERAL (SELECT id FROM tasks.tasks WHERE status = 'completed' AND round > 0 OFFSET 0) done
+    LIMIT {finished})
+ORDER BY 2 DESC"""
 
 
 @contextmanager
@@ -74,21 +84,46 @@ def empty_store() -> Iterator[PrivateStore]:
 
 @contextmanager
 def sample_store(size: int, finished_up_to: int = 0) -> Iterator[PrivateStore]:
-    """Four fifths of the tasks are ada's, and the rest are hidden from her. Finished copies make up the total."""
     with empty_store() as store:
-        for profile, share in ((PROFILE, size * 4 // 5), ("bob", size // 5)):
-            store.recover(profile)
-            for first in range(0, share, _BATCH):
-                last = min(first + _BATCH, share) - 1
-                with driver.connect(store.connection_params(profile)) as connection:
-                    connection.execute(_FILL.format(first=first, last=last, repo=REPO, profile=profile))
-        with driver.connect(store.layout.connection_params(SUPERUSER, None)) as connection:
-            if finished_up_to > size:
-                connection.execute(_COPY_FINISHED.format(copies=finished_up_to - size))
-            # What autovacuum would do within a minute.
-            connection.execute("VACUUM ANALYZE")
-            connection.execute("CHECKPOINT")
+        fill(store, size, finished_up_to)
         yield store
+
+
+def fill(store: PrivateStore, size: int, finished_up_to: int = 0) -> None:
+    """Four fifths of the tasks are ada's, and the rest are hidden from her. Finished copies make up the total.
+
+    Today's tasks go through the public functions. A million would take half an hour that way, so the rest are copies.
+    """
+    today = min(size, _A_DAY)
+    for profile, share in ((PROFILE, today * 4 // 5), ("bob", today // 5)):
+        store.recover(profile)
+        with driver.connect(store.connection_params(profile)) as connection:
+            connection.execute(_FILL.format(last=share - 1, repo=REPO, profile=profile))
+    with driver.connect(store.layout.connection_params(SUPERUSER, None)) as connection:
+        if max(size, finished_up_to) > today:
+            days = size // today
+            connection.execute(_CHOOSE_COPIES.format(rounds=days - 1, finished=max(finished_up_to - days * today, 0)))
+            _copy(connection)
+        # What autovacuum would do within a minute.
+        connection.execute("VACUUM ANALYZE")
+        connection.execute("CHECKPOINT")
+
+
+def _copy(connection: driver.Connection) -> None:
+    # No trigger runs, and each table's indexes are left alone until they are built anew at the end.
+    connection.execute("SET session_replication_role = replica; SET maintenance_work_mem = '256MB'; ANALYZE")
+    for table, key, values in connection.execute(_COPIED).fetchall():
+        targets = [(table, values, "true")]
+        if table == "tasks.tasks":
+            archived = values | {"archived_at": values["finished_at"]}
+            targets = [("tasks.task_archive", archived, "is_archived"), (table, values, "NOT is_archived")]
+        for target, columns, wanted in targets:
+            connection.execute(
+                f"""UPDATE pg_index SET indisready = false, indisvalid = false WHERE indrelid = '{target}'::regclass;
+                INSERT INTO {target} ({", ".join(columns)}) SELECT {", ".join(columns.values())}
+                FROM copies JOIN {table} ON {key} = original WHERE {wanted};
+                REINDEX TABLE {target}"""
+            )
 
 
 def environment_for(store: PrivateStore) -> dict[str, str]:
