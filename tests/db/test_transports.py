@@ -137,13 +137,15 @@ def test_a_closed_or_silent_server_is_an_error_without_the_password(transport):
 
 
 def test_hot_commands_import_nothing_heavy(cli, tmp_path):
-    task = cli("add", "task", "--json").json["id"]
+    task = cli("add", "task", "--status", "in_progress", "--json").json["id"]
+    cli("fail", task, "--reason", "The digest quotes this behind a bar.")
     (tmp_path / "tasks-home").mkdir()
     (tmp_path / "tasks-home" / "config.env").write_text("AGENT_NAME='ada'\n")
     script = (
         "import os, sys; del os.environ['AGENT_NAME']; from taskdb.cli.main import run\n"
         f"for command in (['add', 'x'], ['list'], ['ready'], ['brief'], ['show', '{task}']): assert run(command) == 0\n"
         "assert run(['add', 'café', '--due', 'friday 5pm']) == run(['list']) == 0\n"
+        "assert run(['digest']) == 0\n"
         "heavy = {'psycopg', 'dotenv', 'rattler', 'subprocess', 'taskdb.types', 'wcwidth', 'dateutil'}\n"
         "assert not heavy & set(sys.modules)"
     )

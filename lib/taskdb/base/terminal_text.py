@@ -6,6 +6,7 @@ _UNSAFE = (*range(0x20), *range(0x7F, 0xA0), *range(0x2028, 0x202F), *range(0x20
 # One character for one, so a length limit that held before still holds.
 _ONE_LINE = dict.fromkeys(_UNSAFE, "\ufffd") | dict.fromkeys(map(ord, _BREAKS), "↵") | {ord("\t"): " "}
 _DEFUSED = {code: "\ufffd" for code in _UNSAFE if chr(code) not in "\n\r\t"}
+_OUR_MARKS = set("…│├└↵\ufffd")
 _JSON_ESCAPES = {code: f"\\u{code:04x}" for code in _UNSAFE if code >= 0x7F}
 
 
@@ -29,12 +30,28 @@ def safe_json(document: str) -> str:
 
 def width(text: str) -> int:
     """How many terminal cells a line takes."""
-    if text.isascii():
+    if text.isascii() or _is_narrow(text):
         return len(text)
     # Loaded late, because it adds a third to a command's start-up.
     import wcwidth
 
     return wcwidth.width(text)
+
+
+def wrap(line: str, cells: int) -> list[str]:
+    """Loading wcwidth is put off here too."""
+    if _is_narrow(line):
+        import textwrap
+
+        return textwrap.wrap(line, cells)
+    import wcwidth
+
+    return wcwidth.wrap(line, cells)
+
+
+def _is_narrow(text: str) -> bool:
+    """Latin letters and our own marks take one cell each. The combining accents begin at U+0300."""
+    return text.isprintable() and max(set(text) - _OUR_MARKS, default="") < "\u0300"
 
 
 def clip(text: str, cells: int) -> str:
