@@ -2,10 +2,11 @@
 -- nothing of the kind, so its client sends `checkout`, {"repo": …, "branch": …}, when it starts, claims, notes or pauses.
 
 CREATE OR REPLACE FUNCTION tasks_internal.latest_branch(task uuid) RETURNS text
-LANGUAGE sql STABLE AS $$
-    SELECT left(coalesce(runtime ->> 'branch', branch), 200) FROM tasks.task_attempts
-    WHERE task_id = task AND coalesce(runtime ->> 'branch', branch) IS NOT NULL ORDER BY number DESC LIMIT 1
-$$;
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN (SELECT left(coalesce(runtime ->> 'branch', branch), 200) FROM tasks.task_attempts
+        WHERE task_id = task AND coalesce(runtime ->> 'branch', branch) IS NOT NULL ORDER BY number DESC LIMIT 1);
+END $$;
 
 -- Records the branch on the task's latest attempt, if that is the caller's. The task must be locked.
 CREATE OR REPLACE FUNCTION tasks_internal.record_branch(request tasks_internal.request, wanted uuid, args jsonb)

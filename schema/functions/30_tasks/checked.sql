@@ -9,7 +9,10 @@
 
 -- All NULL if the task was never checked.
 CREATE OR REPLACE FUNCTION tasks_internal.landing_of(task uuid) RETURNS tasks.task_landings
-LANGUAGE sql STABLE AS $$ SELECT * FROM tasks.task_landings WHERE task_id = task $$;
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN (SELECT landing FROM tasks.task_landings landing WHERE task_id = task);
+END $$;
 
 -- The checked run that the caller is a part of, as its agent or as something that the agent started. All NULL if none.
 CREATE OR REPLACE FUNCTION tasks_internal.checked_run_of(request tasks_internal.request) RETURNS tasks.task_landings

@@ -56,6 +56,10 @@ DECLARE
     items jsonb := '[]';
     total integer := 0;
 BEGIN
+    -- A new connection would spend more on planning the query below than on running it.
+    IF facts = '{}' THEN
+        RETURN '{"items": [], "total": 0}';
+    END IF;
     FOR fact IN
         SELECT id, text, author, length(text) + length(author) + 16 AS cost FROM (
             SELECT DISTINCT ON (tasks_internal.fact_key(text)) * FROM unnest(facts)

@@ -25,9 +25,11 @@ BEGIN
 END $$;
 
 CREATE OR REPLACE FUNCTION tasks_internal.usage_of(task tasks.tasks) RETURNS jsonb
-LANGUAGE sql STABLE AS $$
-    SELECT tasks_internal.usage_totals(array_agg(task.id), array_agg(number)) FROM generate_series(1, task.attempt) number
-$$;
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN (SELECT tasks_internal.usage_totals(array_agg(task.id), array_agg(number))
+        FROM generate_series(1, task.attempt) number);
+END $$;
 
 -- Adds up results of `usage_totals`.
 CREATE OR REPLACE FUNCTION tasks_internal.sum_of_totals(parts jsonb[]) RETURNS jsonb

@@ -14,6 +14,12 @@ BEGIN
         'typed', task.type IS NOT NULL, 'order', task.is_order, 'suspended', tasks_internal.is_suspended(task));
 END $$;
 
+CREATE OR REPLACE FUNCTION tasks_internal.brief_items(ids uuid[]) RETURNS jsonb[]
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN ARRAY(SELECT tasks_internal.brief_item(t, 100) FROM tasks_internal.tasks_in_order(ids) t);
+END $$;
+
 -- `reader` is the session that asks.
 CREATE OR REPLACE FUNCTION tasks_internal.brief_active_item(task tasks.tasks, note_count integer, reader text)
 RETURNS jsonb LANGUAGE plpgsql STABLE AS $$
@@ -105,43 +111,48 @@ DECLARE
     live constant text[] := tasks_internal.visible_viewers(archived => false);
     archived constant text[] := tasks_internal.visible_viewers(archived => true);
     in_hand tasks.tasks;
-    active jsonb;
+    in_hand_item jsonb;
+    held tasks.tasks[] := '{}';
+    item jsonb;
+    active jsonb := '[]';
     active_here bigint;
     active_elsewhere bigint;
 BEGIN
     PERFORM tasks_internal.apply_timeouts(100);
     lanes := tasks_internal.own_lanes(here);
     -- This session's tasks come first, then the latest. The first gets its last four notes, the next two, the rest one.
-    SELECT jsonb_agg(tasks_internal.brief_active_item(
-        task, CASE place WHEN 1 THEN 4 WHEN 2 THEN 2 ELSE 1 END, request.session) ORDER BY place)
-    INTO active
-    FROM (
-        SELECT task, row_number() OVER (ORDER BY is_own DESC, (task).started_at DESC) AS place
-        FROM (
-            (SELECT t AS task, true AS is_own FROM tasks.tasks t
-             WHERE request.session IS NOT NULL AND holder = request.profile AND session = request.session
-                 AND tasks_internal.is_in_repo(repo, repo_path, keys) IS NOT FALSE
-             ORDER BY started_at DESC LIMIT 5)
-            UNION ALL
-            (SELECT t, false FROM tasks.tasks t
-             WHERE holder = request.profile AND (session = request.session) IS NOT TRUE
-                 AND tasks_internal.is_in_repo(repo, repo_path, keys) IS NOT FALSE
-             ORDER BY started_at DESC LIMIT 5)) candidates) ranked
-    WHERE place <= 5;
+    IF request.session IS NOT NULL THEN
+        held := ARRAY(
+            SELECT t FROM tasks.tasks t WHERE holder = request.profile AND session = request.session
+                AND tasks_internal.is_in_repo(repo, repo_path, keys) IS NOT FALSE
+            ORDER BY started_at DESC LIMIT 5);
+    END IF;
+    held := held || ARRAY(
+        SELECT t FROM tasks.tasks t WHERE holder = request.profile AND (session = request.session) IS NOT TRUE
+            AND tasks_internal.is_in_repo(repo, repo_path, keys) IS NOT FALSE
+        ORDER BY started_at DESC LIMIT 5 - cardinality(held));
+    FOR place IN 1..cardinality(held) LOOP
+        item := tasks_internal.brief_active_item(
+            held[place], CASE place WHEN 1 THEN 4 WHEN 2 THEN 2 ELSE 1 END, request.session);
+        active := active || item;
+        IF in_hand.id IS NULL AND item -> 'untrusted' = 'false' THEN
+            in_hand := held[place];
+            in_hand_item := item - 'notes';
+        END IF;
+    END LOOP;
     SELECT count(*) FILTER (WHERE is_here IS NOT FALSE), count(*) FILTER (WHERE NOT is_here)
     INTO active_here, active_elsewhere
     FROM (SELECT tasks_internal.is_in_repo(repo, repo_path, keys) AS is_here
           FROM tasks.tasks WHERE holder = request.profile ORDER BY started_at DESC
-          LIMIT tasks_internal.brief_count_cap() + 1) held;
+          LIMIT tasks_internal.brief_count_cap() + 1) latest;
 
-    SELECT * INTO in_hand FROM tasks.tasks
-    WHERE id = (jsonb_path_query_first(active, '$[*] ? (@.untrusted == false).id') #>> '{}')::uuid;
-    IF NOT FOUND THEN
+    IF in_hand.id IS NULL THEN
         in_hand := tasks_internal.last_interrupted(request.profile, lanes);
+        in_hand_item := tasks_internal.brief_active_item(in_hand, 0, request.session);
     END IF;
 
     RETURN tasks_internal.brief_stories(live, keys) || jsonb_build_object(
-        'in_hand', tasks_internal.brief_in_hand(in_hand, request.session),
+        'in_hand', in_hand_item || tasks_internal.brief_in_hand(in_hand),
         'facts', tasks_internal.facts_within(here, 2000),
         'finished', tasks_internal.brief_ended(live, archived, 'completed', keys, 5),
         'failed', tasks_internal.brief_ended(live, archived, 'failed', keys, 3),

@@ -64,6 +64,5 @@ BEGIN
         SELECT id, repo, repo_path, due, due_is_day, urgency, row_number() OVER (ORDER BY due DESC) AS place
         FROM tasks.tasks WHERE viewers = seen AND due < moment AND finished_at IS NULL ORDER BY due DESC LIMIT 200) late;
     RETURN tasks_internal.brief_sample(
-        ARRAY(SELECT tasks_internal.brief_item(t, 100) FROM tasks_internal.tasks_in_order(ids[:size]) t),
-        coalesce(cardinality(ids), 0), is_cut AND ids IS NOT NULL);
+        tasks_internal.brief_items(ids[:size]), coalesce(cardinality(ids), 0), is_cut AND ids IS NOT NULL);
 END $$;

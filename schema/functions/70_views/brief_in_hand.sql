@@ -19,42 +19,58 @@ LANGUAGE sql AS $$ SELECT extract(epoch FROM tasks_internal.now() - moment)::big
 
 -- The latest attempt that ended without a result and says why.
 CREATE OR REPLACE FUNCTION tasks_internal.last_setback(task tasks.tasks) RETURNS jsonb
-LANGUAGE sql STABLE AS $$
-    SELECT jsonb_build_object('attempt', number, 'status', status, 'code', error_code, 'at', ended_at,
-        'reason', tasks_internal.both_ends(reason, 2000))
-    FROM (SELECT * FROM tasks.task_attempts WHERE task_id = task.id ORDER BY number DESC LIMIT 10) latest
-    WHERE status IN ('failed', 'timed_out') OR (status = 'released' AND reason IS NOT NULL)
-    -- A session that died since says less than the failure that it was dealing with.
-    ORDER BY status = 'failed' DESC, number DESC LIMIT 1
-$$;
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    IF task.attempt = 1 AND task.status = 'in_progress' THEN
+        RETURN NULL;
+    END IF;
+    RETURN (
+        SELECT jsonb_build_object('attempt', number, 'status', status, 'code', error_code, 'at', ended_at,
+            'reason', tasks_internal.both_ends(reason, 2000))
+        FROM (SELECT * FROM tasks.task_attempts WHERE task_id = task.id ORDER BY number DESC LIMIT 10) latest
+        WHERE status IN ('failed', 'timed_out') OR (status = 'released' AND reason IS NOT NULL)
+        -- A session that died since says less than the failure that it was dealing with.
+        ORDER BY status = 'failed' DESC, number DESC LIMIT 1);
+END $$;
 
 -- The latest completed tasks that it builds on, with what their agents said and where their code is.
 CREATE OR REPLACE FUNCTION tasks_internal.brief_prerequisites(task tasks.tasks) RETURNS jsonb[]
-LANGUAGE sql STABLE AS $$
-    SELECT ARRAY(SELECT tasks_internal.brief_ended_item(t) FROM tasks_internal.tasks_in_order(ARRAY(
-        SELECT id FROM (SELECT depends_on FROM tasks.task_dependencies WHERE task_id = task.id LIMIT 50) d,
-            LATERAL (SELECT * FROM tasks_internal.all_tasks() WHERE id = depends_on OFFSET 0) other
-        WHERE status = 'completed' ORDER BY finished_at DESC LIMIT 3)) t)
-$$;
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    ids constant uuid[] := ARRAY(SELECT depends_on FROM tasks.task_dependencies WHERE task_id = task.id LIMIT 50);
+BEGIN
+    IF ids = '{}' THEN
+        RETURN '{}';
+    END IF;
+    RETURN ARRAY(SELECT tasks_internal.brief_ended_item(t) FROM (
+        SELECT t FROM tasks_internal.tasks_in_order(ids) t WHERE status = 'completed'
+        ORDER BY finished_at DESC LIMIT 3) latest);
+END $$;
 
-CREATE OR REPLACE FUNCTION tasks_internal.brief_in_hand(task tasks.tasks, reader text) RETURNS jsonb
+-- What the task in hand has beyond its `brief_active_item`.
+CREATE OR REPLACE FUNCTION tasks_internal.brief_in_hand(task tasks.tasks) RETURNS jsonb
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     latest constant tasks.task_attempts := tasks_internal.attempt_of(task.id, task.attempt);
-    spec jsonb;
+    spec jsonb := '{}';
+    answered tasks.task_questions[];
     note_ids bigint[];
 BEGIN
     IF task.id IS NULL OR tasks_internal.is_untrusted(task.source) THEN
         RETURN NULL;
     END IF;
-    spec := tasks_internal.task_json(task) || tasks_internal.spec_json(task);
+    IF task.type IS NOT NULL OR task.is_order THEN
+        spec := tasks_internal.spec_json(task)
+            || jsonb_build_object('terms', CASE WHEN task.is_order THEN tasks_internal.terms_json(task) END);
+    END IF;
+    answered := ARRAY(
+        SELECT q FROM tasks.task_questions q WHERE task_id = task.id AND answered_at IS NOT NULL ORDER BY id DESC LIMIT 3);
     -- An answer is stored as a note too, and is told once, with its question.
     note_ids := ARRAY(
-        SELECT id FROM tasks.task_notes WHERE task_id = task.id AND text NOT IN (
-            SELECT tasks_internal.answer_note(asked) FROM tasks.task_questions asked
-            WHERE task_id = task.id AND answered_at IS NOT NULL ORDER BY id DESC LIMIT 3)
+        SELECT id FROM tasks.task_notes
+        WHERE task_id = task.id AND text NOT IN (SELECT tasks_internal.answer_note(asked) FROM unnest(answered) asked)
         ORDER BY id DESC LIMIT tasks_internal.brief_count_cap());
-    RETURN tasks_internal.brief_active_item(task, 0, reader) || jsonb_build_object(
+    RETURN jsonb_build_object(
         'content', tasks_internal.clip(task.content, 400),
         'status', task.status,
         'description', tasks_internal.both_ends(task.description, 4000),
@@ -78,8 +94,7 @@ BEGIN
         'answers', ARRAY(
             SELECT jsonb_build_object('id', task.id, 'question', tasks_internal.clip(question, 400),
                 'answer', tasks_internal.clip(answer, 1000))
-            FROM (SELECT * FROM tasks.task_questions WHERE task_id = task.id AND answered_at IS NOT NULL
-                ORDER BY id DESC LIMIT 3) answered ORDER BY id),
+            FROM unnest(answered) ORDER BY id),
         'latest_notes', ARRAY(
             SELECT jsonb_build_object('author', author, 'text', tasks_internal.both_ends(text, 2000),
                 'age_seconds', tasks_internal.seconds_since(created_at))

@@ -12,10 +12,8 @@ $$;
 
 -- A failure is open until it is retried or reopened, or its story ends. A failed order has had its verdict, and an
 -- expired task was wanted only until then, so those two are listed only in their own period. Newest first.
-CREATE OR REPLACE FUNCTION tasks_internal.digest_failures(since timestamptz) RETURNS uuid[]
+CREATE OR REPLACE FUNCTION tasks_internal.digest_failures(groups text[], since timestamptz) RETURNS uuid[]
 LANGUAGE plpgsql STABLE AS $$
-DECLARE
-    groups constant text[] := tasks_internal.visible_viewers(false) || tasks_internal.visible_viewers(true);
 BEGIN
     RETURN ARRAY(
         SELECT id FROM tasks_internal.all_tasks() t
@@ -49,30 +47,64 @@ $$;
 CREATE OR REPLACE FUNCTION tasks_internal.digest_workers(since timestamptz, size integer, OUT lists jsonb, OUT totals jsonb)
 LANGUAGE plpgsql AS $$
 DECLARE
-    found constant tasks.workers[] := ARRAY(SELECT w FROM tasks_internal.workers_since(since) w);
-    alerts constant jsonb[] := ARRAY(
+    crew constant tasks.workers[] := ARRAY(SELECT w FROM tasks_internal.workers_since(since) w);
+    alerts jsonb[];
+BEGIN
+    IF crew = '{}' THEN
+        lists := '{"alerts": [], "workers": []}';
+        totals := '{"alerts": 0, "workers": 0}';
+        RETURN;
+    END IF;
+    alerts := ARRAY(
         SELECT jsonb_build_object('worker_id', w.id, 'profile', w.profile, 'host', w.host, 'text', text, 'at', created_at)
-        FROM unnest(found) w, LATERAL (
+        FROM unnest(crew) w, LATERAL (
             SELECT * FROM tasks.worker_alerts WHERE profile = w.profile AND worker_id = w.id OFFSET 0) alert
         -- The error that stopped a worker is shown with that worker.
         WHERE w.state <> 'stopped' OR (created_at >= since AND text IS DISTINCT FROM left('It has stopped. ' || w.reason, 2000)
             AND NOT EXISTS (
-            SELECT FROM unnest(found) later
+            SELECT FROM unnest(crew) later
             WHERE (later.profile, later.host, later.repo, later.repo_path, later.branch, later.agents)
                 IS NOT DISTINCT FROM (w.profile, w.host, w.repo, w.repo_path, w.branch, w.agents)
                 AND later.started_at > w.seen_at))
         ORDER BY created_at DESC, number DESC);
-BEGIN
     lists := jsonb_build_object('alerts', alerts[:size],
-        'workers', ARRAY(SELECT tasks_internal.worker_json(w) FROM unnest(found[:size]) w));
-    totals := jsonb_build_object('alerts', cardinality(alerts), 'workers', cardinality(found));
+        'workers', ARRAY(SELECT tasks_internal.worker_json(w) FROM unnest(crew[:size]) w));
+    totals := jsonb_build_object('alerts', cardinality(alerts), 'workers', cardinality(crew));
 END $$;
 
+-- Not inlined, so that a call plans this once, however many of its lists use it.
 CREATE OR REPLACE FUNCTION tasks_internal.tasks_in_order(ids uuid[]) RETURNS SETOF tasks.tasks
-LANGUAGE sql STABLE AS $$
-    SELECT t.* FROM unnest(ids) WITH ORDINALITY wanted (id, place),
-        LATERAL (SELECT * FROM tasks_internal.all_tasks() WHERE id = wanted.id OFFSET 0) t ORDER BY place
-$$;
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    IF ids <> '{}' THEN
+        RETURN QUERY SELECT t.* FROM unnest(ids) WITH ORDINALITY wanted (id, place),
+            LATERAL (SELECT * FROM tasks_internal.all_tasks() WHERE id = wanted.id OFFSET 0) t ORDER BY place;
+    END IF;
+END $$;
+
+-- How many tasks are held, and the latest `most` of them with their attempts. The others are counted from the index alone.
+CREATE OR REPLACE FUNCTION tasks_internal.digest_running(most integer, OUT total bigint, OUT ids uuid[], OUT numbers integer[])
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    starts constant timestamptz[] := ARRAY(SELECT started_at FROM tasks.tasks WHERE holder IS NOT NULL ORDER BY 1 DESC);
+BEGIN
+    total := cardinality(starts);
+    IF total > 0 THEN
+        SELECT array_agg(id ORDER BY started_at DESC), array_agg(attempt ORDER BY started_at DESC) INTO ids, numbers
+        FROM tasks.tasks WHERE holder IS NOT NULL AND started_at >= starts[least(most, total)];
+    END IF;
+END $$;
+
+-- The pending tasks that are not among `waiting`, counted as far as the brief counts.
+CREATE OR REPLACE FUNCTION tasks_internal.digest_backlog(groups text[], waiting uuid[]) RETURNS bigint
+LANGUAGE plpgsql STABLE SET enable_bitmapscan = off AS $$
+BEGIN
+    RETURN (SELECT count(*) FROM (
+        -- The subquery keeps the planner off the lanes' index, where it would read everybody's pending tasks.
+        SELECT FROM tasks.tasks WHERE viewers = ANY (groups) AND status = (SELECT 'pending')
+            AND kind IS DISTINCT FROM 'story' AND id <> ALL (waiting)
+        LIMIT tasks_internal.brief_count_cap() + 1) pending);
+END $$;
 
 -- Returns what needs the owner, what was completed and spent `since` a time, and what the workers do. Without `since`
 -- the period begins at the caller's last reading, or else a day ago. `mark_read` makes this call such a reading.
@@ -86,43 +118,39 @@ DECLARE
     start constant timestamptz := coalesce(tasks_internal.since_arg(args), unread);
     among constant uuid[] := tasks_internal.tasks_to_read_since(start);
     groups constant text[] := tasks_internal.visible_viewers(archived => false);
+    live_or_archived constant text[] := groups || tasks_internal.visible_viewers(archived => true);
     facts constant tasks.facts[] := ARRAY(SELECT f FROM tasks.facts f WHERE held ORDER BY created_at, id);
+    -- So many of the running attempts, the latest, add to what was spent.
+    priced constant integer := 200;
     period record;
     waits record;
     crew record;
     done record;
-    backlog record;
+    backlog bigint;
     failed uuid[];
     running record;
     stages jsonb;
 BEGIN
     PERFORM tasks_internal.apply_timeouts(100);
     -- An attempt belongs to the period in which it ended, so that no two periods count it.
-    SELECT array_agg(task_id) FILTER (WHERE from_status = 'in_progress') AS tried,
-        array_agg(attempt) FILTER (WHERE from_status = 'in_progress') AS numbers,
-        array_agg(DISTINCT task_id) FILTER (WHERE to_status = 'completed') AS completed
-    INTO period FROM tasks_internal.endings_since(start, among);
+    SELECT array_agg(task_id) AS tried, array_agg(attempt) AS numbers
+    INTO period FROM tasks_internal.endings_since(start, among) WHERE from_status = 'in_progress';
     -- A story is done with its slices, which are listed.
     SELECT array_agg(id ORDER BY finished_at DESC) AS ids, count(*) AS total,
         count(*) FILTER (WHERE checked IS NOT NULL) AS checked
-    INTO done FROM unnest(period.completed) wanted, LATERAL (
-        SELECT id, status, finished_at, kind, checked FROM tasks_internal.all_tasks() WHERE id = wanted OFFSET 0) t
-    WHERE status = 'completed' AND finished_at >= start AND kind IS DISTINCT FROM 'story';
-    SELECT array_agg(id ORDER BY started_at DESC) AS ids, array_agg(attempt ORDER BY started_at DESC) AS numbers,
-        count(*) AS total
-    INTO running FROM tasks.tasks WHERE viewers = ANY (groups) AND status = 'in_progress' AND holder IS NOT NULL;
-    SELECT count(*) AS total, coalesce(array_agg(id), '{}') AS ids, jsonb_agg(tasks_internal.waiting_item(request,
-        (SELECT t FROM tasks.tasks t WHERE t.id = ranked.id), need) ORDER BY place) FILTER (WHERE place <= size) AS items
-    INTO waits FROM (SELECT *, row_number() OVER (ORDER BY rank, began) AS place FROM tasks_internal.digest_waits(groups)) ranked;
-    SELECT count(*) AS total INTO backlog FROM (
-        -- The subquery keeps the planner off the lanes' index, where it would read everybody's pending tasks.
-        SELECT FROM tasks.tasks WHERE viewers = ANY (groups) AND status = (SELECT 'pending')
-            AND kind IS DISTINCT FROM 'story' AND id <> ALL (waits.ids)
-        LIMIT tasks_internal.count_cap() + 1) pending;
-    failed := tasks_internal.digest_failures(start);
+    INTO done FROM tasks_internal.all_tasks()
+    WHERE viewers = ANY (live_or_archived) AND status = 'completed' AND finished_at BETWEEN start AND moment
+        AND kind IS DISTINCT FROM 'story';
+    running := tasks_internal.digest_running(greatest(size, priced));
+    SELECT coalesce(array_agg(id ORDER BY rank, began), '{}') AS ids, array_agg(need ORDER BY rank, began) AS needs
+    INTO waits FROM tasks_internal.digest_waits(groups);
+    backlog := tasks_internal.digest_backlog(groups, waits.ids);
+    failed := tasks_internal.digest_failures(live_or_archived, start);
     crew := tasks_internal.digest_workers(start, size);
-    SELECT jsonb_object_agg(concat(slot ->> 'task_id', ' ', slot ->> 'attempt'), slot -> 'stage') INTO stages
-    FROM tasks_internal.workers_since(moment) w, jsonb_array_elements(w.slots) slot;
+    IF crew.totals -> 'workers' > '0' THEN
+        SELECT jsonb_object_agg(concat(slot ->> 'task_id', ' ', slot ->> 'attempt'), slot -> 'stage') INTO stages
+        FROM tasks_internal.workers_since(moment) w, jsonb_array_elements(w.slots) slot;
+    END IF;
 
     -- A look at a shorter period leaves the rest unread.
     IF tasks_internal.flag_arg(args, 'mark_read') AND start <= unread AND tasks_internal.may_apply_timeouts() THEN
@@ -132,16 +160,19 @@ BEGIN
     RETURN crew.lists || jsonb_build_object(
         'profile', request.profile, 'since', start, 'until', moment,
         'notify_troubles', tasks_internal.notify_troubles_for(request.profile),
-        'waiting', coalesce(waits.items, '[]'),
+        'waiting', ARRAY(
+            SELECT tasks_internal.waiting_item(request, t, need)
+            FROM unnest(waits.ids[:size], waits.needs[:size]) waiting (id, need),
+                tasks_internal.tasks_in_order(ARRAY[waiting.id]) t),
         'failed', ARRAY(SELECT tasks_internal.failed_item(request, t) FROM tasks_internal.tasks_in_order(failed[:size]) t),
         'held_facts', ARRAY(SELECT tasks_internal.held_fact_item(request.profile, f) FROM unnest(facts[:size]) f),
         'completed', ARRAY(SELECT tasks_internal.completed_item(t) FROM tasks_internal.tasks_in_order(done.ids[:size]) t),
         'running', ARRAY(SELECT tasks_internal.running_item(t, stages) FROM tasks_internal.tasks_in_order(running.ids[:size]) t),
-        'usage', tasks_internal.with_removed_usage(
-            tasks_internal.usage_totals(period.tried || running.ids, period.numbers || running.numbers), start),
-        'totals', crew.totals || jsonb_build_object('waiting', waits.total, 'failed', cardinality(failed),
+        'usage', tasks_internal.with_removed_usage(tasks_internal.usage_totals(
+            period.tried || running.ids[:priced], period.numbers || running.numbers[:priced]), start),
+        'totals', crew.totals || jsonb_build_object('waiting', cardinality(waits.ids), 'failed', cardinality(failed),
             'held_facts', cardinality(facts), 'completed', done.total, 'checked', done.checked,
             'running', running.total,
-            'pending', least(backlog.total, tasks_internal.count_cap()),
-            'pending_capped', backlog.total > tasks_internal.count_cap()));
+            'pending', least(backlog, tasks_internal.brief_count_cap()),
+            'pending_capped', backlog > tasks_internal.brief_count_cap()));
 END $$;

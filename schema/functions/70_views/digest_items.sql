@@ -2,13 +2,14 @@
 
 -- `words` are an agent's or a check's.
 CREATE OR REPLACE FUNCTION tasks_internal.digest_item(task tasks.tasks, moment timestamptz, words text) RETURNS jsonb
-LANGUAGE sql STABLE AS $$
-    SELECT jsonb_build_object('id', task.id, 'content', tasks_internal.clip(task.content, 200), 'status', task.status,
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN jsonb_build_object('id', task.id, 'content', tasks_internal.clip(task.content, 200), 'status', task.status,
         'untrusted', tasks_internal.is_untrusted(task.source), 'repo', task.repo, 'repo_path', task.repo_path,
         'at', moment,
         'words', tasks_internal.both_ends(words, 2000),
-        'usage', tasks_internal.usage_of(task))
-$$;
+        'usage', tasks_internal.usage_of(task));
+END $$;
 
 -- The person at the terminal usually has an agent's name. So a command names the profile that it needs, unless the
 -- reader's own will do. The owner is always named, since that was most likely said for this one command.
@@ -38,39 +39,45 @@ BEGIN
         'behind_capped', cardinality(behind) > 100);
 END $$;
 
-CREATE OR REPLACE FUNCTION tasks_internal.branch_of(task tasks.tasks) RETURNS text
-LANGUAGE sql STABLE AS $$
-    SELECT left(runtime ->> 'branch', 200) FROM tasks.task_attempts
-    WHERE task_id = task.id AND runtime ->> 'branch' IS NOT NULL ORDER BY number DESC LIMIT 1
-$$;
-
 CREATE OR REPLACE FUNCTION tasks_internal.completed_item(task tasks.tasks) RETURNS jsonb
-LANGUAGE sql STABLE AS $$
-    SELECT tasks_internal.digest_item(task, task.finished_at, result.summary) || jsonb_build_object(
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    result constant tasks.task_attempts := tasks_internal.attempt_of(task.id, task.accepted_attempt);
+    landing constant tasks.task_landings := tasks_internal.landing_of(task.id);
+    checks bigint := 0;
+    completer text := result.profile;
+BEGIN
+    IF landing.task_id IS NOT NULL THEN
+        checks := (SELECT count(DISTINCT command) FROM tasks.task_evidence WHERE task_id = task.id AND exit_code = 0);
+    END IF;
+    IF completer IS NULL THEN
+        completer := (SELECT actor FROM tasks.task_events
+            WHERE task_id = task.id AND to_status = 'completed' ORDER BY id DESC LIMIT 1);
+    END IF;
+    RETURN tasks_internal.digest_item(task, task.finished_at, result.summary) || jsonb_build_object(
         'checked', task.checked IS NOT NULL, 'landed', tasks_internal.landed_json(landing),
-        'branch', coalesce(landing.landed_branch, tasks_internal.branch_of(task)),
+        'branch', coalesce(landing.landed_branch,
+            CASE WHEN task.attempt IS NOT NULL THEN tasks_internal.latest_branch(task.id) END),
         'commit', coalesce(landing.landed_commit, CASE WHEN task.checked IS NOT NULL THEN landing.work_commit END),
-        'checks', (SELECT count(DISTINCT command) FROM tasks.task_evidence WHERE task_id = task.id AND exit_code = 0),
-        'accepted', task.is_order,
-        'by', coalesce(result.profile,
-            (SELECT actor FROM tasks.task_events WHERE task_id = task.id AND to_status = 'completed' ORDER BY id DESC LIMIT 1)))
-    FROM tasks_internal.attempt_of(task.id, task.accepted_attempt) result, tasks_internal.landing_of(task.id) landing
-$$;
+        'checks', checks, 'accepted', task.is_order, 'by', completer);
+END $$;
 
 CREATE OR REPLACE FUNCTION tasks_internal.failed_item(request tasks_internal.request, task tasks.tasks) RETURNS jsonb
-LANGUAGE sql STABLE AS $$
-    SELECT tasks_internal.digest_item(task, task.finished_at, coalesce(
-            (SELECT reason FROM tasks.task_events WHERE task_id = task.id AND to_status = task.status ORDER BY id DESC LIMIT 1),
-            latest.reason))
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    latest constant tasks.task_attempts := tasks_internal.attempt_of(task.id, task.attempt);
+    why constant text := (
+        SELECT reason FROM tasks.task_events WHERE task_id = task.id AND to_status = task.status ORDER BY id DESC LIMIT 1);
+BEGIN
+    RETURN tasks_internal.digest_item(task, task.finished_at, coalesce(why, latest.reason))
         || tasks_internal.waiting_behind(task) || jsonb_build_object(
-        'revision', tasks_internal.revision_of(task),
-        'code', latest.error_code, 'branch', tasks_internal.branch_of(task), 'archived', task.archived_at IS NOT NULL,
+        'revision', tasks_internal.revision_of(task), 'code', latest.error_code,
+        'branch', tasks_internal.latest_branch(task.id), 'archived', task.archived_at IS NOT NULL,
         -- An order that has ended is never reopened.
         'command', tasks_internal.command_for(request.profile,
             CASE WHEN task.is_order OR tasks_internal.may_edit(request, task) THEN request.profile ELSE 'owner' END,
-            CASE WHEN task.is_order THEN 'task-db order ' ELSE 'task-db retry ' END || tasks_internal.short_id(task.id)))
-    FROM tasks_internal.attempt_of(task.id, task.attempt) latest
-$$;
+            CASE WHEN task.is_order THEN 'task-db order ' ELSE 'task-db retry ' END || tasks_internal.short_id(task.id)));
+END $$;
 
 CREATE OR REPLACE FUNCTION tasks_internal.waiting_item(request tasks_internal.request, task tasks.tasks, need text)
 RETURNS jsonb LANGUAGE plpgsql STABLE AS $$
@@ -107,17 +114,17 @@ BEGIN
     RETURN tasks_internal.digest_item(task, coalesce(asked.asked_at, task.updated_at), words)
         || tasks_internal.waiting_behind(task) || jsonb_build_object(
         'revision', tasks_internal.revision_of(task), 'question', asked.id,
-        'needs', need, 'options', coalesce(asked.options, '{}'), 'branch', tasks_internal.branch_of(task),
+        'needs', need, 'options', coalesce(asked.options, '{}'), 'branch', tasks_internal.latest_branch(task.id),
         'approved', coalesce(landing.approved_commit = landing.work_commit, false),
         'command', tasks_internal.command_for(request.profile, runner, command));
 END $$;
 
 CREATE OR REPLACE FUNCTION tasks_internal.running_item(task tasks.tasks, slots jsonb) RETURNS jsonb
-LANGUAGE sql STABLE AS $$
-    SELECT tasks_internal.digest_item(task, task.started_at, latest.progress_message) || jsonb_build_object(
-        'by', task.holder, 'stale', task.stale, 'stage', slots ->> concat(task.id, ' ', task.attempt))
-    FROM tasks_internal.attempt_of(task.id, task.attempt) latest
-$$;
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN tasks_internal.digest_item(task, task.started_at, (tasks_internal.attempt_of(task.id, task.attempt)).progress_message)
+        || jsonb_build_object('by', task.holder, 'stale', task.stale, 'stage', slots ->> concat(task.id, ' ', task.attempt));
+END $$;
 
 -- Whoever sees a held fact may let it go.
 CREATE OR REPLACE FUNCTION tasks_internal.held_fact_item(reader text, fact tasks.facts) RETURNS jsonb
