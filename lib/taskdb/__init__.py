@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-from taskdb.client import Admin, Client
 from taskdb.errors import (
     Conflict,
     Forbidden,
@@ -15,6 +14,7 @@ from taskdb.errors import (
 )
 
 if TYPE_CHECKING:
+    from taskdb.client import Admin, Client
     from taskdb.worker import Worker
 
 __version__ = "0.1.0"
@@ -35,7 +35,11 @@ __all__ = [
 
 
 def __getattr__(name: str) -> object:
-    """Loaded late, so that one-shot commands don't pay for it."""
+    """Loaded late, so that a command pays only for what it uses, and can start psql first."""
+    if name in ("Admin", "Client"):
+        from taskdb import client
+
+        return getattr(client, name)
     if name == "Worker":
         from taskdb.worker import Worker
 

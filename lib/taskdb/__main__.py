@@ -8,6 +8,9 @@ import sys
 def main() -> None:
     # What the imports create lives until exit, so the collector need not walk it.
     gc.disable()
+    from taskdb.cli import head_start
+
+    head_start.begin(sys.argv[1:])
     from taskdb.cli.main import run
 
     gc.freeze()

@@ -1,6 +1,7 @@
 """The digest's period, its lists and its page."""
 
 from datetime import UTC, datetime, timedelta
+from uuid import uuid4
 
 import pytest
 
@@ -151,3 +152,31 @@ def test_a_day_or_a_time_of_day_is_the_latest_one(words):
 def test_an_unclear_start_is_refused(words):
     with pytest.raises(Invalid, match="since"):
         since_arg(words)
+
+
+def test_the_digest_counts_what_runs_without_reading_all_of_it(store, ada):
+    started = "now() - n * interval '1 minute'"
+    insert_tasks(store, 3000, status="'in_progress'", holder="'ada'", started_at=started)
+    insert_tasks(store, 1001)
+    store.sql("VACUUM ANALYZE")
+    with store.connect("ada") as connection, connection.transaction():
+        found = Client(connection=connection).digest(limit=3)
+        fetched = connection.execute(
+            "SELECT idx_tup_fetch FROM pg_stat_xact_user_tables WHERE relname = 'tasks'"
+        ).fetchone()[0]
+    assert [item["content"] for item in found["running"]] == ["task 1", "task 2", "task 3"]
+    assert [found["totals"][key] for key in ("running", "pending", "pending_capped")] == [3000, 1000, True]
+    assert 1000 < fetched < 1500
+
+
+def test_the_page_counts_troubled_workers_beyond_those_that_it_shows(cli, ada):
+    for _ in range(30):
+        ada.call("worker_report", {"id": str(uuid4()), "state": "parked", "reason": "The tip is red."})
+    assert "30 workers" in cli("digest").out
+
+
+def test_the_digest_names_the_branch_of_an_agents_own_checkout(ada):
+    task = ada.add("Fix it")["id"]
+    ada.call("task_update", {"ids": [task], "status": "in_progress", "checkout": {"branch": "fix-it"}})
+    ada.done(task)
+    assert ada.digest()["completed"][0]["branch"] == "fix-it"

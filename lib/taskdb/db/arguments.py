@@ -2,8 +2,6 @@
 
 import json
 from collections.abc import Mapping
-from datetime import date, timedelta
-from uuid import UUID
 
 from taskdb.errors import Invalid, TooLarge
 from taskdb.repo_name import RepoName
@@ -31,6 +29,10 @@ def _with_whole_repos(args: Mapping[str, object]) -> Mapping[str, object]:
 
 
 def _as_text(value: object) -> str:
+    # Loaded late, so that a command's first call doesn't wait for them.
+    from datetime import date, timedelta
+    from uuid import UUID
+
     if isinstance(value, UUID | date):
         return str(value)
     if isinstance(value, timedelta):

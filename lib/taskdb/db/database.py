@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 TransportName = Literal["psql", "psycopg"]
 TRIES = 4
 DEADLOCK_PAUSE_SECONDS = 0.05
+# It makes a new backend load and compile what most calls need.
+_WARM_UP = """BEGIN READ ONLY; SELECT FROM tasks.whoami(), tasks.task_ready('{"limit": 1}'); ROLLBACK;"""
 
 
 def find_store(settings: Settings) -> Store:
@@ -70,6 +72,19 @@ class Database:
         result = self.run(statement_for(function, args, None if self._role_is_checked else self.profile, chat))
         self._role_is_checked = True
         return result
+
+    def start_ahead(self, read: tuple[str, Mapping[str, object]] | None) -> None:
+        """Start psql for this process's first call, which is `read` if that is known. It never sets a store up."""
+        if not (self.store.is_set_up() and (psql := self.store.psql())):
+            return
+        from taskdb.db.psql import PsqlTransport
+
+        transport = PsqlTransport(psql, self.store.connection_params(self.profile))
+        if read:
+            transport.send_ahead(*statement_for(*read, self.profile))
+        else:
+            # A shared server's time is other people's too, so it gets no call that nobody asked for.
+            transport.connect_ahead(_WARM_UP if self.is_private else "")
 
     def as_profile(self, profile: str) -> Database:
         return Database(self.store, profile, "psql" if self._wants_psql else "psycopg")

@@ -36,5 +36,9 @@ class SharedStore:
     def psql(self) -> str | None:
         return None if _SECRETS & self._given.keys() else find_psql()
 
+    def is_set_up(self) -> bool:
+        """That is its administrator's business."""
+        return True
+
     def recover(self, profile: str | None) -> bool:
         return False

@@ -1,10 +1,9 @@
 """The owner's morning page."""
 
-import sys
-
 import click
 
 from taskdb.cli.digest_view import digest_page
+from taskdb.cli.head_start import DIGEST_ITEMS, is_read_by_a_person
 from taskdb.cli.options import client, json_option
 from taskdb.cli.output import show
 
@@ -25,6 +24,10 @@ def digest(since: str | None, everything: bool, as_json: bool) -> None:
       task-db digest --since "friday 6pm"
     """
     store = client()
-    # An agent may be given a terminal too, but it has a session.
-    is_read = sys.stdout.isatty() and not as_json and not store.session
-    show(store.digest(since, all=everything, mark_read=is_read), as_json, lambda found: digest_page(found, everything))
+    is_read = is_read_by_a_person(as_json, store.session)
+    limit = None if as_json or everything else DIGEST_ITEMS
+    found = store.digest(since, limit=limit, all=everything, mark_read=is_read)
+    if limit and found["totals"]["workers"] > limit:
+        # The summary counts the workers in trouble, shown or not.
+        found = store.digest(since, mark_read=is_read)
+    show(found, as_json, lambda found: digest_page(found, everything))

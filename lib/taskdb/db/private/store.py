@@ -20,7 +20,7 @@ class PrivateStore:
     def __init__(self, settings: Settings) -> None:
         self.layout = Layout(settings.home)
         self._settings = settings
-        self._state: dict[str, Any] | None = None
+        self._state: dict[str, Any] = {}
 
     def cluster(self) -> Cluster:
         from taskdb.db.private.cluster import Cluster
@@ -39,6 +39,12 @@ class PrivateStore:
         path = os.path.join(self._current_state(None)["programs"], "psql")
         return path if os.path.exists(path) else None
 
+    def is_set_up(self) -> bool:
+        """Whether the cluster exists and has this client's schema. It may not be running."""
+        if not self._state and (state := self.layout.read_state()).get("schema_version", 0) >= client_version():
+            self._state = state
+        return bool(self._state)
+
     def recover(self, profile: str | None) -> bool:
         """Create, start and migrate the cluster, and add the profile, as far as any of that is needed."""
         self._state = self.cluster().prepare(profile)
@@ -49,8 +55,6 @@ class PrivateStore:
         return f"{prefix}p_{profile}" if profile else ADMINISTRATOR
 
     def _current_state(self, profile: str | None) -> dict[str, Any]:
-        if self._state is None:
-            state = self.layout.read_state()
-            is_current = state.get("schema_version", 0) >= client_version()
-            self._state = state if is_current else self.cluster().prepare(profile)
+        if not self.is_set_up():
+            self._state = self.cluster().prepare(profile)
         return self._state
