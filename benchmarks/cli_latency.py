@@ -13,8 +13,22 @@ from taskdb.db.private.store import PrivateStore
 
 ROUNDS = 60
 MOST_OF_SMALL = 1.2
-MOST_OF_FLOOR = 1.3
+MOST_OF_FLOOR = 1.2
 FLOOR = "import click, subprocess, sys; subprocess.run(sys.argv[1:], check=True)"
+
+
+def leave_a_night(client: Client) -> None:
+    """What the sample lacks for a digest: work that cost something, failures, and questions."""
+    for number in range(12):
+        task = client.add(f"Night task {number}", repo=REPO, max_attempts=1)["id"]
+        client.claim(task, another=True)
+        usage = {"input_tokens": 90_000, "output_tokens": 4_000, "cost_usd": 0.42}
+        if number < 8:
+            client.submit(task, summary="Fixed, and the tests pass.", usage=usage)
+        elif number < 10:
+            client.fail(task, "The tests still fail.", usage=usage)
+        else:
+            client.ask(task, "May I drop the old column?")
 
 
 def commands_on(store: PrivateStore) -> dict[str, Command]:
@@ -22,6 +36,7 @@ def commands_on(store: PrivateStore) -> dict[str, Command]:
     subprocess.run(["git", "init", "--quiet", checkout], check=True)
     with Client(PROFILE, home=store.layout.home) as client:
         noted = next(task for task in client.list(status="in_progress")["items"] if task["kind"] is None)
+        leave_a_night(client)
     select = [str(store.psql()), "-XAt", "-d", format_dsn(store.address(PROFILE)), "-c", "SELECT 1"]
     lines = {
         "floor": [sys.executable, "-c", FLOOR, *select],
@@ -31,6 +46,7 @@ def commands_on(store: PrivateStore) -> dict[str, Command]:
         "show": [TASK_DB, "show", noted["id"][:13]],
         "claim": [TASK_DB, "claim"],
         "brief": [TASK_DB, "brief"],
+        "digest": [TASK_DB, "digest"],
     }
     environment = environment_for(store)
     return {name: Command(words, environment, checkout) for name, words in lines.items()}
@@ -38,7 +54,7 @@ def commands_on(store: PrivateStore) -> dict[str, Command]:
 
 def measure() -> bool:
     # Three quarters of a sample are open.
-    with sample_store(100) as small, sample_store(133_400, finished_up_to=1_000_000) as large:
+    with sample_store(100) as small, sample_store(134_000, finished_up_to=1_000_000) as large:
         by_size = {"small": commands_on(small), "large": commands_on(large)}
         commands = {(size, name): command for size, named in by_size.items() for name, command in named.items()}
         medians = median_milliseconds(commands, ROUNDS, warm_up=3)

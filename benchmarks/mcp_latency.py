@@ -15,8 +15,8 @@ from sample_store import environment_for, sample_store
 
 from taskdb.db.private.store import PrivateStore
 
-TARGET_MILLISECONDS = 10
-ROUNDS = 300
+MOST_OF_FLOOR = 2
+ROUNDS = 200
 WARM_UP = 20
 
 
@@ -51,6 +51,10 @@ def measure() -> bool:
     for size in (100, 10_000):
         with sample_store(size) as store:
             medians = anyio.run(median_milliseconds, store)
-        print(f"{size:6,} tasks, ms:", *(f"{label} {median:.1f}" for label, median in medians.items()), sep="  ")
-        slowest = max(slowest, *medians.values())
-    return slowest <= TARGET_MILLISECONDS
+        floor = medians.pop("floor")
+        print(f"  {size:,} tasks. The floor is {floor:.1f} ms.")
+        print("           ", *(f"{label:>7}" for label in medians))
+        print("    ms     ", *(f"{median:7.1f}" for median in medians.values()))
+        print("    x floor", *(f"{median / floor:7.2f}" for median in medians.values()), flush=True)
+        slowest = max(slowest, max(medians.values()) / floor)
+    return slowest <= MOST_OF_FLOOR
