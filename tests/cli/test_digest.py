@@ -166,7 +166,7 @@ def test_the_digest_counts_what_runs_without_reading_all_of_it(store, ada):
         ).fetchone()[0]
     assert [item["content"] for item in found["running"]] == ["task 1", "task 2", "task 3"]
     assert [found["totals"][key] for key in ("running", "pending", "pending_capped")] == [3000, 1000, True]
-    assert 1000 < fetched < 1500
+    assert 1000 < fetched < 1600
 
 
 def test_the_page_counts_troubled_workers_beyond_those_that_it_shows(cli, ada):

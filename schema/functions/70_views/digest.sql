@@ -82,16 +82,23 @@ BEGIN
     END IF;
 END $$;
 
--- How many tasks are held, and the latest `most` of them with their attempts. The others are counted from the index alone.
-CREATE OR REPLACE FUNCTION tasks_internal.digest_running(most integer, OUT total bigint, OUT ids uuid[], OUT numbers integer[])
-LANGUAGE plpgsql STABLE AS $$
+-- How many tasks are held, and the latest `most` of them with their attempts.
+CREATE OR REPLACE FUNCTION tasks_internal.digest_running(
+    groups text[], most integer, OUT total bigint, OUT ids uuid[], OUT numbers integer[]
+) LANGUAGE plpgsql STABLE SET enable_bitmapscan = off AS $$
 DECLARE
-    starts constant timestamptz[] := ARRAY(SELECT started_at FROM tasks.tasks WHERE holder IS NOT NULL ORDER BY 1 DESC);
+    starts timestamptz[];
 BEGIN
-    total := cardinality(starts);
-    IF total > 0 THEN
+    SELECT count(*), array_agg(id ORDER BY started_at DESC), array_agg(attempt ORDER BY started_at DESC)
+    INTO total, ids, numbers FROM (
+        SELECT id, attempt, started_at FROM tasks.tasks
+        WHERE viewers = ANY (groups) AND status = 'in_progress' AND (holder IS NOT NULL) IS TRUE LIMIT most + 1) held;
+    IF total > most THEN
+        -- The holders' index has everybody's, but counts and orders them without a look at their rows.
+        starts := ARRAY(SELECT started_at FROM tasks.tasks WHERE holder IS NOT NULL ORDER BY 1 DESC);
+        total := cardinality(starts);
         SELECT array_agg(id ORDER BY started_at DESC), array_agg(attempt ORDER BY started_at DESC) INTO ids, numbers
-        FROM tasks.tasks WHERE holder IS NOT NULL AND started_at >= starts[least(most, total)];
+        FROM tasks.tasks WHERE holder IS NOT NULL AND started_at >= starts[most];
     END IF;
 END $$;
 
@@ -141,7 +148,7 @@ BEGIN
     INTO done FROM tasks_internal.all_tasks()
     WHERE viewers = ANY (live_or_archived) AND status = 'completed' AND finished_at BETWEEN start AND moment
         AND kind IS DISTINCT FROM 'story';
-    running := tasks_internal.digest_running(greatest(size, priced));
+    running := tasks_internal.digest_running(groups, greatest(size, priced));
     SELECT coalesce(array_agg(id ORDER BY rank, began), '{}') AS ids, array_agg(need ORDER BY rank, began) AS needs
     INTO waits FROM tasks_internal.digest_waits(groups);
     backlog := tasks_internal.digest_backlog(groups, waits.ids);
