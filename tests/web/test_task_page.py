@@ -6,6 +6,7 @@ from task_mcp import compact
 from taskdb.errors import Conflict
 from taskdb.web.links import linked
 from tests.support.graphs import copies, wait
+from tests.support.landing import land
 from tests.support.orders import deliver, post
 
 
@@ -98,3 +99,16 @@ def test_what_the_form_adds_reaches_the_agent_as_a_slice_or_a_series(http, site,
     assert ada.claim(repo="acme/api")["parent_id"] == story
     assert "Repeat every: " in browser.post("/new", data=form | {"content": "tidy", "every": "blue moon"}).text
     assert "1 week in Asia/Tokyo" in browser.post("/new", data=form | {"content": "tidy", "every": "week"}).text
+
+
+def test_the_page_and_the_stream_say_what_retention_removed(http, site, store, admin, ada):
+    task = land(ada, ada.add("Proven")["id"])
+    admin.retention(history="1d", diffs="1d")
+    store.move_clock("2 days")
+    admin.sweep()
+    (browser := http()).get(site.sign_in_link)
+    assert "earlier events, diff and checks&#39; output (by retention" in browser.get(f"/tasks/{task}").text
+    assert "retention removed the diff" in browser.get(f"/tasks/{task}/diff").text.lower()
+    with http("ada").get("/v1/events/stream?after=0", stream=True) as stream:
+        first = next(line for line in stream.iter_lines(1) if line.startswith((b"event:", b"data:")))
+    assert first == b"event: removed"
