@@ -11,13 +11,13 @@ from taskdb import Admin, Client
 from taskdb.db import driver
 from taskdb.db.private.layout import SUPERUSER
 
-TASKS = 200
+TASKS = 150
 _STAGES = ("ended", "retention", "prune", "both")
 _AT_ONCE = "0.000001s"
 _TABLES = """
 SELECT oid::regclass::text FROM pg_class
 WHERE relkind = 'r' AND relnamespace IN ('tasks'::regnamespace, 'tasks_internal'::regnamespace)
-    AND relname <> 'recorded_catalogue'"""
+    AND relname NOT IN ('recorded_catalogue', 'schema_version', 'task_types')"""
 _chance = random.Random(0)
 _WORDS = ["".join(_chance.choices("etaoinshrdlu", k=_chance.randint(2, 9))) for _ in range(2000)]
 
@@ -94,7 +94,8 @@ class Scales:
         # Reading events gives them their place in the feed's index.
         self.ada.events(limit=1)
         tables = [name for (name,) in self.superuser.execute(_TABLES)]
-        self.superuser.execute(f"VACUUM FULL {', '.join(tables)}")
+        used = self.superuser.execute(f"{_TABLES} AND pg_relation_size(oid) > 0")
+        self.superuser.execute(f"VACUUM FULL {', '.join(name for (name,) in used)}")
         query = "SELECT name, pg_total_relation_size(name) FROM unnest(%s::text[]) name"
         return dict(self.superuser.execute(query, [tables]).fetchall())
 

@@ -372,3 +372,12 @@ def test_a_backup_keeps_the_ages_and_what_was_removed(later, admin, ada, empty, 
         assert restored.retention()["ages"] == EVERYTHING
         through = Client.through(restored, restored.agent("ada"))
         assert through.show(task)["removed"] == ada.show(task)["removed"] != {}
+
+
+def test_a_gap_in_a_backlog_that_nobody_has_read_is_told_too(later, ada):
+    """So many unread events get their places as one stretch, and not each its own."""
+    ada.call("task_import", {"tasks": [{"key": str(n), "content": "x"} for n in range(1000)]})
+    worked(ada)
+    assert later(history="30d") == {"history": 1}
+    head = ada.events()["head"]
+    assert ["removed_before" in ada.events(order="oldest", after=after) for after in ("1000", head)] == [True, False]

@@ -42,14 +42,15 @@ CREATE OR REPLACE FUNCTION tasks_internal.remove_history(standing uuid[], pruned
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     going tasks.task_events[];
-    head bigint;
 BEGIN
     -- The feed counts on from its last place, so that must be an event that stays. Numbering the others first lets
     -- `feed_gaps_end` tell every follower whether it has missed one.
     PERFORM tasks_internal.lock_named('feed');
     PERFORM tasks.task_log_event(tasks_internal.request_by('system', 'retention'), tasks_internal.retention_id(),
         'history_removed');
-    head := tasks_internal.number_events();
+    PERFORM tasks_internal.number_events();
+    -- Another sweep that writes these out would lock the same events in another order.
+    PERFORM FROM tasks_internal.feed_stretches FOR UPDATE;
     going := ARRAY(
         SELECT e FROM unnest(standing) task, tasks_internal.spare_events(task) e WHERE created_at <= cutoff
         UNION ALL SELECT e FROM tasks.task_events e WHERE task_id = ANY (pruned));
@@ -58,7 +59,8 @@ BEGIN
     INSERT INTO tasks_internal.forgotten_tasks
     SELECT task_id, actor FROM unnest(going) WHERE kind = 'created' ON CONFLICT DO NOTHING;
     UPDATE tasks_internal.retention SET
-        feed_gaps_end = greatest(feed_gaps_end, (SELECT max(coalesce(position, head - 1)) FROM unnest(going))),
+        feed_gaps_end = greatest(feed_gaps_end, (SELECT max(place) FROM unnest(going) g, LATERAL (
+            SELECT place FROM tasks_internal.placed_events() e WHERE (e.task_id, e.id) = (g.task_id, g.id) OFFSET 0) placed)),
         feed_whole_since = greatest(feed_whole_since, (SELECT max(created_at) FROM unnest(going)))
     WHERE only_row;
 
