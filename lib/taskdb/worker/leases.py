@@ -37,6 +37,8 @@ class LeaseKeeper:
         self._leases: dict[tuple[str, int], _Lease] = {}
         self._lock = Lock()
         self._closed = Event()
+        # With no lease to keep, the threads sleep, so an idle worker or MCP server costs nothing here.
+        self._is_needed = Event()
         # Two threads, because a renewal can hang for longer than its lease.
         for step in (self._renew, self._give_up_lapsed):
             Thread(target=self._repeat, args=[step], name="task-db leases", daemon=True).start()
@@ -47,17 +49,24 @@ class LeaseKeeper:
         """`on_end` gets the attempt's last status, or "unreachable" just before the lease runs out during an outage."""
         with self._lock:
             self._leases[task_id, attempt] = _Lease(seconds, since or time.monotonic(), on_end)
+            if not self._is_needed.is_set():
+                self._is_needed.set()
 
     def drop(self, task_id: str, attempt: int) -> None:
         with self._lock:
             self._leases.pop((task_id, attempt), None)
 
     def close(self) -> None:
-        self._closed.set()
+        with self._lock:
+            self._closed.set()
+            self._is_needed.set()
 
     def _repeat(self, step: Callable[[], None]) -> None:
-        while not self._closed.wait(_TICK_SECONDS):
+        while self._is_needed.wait() and not self._closed.wait(_TICK_SECONDS):
             step()
+            with self._lock:
+                if not (self._leases or self._closed.is_set()):
+                    self._is_needed.clear()
 
     def _older_than(self, age: Callable[[int], float]) -> list[tuple[tuple[str, int], _Lease]]:
         now = time.monotonic()
