@@ -35,6 +35,8 @@ class Admin(AccountCalls, KeyCalls, RetentionCalls, TokenCalls):
         self.store = find_store(self.settings)
         database = Database(self.store, "owner" if self.store.is_private else None, transport)
         database.may_start_server = start_server
+        # The room is kept for this: the console, the notifier and the doctor.
+        database.leaves_room = False
         self._database = self.database = database
 
     def apply_schema(self) -> SchemaUpdate:

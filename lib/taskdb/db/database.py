@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from taskdb.base.settings import Settings
 from taskdb.db.arguments import encode
-from taskdb.db.failures import ConnectFailed, ConnectTimedOut, Deadlock
+from taskdb.db.failures import ConnectFailed, ConnectTimedOut, Deadlock, StoreFull
 from taskdb.errors import Invalid
 
 if TYPE_CHECKING:
@@ -62,6 +62,8 @@ class Database:
         self.is_private = store.is_private
         self.profile = profile
         self.may_start_server = True
+        # A command asks for psql, and may use the connections that are kept for the owner even where it gets psycopg.
+        self.leaves_room = store.is_private and transport == "psycopg"
         self._role_is_checked = False
         self._wants_psql = transport == "psql"
         self._transport: Transport | None = None
@@ -87,7 +89,9 @@ class Database:
             transport.connect_ahead(_WARM_UP if self.is_private else "")
 
     def as_profile(self, profile: str) -> Database:
-        return Database(self.store, profile, "psql" if self._wants_psql else "psycopg")
+        other = Database(self.store, profile, "psql" if self._wants_psql else "psycopg")
+        other.leaves_room = self.leaves_room
+        return other
 
     def sole_connection(self) -> AbstractContextManager[Connection]:
         """For a transaction of several calls."""
@@ -110,7 +114,7 @@ class Database:
             except Deadlock:
                 # Repeated at once, the call could take its rows back before the other writer wakes.
                 time.sleep(DEADLOCK_PAUSE_SECONDS)
-            except ConnectTimedOut:
+            except (ConnectTimedOut, StoreFull):
                 raise
             except ConnectFailed as failure:
                 if self._psql_may_be_too_old(failure):
@@ -139,7 +143,7 @@ class Database:
             else:
                 from taskdb.db.driver import DriverTransport
 
-                transport = DriverTransport(params)
+                transport = DriverTransport(params, self.leaves_room)
             self._transport = transport
         return transport
 

@@ -23,6 +23,10 @@ class ConnectTimedOut(ConnectFailed):
     """Something listens but doesn't answer, so starting the server is no cure."""
 
 
+class StoreFull(ConnectFailed):
+    """The server has no connection to spare, so starting it is no cure either."""
+
+
 class NoAnswer(Unavailable):
     """The connection closed or hung, which says nothing about the call itself."""
 
@@ -52,6 +56,9 @@ _SERVERS: dict[str, tuple[type[TaskDBError], str]] = {
     "53100": (Unavailable, "Free some disk space on the database server, then try again."),
     "54": (TooLarge, "Send or ask for less at a time."),
 }
+# What PostgreSQL, PgBouncer and Supabase's pooler say when they take no more.
+SERVER_IS_FULL = ("too many", "connection slots", "no more connections", "max client")
+_MAKE_ROOM = "Nothing was changed. Stop some workers or agents, or raise the limit: see docs/guides/connections.md."
 # By words in the reason why a connection failed. The first that fits is used.
 _CONNECT_FIXES = {
     "invalid connection option": "PostgreSQL's client library has no such option. Take it out of TASKS_DSN.",
@@ -74,10 +81,19 @@ def refusal(sqlstate: str, message: str, hint: str | None) -> TaskDBError:
 
 def connect_failed(report: str) -> ConnectFailed:
     cause = report.strip().partition("\n")[0].removeprefix("psql: error: ").removeprefix("connection failed: ")
+    if any(words in cause.lower() for words in SERVER_IS_FULL):
+        return StoreFull(f"the task store has no free connection: {cause.rpartition('FATAL:')[2].strip()}", _MAKE_ROOM)
     fallback = "Check TASKS_DSN, and that the server is running and reachable."
     hint = next((fix for words, fix in _CONNECT_FIXES.items() if words in cause.lower()), fallback)
     kind = ConnectTimedOut if "timeout expired" in cause else ConnectFailed
     return kind(f"can't reach the task store: {cause}", hint)
+
+
+def past_the_limit(limit: int) -> StoreFull:
+    return StoreFull(
+        f"the task store is at its limit of {limit} connections for workers, MCP servers and other programs",
+        f"{_MAKE_ROOM} Commands still work, and `task-db doctor` says who is connected.",
+    )
 
 
 def connection_lost() -> Unavailable:

@@ -1,5 +1,11 @@
-"""Waiting to hear of new work. It only shortens a wait: whoever listens also polls."""
+"""Waiting to hear of new work. It only shortens a wait: whoever listens also polls.
 
+A notification wakes every listener, and each then claims. So only those with a seat listen. The others give their
+connection back and rely on their polling, and a new task costs the same among 200 waiters as among 16.
+"""
+
+import random
+import select
 import time
 from typing import Self
 
@@ -8,11 +14,20 @@ import psycopg
 from taskdb.db import driver
 from taskdb.db.deadline import allowed_silence
 from taskdb.db.dsn import Params
+from taskdb.db.failures import StoreFull
+from taskdb.db.room import Room
 from taskdb.db.watched import WatchedConnection
 from taskdb.errors import TaskDBError
 
 # A hung connection sounds like a quiet store, so one that has been silent for this many deadlines is replaced.
 _DEADLINES_OF_SILENCE = 4
+# One agent's crowd leaves seats for other agents.
+SEATS_OF_AN_AGENT, SEATS = 16, 32
+_SECONDS_AFTER_FAILURE = 1
+SECONDS_WITHOUT_SEAT = 60.0
+# A seat is an advisory lock, which ends with the connection. The scan stops at the first that it gets.
+_TAKE_SEAT = """
+SELECT FROM generate_series(1, %s) seat WHERE pg_try_advisory_lock(hashtext('task-db listener ' || %s), seat) LIMIT 1"""
 
 
 class Listener:
@@ -20,6 +35,7 @@ class Listener:
         self._params = params
         self._connection: WatchedConnection | None = None
         self._longest_silence = _DEADLINES_OF_SILENCE * allowed_silence()
+        self._next_try = 0.0
 
     def wait(self, seconds: float) -> bool:
         """Return True early if there may be work. That includes having just begun to listen."""
@@ -29,9 +45,11 @@ class Listener:
             if self._connection is None and self._listen():
                 return True
             if self._connection is not None:
-                return bool(list(self._connection.notifies(timeout=seconds, stop_after=1)))
+                return _hears(self._connection, seconds)
+        except StoreFull:
+            self._stay_away(SECONDS_WITHOUT_SEAT)
         except (psycopg.Error, TaskDBError):
-            self.close()
+            self._stay_away(_SECONDS_AFTER_FAILURE)
         time.sleep(seconds)
         return False
 
@@ -40,14 +58,23 @@ class Listener:
         if connection is not None:
             connection.close()
 
+    def _stay_away(self, seconds: float) -> None:
+        """For a varying time, so that workers that were started together don't come back together."""
+        self.close()
+        self._next_try = time.monotonic() + seconds * random.uniform(0.5, 1)
+
     def _listen(self) -> bool:
-        if self._params is None:
+        if self._params is None or time.monotonic() < self._next_try:
             return False
         connection = self._connection = driver.connect(self._params)
         # A pooler makes up its own process ids, and would pass our notifications to other clients.
         if connection.execute("SELECT pg_backend_pid()").fetchone() != (connection.info.backend_pid,):
             self._params = None
             self.close()
+            return False
+        rows = ((SEATS_OF_AN_AGENT, connection.info.user), (SEATS, ""))
+        if not all(connection.execute(_TAKE_SEAT, row).rowcount for row in rows) or Room.of(connection).is_full:
+            self._stay_away(SECONDS_WITHOUT_SEAT)
             return False
         connection.execute("LISTEN task_db_work")
         return True
@@ -57,3 +84,14 @@ class Listener:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _hears(connection: WatchedConnection, seconds: float) -> bool:
+    """Not psycopg's `notifies`, which spins through the last millisecond of each wait, ten times a second here."""
+    poller = select.poll()
+    poller.register(connection.fileno(), select.POLLIN)
+    if not poller.poll(max(1000 * seconds, 0)):
+        return False
+    connection.pgconn.consume_input()
+    connection.alive_at = time.monotonic()
+    return bool(list(iter(connection.pgconn.notifies, None)))

@@ -20,7 +20,6 @@ _END = (
     "SELECT pg_terminate_backend(pid) FROM pg_stat_activity"
     f" WHERE application_name = %s AND {_WAITS_FOR_CLIENT} AND (xact_start IS NOT NULL OR pid = %s)"
 )
-_SERVER_IS_FULL = ("too many", "connection slots", "no more connections")
 
 
 class Inquiry:
@@ -38,7 +37,7 @@ class Inquiry:
             backends = self._ask(_IS_AT_WORK, self._name)
         except (psycopg.Error, Unavailable) as error:
             # A server with no room for the question is alive, and likely slow.
-            return any(words in str(error) for words in _SERVER_IS_FULL)
+            return any(words in str(error) for words in failures.SERVER_IS_FULL)
         self._was_found = bool(backends)
         return (True,) in backends
 

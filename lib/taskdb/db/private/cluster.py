@@ -14,13 +14,15 @@ from taskdb.base.slow_notice import notice_if_slow
 from taskdb.base.textfile import write_atomically
 from taskdb.db import driver
 from taskdb.db.arguments import encode
-from taskdb.db.failures import ConnectFailed
+from taskdb.db.failures import ConnectFailed, StoreFull
 from taskdb.db.migrate import apply_schema
 from taskdb.db.private import home
 from taskdb.db.private.account import Account
 from taskdb.db.private.binaries import choose_programs
 from taskdb.db.private.layout import ADMINISTRATOR, DATABASE, SUPERUSER, Layout
-from taskdb.db.private.server import PATIENCE_SECONDS, Server
+from taskdb.db.private.server import PATIENCE_SECONDS, STOCK_CONNECTIONS, Server
+from taskdb.db.room import Room
+from taskdb.db.schema_files import client_version
 from taskdb.errors import Unavailable
 
 # What a server says while it starts, stops or recovers from a crash.
@@ -48,6 +50,11 @@ class Cluster:
                 self.server.create(programs)
             with self._connect(programs, account, SUPERUSER, "postgres") as connection:
                 _create_database(connection)
+                is_upgrade = bool(known) and known["schema_version"] < client_version()
+                needs_restart = is_upgrade and Room.of(connection) == Room(in_use=1, size=STOCK_CONNECTIONS)
+            # An older release started it, with fewer connections. Nobody else is connected, so a restart harms no call.
+            if needs_restart and self.server.presence.pid():
+                self.server.stop()
             with self._connect(programs, account, ADMINISTRATOR, DATABASE) as connection:
                 version = apply_schema(connection, repair=False)["version"]
                 prefix = driver.run_on(connection, "SELECT role_prefix FROM tasks_internal.store", [])
@@ -94,6 +101,8 @@ class Cluster:
             try:
                 connection = driver.connect(params)
                 break
+            except StoreFull:
+                raise
             except ConnectFailed as failure:
                 if time.monotonic() > deadline or not any(state in failure.message for state in _PASSING_STATES):
                     is_from_server = "FATAL" in failure.message

@@ -19,6 +19,10 @@ from taskdb.db.private.presence import Knock, Presence
 from taskdb.errors import Unavailable
 
 PATIENCE_SECONDS = 120
+# 200 idle workers and MCP servers, those of them that listen, and the room that db/room.py keeps for the owner.
+CONNECTIONS = 300
+# What initdb writes. Any other number is the owner's choice, or the most that the machine could take.
+STOCK_CONNECTIONS = 100
 # How long the children of a killed server get to exit, where they can't be seen and ended.
 _ORPHAN_SECONDS = 5
 # One segment of the write-ahead log.
@@ -123,6 +127,11 @@ class Server:
             time.sleep(0.02)
         return True
 
+    def _has_stock_connections(self, programs: str) -> bool:
+        """Asked at each start, so that older clusters get the higher limit too."""
+        setting = self._account.run(f"{programs}/postgres", "-D", self._layout.data, "-C", "max_connections")
+        return setting.stdout.strip() == str(STOCK_CONNECTIONS)
+
     def _running_server_is_ready(self) -> bool:
         pid = self.presence.pid()
         if pid and not self.presence.is_ready():
@@ -167,6 +176,7 @@ class Server:
         command = [
             *(f"{programs}/postgres", "-D", self._layout.data, "-p", PORT, "-k", self._layout.sockets),
             *("--listen_addresses=", "--unix_socket_permissions=0700", *_PLATFORM_OPTIONS.get(sys.platform, ())),
+            *([f"--max_connections={CONNECTIONS}"] if self._has_stock_connections(programs) else []),
             *(f"--cluster_name={processes.cluster_name(self._layout.data)}", *options),
         ]
         with open(os.open(log, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), "ab") as output:
