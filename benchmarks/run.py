@@ -8,6 +8,7 @@ import cli_latency
 import cli_peers
 import console_pages
 import drain
+import idle
 import import_speed
 import landing
 import mcp_latency
@@ -24,6 +25,7 @@ PARTS = {
     "drain": drain.measure,
     "wakeup": wakeup.measure,
     "steady": steady_load.measure,
+    "idle": idle.measure,
     "cli": cli_latency.measure,
     "cli-peers": cli_peers.measure,
     "mcp": mcp_latency.measure,
