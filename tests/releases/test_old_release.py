@@ -140,6 +140,8 @@ def test_a_private_cluster_of_the_old_release_opens_whole_and_serves_both_releas
         with Client(name) as client:
             assert with_only_the_keys_of(then[name], showcase.read_back(client)) == then[name], name
     assert program("db", "status", "--json").json["schema_version"] == client_version()
+    with Client() as client, client._database.sole_connection() as connection:
+        assert connection.execute("SHOW max_connections").fetchall() == [("300",)]
     task = program("add", "Added today", "--json").json["id"]
     assert program("claim", task, "--json").json["attempt"] == 1
     assert program("done", task, "--json").json["items"][0]["status"] == "completed"
