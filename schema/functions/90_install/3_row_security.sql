@@ -81,11 +81,21 @@ BEGIN
 END $$;
 
 -- Metadata is full of addresses and paths that never passed the fleet gate, so it doesn't follow a task there.
-CREATE POLICY follows_task ON tasks.task_metadata FOR SELECT
-    USING (tasks_internal.caller_sees(task_id, (SELECT tasks_internal.caller_names()))
+-- The public functions read it only for a task that they have found, so there the importer's own needs no second look.
+DO $$
+DECLARE
+    prefix constant text := (SELECT role_prefix FROM tasks_internal.store);
+    follows constant text := $sql$tasks_internal.caller_sees(task_id, (SELECT tasks_internal.caller_names()))
         AND (ARRAY[imported_by] && (SELECT tasks_internal.caller_names()) OR 'fleet' <> ALL (
             SELECT scope FROM tasks.tasks WHERE id = task_id
-            UNION ALL SELECT scope FROM tasks.task_archive WHERE id = task_id)));
+            UNION ALL SELECT scope FROM tasks.task_archive WHERE id = task_id))$sql$;
+BEGIN
+    EXECUTE format($sql$
+        CREATE POLICY follows_task ON tasks.task_metadata FOR SELECT TO %1$I USING (%3$s);
+        CREATE POLICY own_or_follows_task ON tasks.task_metadata FOR SELECT TO %2$I
+            USING (imported_by = (SELECT tasks_internal.name_in_role()) OR %3$s);
+    $sql$, prefix || 'agent', prefix || 'api', follows);
+END $$;
 
 CREATE POLICY visible ON tasks.facts USING (tasks_internal.is_visible(viewers, (SELECT tasks_internal.caller_names())));
 
