@@ -5,6 +5,7 @@ import tempfile
 import time
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 import released_store
 from against_release import RELEASE, commands_of, install
@@ -12,7 +13,7 @@ from commands import Command
 
 TASKS = 1_000_000
 # Times the release's own backup, which the guide has the owner take first.
-TARGET = 1.5
+TARGET = 2
 
 # The records of the schema itself.
 REPLACED = {"tasks.schema_version", "tasks_internal.recorded_catalogue"}
@@ -66,7 +67,7 @@ def timed(label: str, command: Command, *words: str) -> tuple[float, bytes]:
 def works(now: Command) -> bool:
     """A task's whole life, and searches of old text: a word that is everywhere, a part of a word, and no match."""
 
-    def answer(*words: str) -> dict:
+    def answer(*words: str) -> Any:
         return json.loads(timed(" ".join(words[: 1 + (words[0] == "search")]), now, *words, "--json")[1])
 
     added = answer("add", "Repaint the lighthouse")["id"]

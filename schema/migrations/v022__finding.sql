@@ -18,7 +18,7 @@ UNION ALL
 SELECT task_id, id, '', created_at, lower(text) FROM tasks.task_notes WHERE task_id IN (SELECT id FROM all_tasks);
 
 ALTER TABLE tasks_internal.search_documents ADD PRIMARY KEY (task_id, note_id);
-CREATE INDEX search_by_word ON tasks_internal.search_documents USING gin (document);
+CREATE INDEX search_by_word ON tasks_internal.search_documents USING gin (document) WHERE unread IS NULL;
 CREATE INDEX search_by_time ON tasks_internal.search_documents (written_at);
 
 CREATE TYPE tasks_internal.search_term AS (

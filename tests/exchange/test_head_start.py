@@ -104,3 +104,10 @@ def test_a_refused_guess_is_no_error_if_a_later_line_replaces_its_task(bring, st
     issues = [issue("a", due_at="01/02/2027"), *plain(3), issue("a", updated_at="2030-01-01")]
     assert bring(issues)["created"] == 4
     assert stored()["a"]["due"] is None
+
+
+def test_a_slice_without_a_priority_has_its_storys_in_any_batch(bring, ada, monkeypatch):
+    monkeypatch.setattr(staging, "BATCH_TASKS", 2)
+    bring([issue("story", priority=0), issue("a", "story"), issue("b", "story"), issue("own", "story", priority=2)])
+    ready = ada.call("task_ready")["items"]
+    assert {task["content"]: task["effective_priority"] for task in ready} == {"a": 3, "b": 3, "own": 1}

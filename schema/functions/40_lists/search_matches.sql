@@ -69,7 +69,8 @@ BEGIN
             ELSE
                 -- Scanning an unread text is much quicker than testing a match.
                 by_word := NOT EXISTS (SELECT FROM tasks_internal.search_documents WHERE unread IS NOT NULL OFFSET budget * 25)
-                    AND NOT EXISTS (SELECT FROM tasks_internal.search_documents WHERE document @@ possible OFFSET budget * 4);
+                    AND NOT EXISTS (SELECT FROM tasks_internal.search_documents
+                        WHERE document @@ possible AND unread IS NULL OFFSET budget * 4);
             END IF;
         END IF;
 
