@@ -16,7 +16,7 @@ from sample_store import environment_for, sample_store
 from taskdb.db.private.store import PrivateStore
 
 MOST_OF_FLOOR = 2
-ROUNDS = 200
+ROUNDS = 120
 WARM_UP = 20
 
 
