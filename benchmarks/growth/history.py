@@ -149,7 +149,8 @@ CASES = [
     piled("message", "messages", "message_add", messages=[{"text": "One more"}]),
     # It adds up what every attempt cost.
     piled("show", "attempts", "task_show", Growth.LINEAR),
-    piled("message", "attempts", "message_add", messages=[{"text": "One more"}]),
+    # A write that doesn't name its attempt looks for an earlier one that timed out.
+    piled("message", "attempts", "message_add", Growth.LINEAR, messages=[{"text": "One more"}]),
     piled("show", "questions", "task_show"),
     piled("artifacts", "artifacts", "artifact_list"),
 ]

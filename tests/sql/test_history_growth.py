@@ -68,6 +68,16 @@ def test_more_hidden_rows_cost_nothing(store, ada, connection, statistics):
     assert [(call, few, many) for call, few, many in zip(calls, *work, strict=True) if many > few + 200] == []
 
 
+def test_an_accounts_history_skips_the_transfers_of_others(store, admin, connection):
+    admin.grant("ada", 5, "start")
+    store.sql(
+        "INSERT INTO tasks.ledger_transfers (kind, debit, credit, amount, created_at)"
+        " SELECT 'grant', '@mint', 'bob', 1, now() FROM generate_series(1, 3000); ANALYZE tasks.ledger_transfers"
+    )
+    connection.execute("SET plan_cache_mode = force_generic_plan")
+    assert work_of(connection, "ledger_history") < 100
+
+
 def test_a_search_finds_the_same_whichever_way_it_reads(store, ada, owner):
     """Ada has too many tasks to read them all at once, and bob's lie between them."""
     entries = [{"key": str(n), "content": f"health {n}", "project": "rare" if n < 3 else None} for n in range(350)]

@@ -63,8 +63,15 @@ DECLARE
     account constant text := tasks_internal.begin_reading(args, '{name,limit,after,all}');
     size constant bigint := tasks_internal.page_size(args);
     before constant bigint := coalesce(tasks_internal.number_cursor(args), 2^62);
+    -- Each side is a range of its own index, in an order that only this index has. Ordered by id alone, the planner
+    -- may read through everybody's transfers.
     transfers constant tasks.ledger_transfers[] := ARRAY(
-        SELECT t FROM tasks.ledger_transfers t WHERE (debit = account OR credit = account) AND id < before
+        SELECT transfer FROM (
+            (SELECT t AS transfer, id FROM tasks.ledger_transfers t
+             WHERE debit >= account AND (debit, id) < (account, before) ORDER BY debit DESC, id DESC LIMIT size + 1)
+            UNION ALL
+            (SELECT t, id FROM tasks.ledger_transfers t
+             WHERE credit >= account AND (credit, id) < (account, before) ORDER BY credit DESC, id DESC LIMIT size + 1)) sides
         ORDER BY id DESC LIMIT size + 1);
 BEGIN
     RETURN jsonb_build_object('name', account) || tasks_internal.page(to_jsonb(transfers[:size]),
