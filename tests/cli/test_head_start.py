@@ -75,18 +75,19 @@ def test_a_connection_that_has_waited_long_is_not_trusted(cli, ada, started, mon
     assert contents(ada.list()) == ["once"]
 
 
-def test_a_private_store_takes_one_write_after_a_warm_up_a_failed_one_or_a_stop(home, task_db, started, monkeypatch):
-    def processes_for_an_add(title):
+def test_a_claim_takes_one_task_after_a_warm_up_a_failed_one_or_a_stop(home, task_db, started, monkeypatch):
+    def processes_for_a_claim():
         started.clear()
-        head_start.begin(["add", title])
-        assert task_db("add", title).status == 0
+        head_start.begin(["claim"])
+        assert task_db("claim").status == 0
         return len(started)
 
-    task_db("add", "first")
-    assert processes_for_an_add("warm") == 1
+    for title in "abcd":
+        task_db("add", title)
+    assert processes_for_a_claim() == 1
     with monkeypatch.context() as patch:
         patch.setattr(database, "_WARM_UP", "SELECT 1 / 0;")
-        assert processes_for_an_add("failed") == 2
+        assert processes_for_a_claim() == 2
     task_db("db", "stop")
-    processes_for_an_add("stopped")
-    assert contents(task_db("list", "--json").json) == ["first", "warm", "failed", "stopped"]
+    processes_for_a_claim()
+    assert contents(task_db("ready", "--json").json) == ["d"]

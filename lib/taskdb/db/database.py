@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 TransportName = Literal["psql", "psycopg"]
 TRIES = 4
 DEADLOCK_PAUSE_SECONDS = 0.05
-# It makes a new backend load and compile what most calls need.
+# It makes a new backend load and compile a third of what a claim needs. Other writes would gain less than it costs.
 _WARM_UP = """BEGIN READ ONLY; SELECT FROM tasks.whoami(), tasks.task_ready('{"limit": 1}'); ROLLBACK;"""
 
 
@@ -75,7 +75,7 @@ class Database:
         self._role_is_checked = True
         return result
 
-    def start_ahead(self, read: tuple[str, Mapping[str, object]] | None) -> None:
+    def start_ahead(self, read: tuple[str, Mapping[str, object]] | None, is_claim: bool) -> None:
         """Start psql for this process's first call, which is `read` if that is known. It never sets a store up."""
         if not (self.store.is_set_up() and (psql := self.store.psql())):
             return
@@ -86,7 +86,7 @@ class Database:
             transport.send_ahead(*statement_for(*read, self.profile))
         else:
             # A shared server's time is other people's too, so it gets no call that nobody asked for.
-            transport.connect_ahead(_WARM_UP if self.is_private else "")
+            transport.connect_ahead(_WARM_UP if is_claim and self.is_private else "")
 
     def as_profile(self, profile: str) -> Database:
         other = Database(self.store, profile, "psql" if self._wants_psql else "psycopg")
