@@ -86,7 +86,7 @@ def test_a_claim_takes_one_task_after_a_warm_up_a_failed_one_or_a_stop(home, tas
         task_db("add", title)
     assert processes_for_a_claim() == 1
     with monkeypatch.context() as patch:
-        patch.setattr(database, "_WARM_UP", "SELECT 1 / 0;")
+        patch.setattr(database, "_WARM_UP_A_CLAIM", "SELECT 1 / 0;")
         assert processes_for_a_claim() == 2
     task_db("db", "stop")
     processes_for_a_claim()

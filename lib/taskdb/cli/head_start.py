@@ -2,8 +2,8 @@
 
 Each command gets a new PostgreSQL backend, which must load the catalogue and compile the functions that it runs. That
 takes about as long as the imports, so the two run side by side. A read with no options is sent at once. For other
-everyday commands the connection is opened, and for a claim warmed up. The command knows nothing of this: it makes its
-call as usual, and db/psql.py finds the process that is waiting for it.
+everyday commands the connection is opened and warmed up. The command knows nothing of this: it makes its call
+as usual, and db/psql.py finds the process that is waiting for it.
 """
 
 import sys

@@ -25,8 +25,9 @@ if TYPE_CHECKING:
 TransportName = Literal["psql", "psycopg"]
 TRIES = 4
 DEADLOCK_PAUSE_SECONDS = 0.05
-# It makes a new backend load and compile a third of what a claim needs. Other writes would gain less than it costs.
-_WARM_UP = """BEGIN READ ONLY; SELECT FROM tasks.whoami(), tasks.task_ready('{"limit": 1}'); ROLLBACK;"""
+# These make a new backend load and compile what the call will need. Only a claim shares enough with `ready`.
+_WARM_UP = "SELECT FROM tasks.whoami();"
+_WARM_UP_A_CLAIM = """BEGIN READ ONLY; SELECT FROM tasks.whoami(), tasks.task_ready('{"limit": 1}'); ROLLBACK;"""
 
 
 def find_store(settings: Settings) -> Store:
@@ -85,8 +86,9 @@ class Database:
         if read:
             transport.send_ahead(*statement_for(*read, self.profile))
         else:
+            warm_up = _WARM_UP_A_CLAIM if is_claim else _WARM_UP
             # A shared server's time is other people's too, so it gets no call that nobody asked for.
-            transport.connect_ahead(_WARM_UP if is_claim and self.is_private else "")
+            transport.connect_ahead(warm_up if self.is_private else "")
 
     def as_profile(self, profile: str) -> Database:
         other = Database(self.store, profile, "psql" if self._wants_psql else "psycopg")
