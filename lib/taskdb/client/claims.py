@@ -60,7 +60,7 @@ class ClaimCalls(TypeCalls):
         """Take up to `limit` ready tasks, best first, each with its input and attempt.
 
         With `again`, if the session already holds tasks, it gets those instead. With the id of a task as `after`, it
-        gets those that follow that one in the queue, if there are any.
+        gets like ones that follow it in the queue, if there are any.
         """
         seldom = {key: value for key, value in (("again", again), ("check", check), ("after", after)) if value}
         page = self._keep_trying("task_claim_many", {**options, "limit": limit, **seldom}, wait)

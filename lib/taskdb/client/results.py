@@ -48,10 +48,14 @@ class ResultCalls(ClaimCalls):
         With `unless_asked`, a task whose agent left without the answer to its question goes back to wait instead.
         """
         refused: dict[int, BatchOutcome] = {}
-        items = []
+        items: list[Mapping[str, object]] = []
         for place, result in enumerate(results):
             try:
-                output = checked_output(self._type_of(result["id"]), result.get("output"), result.get("summary"))
+                definition = self._type_of(result["id"])
+                if definition is None and len(result) == 2:
+                    items.append(result)
+                    continue
+                output = checked_output(definition, result.get("output"), result.get("summary"))
                 item = {key: value for key, value in {**result, "output": output}.items() if value is not None}
                 if len(item) > 2:
                     # Text that can't be sent would otherwise fail the whole call.

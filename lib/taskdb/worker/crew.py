@@ -53,9 +53,14 @@ class Crew:
         for target in (*[self._run_jobs] * size, self._report_jobs):
             Thread(target=target, name="task-db worker", daemon=True).start()
 
+    @property
+    def is_quick(self) -> bool:
+        """Whether a batch lately took no longer than a few claims do."""
+        return self._claims_below > self._size
+
     def room(self, batch: int | None) -> int:
         """How many to claim now. Zero if no thread comes free soon, or if reporting has fallen behind."""
-        # While a batch takes no longer than a few claims do, the next is claimed as it runs.
+        # The next batch is claimed while a quick one runs.
         ahead = batch if batch and batch * self._last_took < _QUICK_BATCH_SECONDS * self._size else 0
         self._claims_below = self._size + ahead
 
@@ -152,10 +157,12 @@ class Crew:
             except Exception:
                 # The leases of the rest run out, and their tasks come back.
                 log.exception("Reporting %d attempts failed.", len(finished) - len(endings))
+            is_logged = log.isEnabledFor(logging.INFO)
             with self._changed:
                 for job, outcome in finished:
                     if ending := endings.get(job, "lost"):
-                        log.info("%s attempt %d: %s", job.id[:8], job.attempt, ending)
+                        if is_logged:
+                            log.info("%s attempt %d: %s", job.id[:8], job.attempt, ending)
                         self._leases.drop(job.id, job.attempt)
                         self.setbacks.note(job)
                         self._in_doubt.discard(job)

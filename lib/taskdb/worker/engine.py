@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 import math
-import os
 import signal
 import threading
 import time
@@ -15,10 +14,9 @@ from typing import TYPE_CHECKING, Unpack, cast
 from taskdb.client import Client
 from taskdb.client.claims import POLL_SECONDS
 from taskdb.errors import Invalid, Unavailable
-from taskdb.worker.bookmark import Bookmark
+from taskdb.worker.claiming import Bookmark, Claimer, SecondClaimer
 from taskdb.worker.crew import GLANCE_SECONDS, MOST_IN_A_CALL, Crew
 from taskdb.worker.handlers import Handlers
-from taskdb.worker.job import Job
 from taskdb.worker.leases import LeaseKeeper
 from taskdb.worker.reporting import Ending, Reporter
 from taskdb.worker.starting import Starter
@@ -72,8 +70,6 @@ class Worker:
         self._no_notify = no_notify
         self._filters = filters
         self._stop_requests = 0
-        self._unanswered: str | None = None
-        self._bookmark = Bookmark()
 
     def stop(self) -> None:
         """Claim no more, and release what isn't done within `grace` seconds. A second call ends the grace."""
@@ -100,16 +96,16 @@ class Worker:
 
     def _keep_claiming(self, client: Client, crew: Crew, until_empty: bool, allowance: float) -> None:
         has_answered = is_out = False
-        with client.listener() as listener:
+        with client.listener() as listener, self._claimers(client, crew, allowance) as (claimer, second):
             while allowance and not self._stop_requests:
                 if not (size := int(min(crew.room(self._batch), allowance))):
                     continue
-                was_idle, jobs = not crew.unreported, list[Job]()
+                was_idle, taken = not (second.is_active or crew.unreported), 0
                 try:
-                    claim, claimed_at = self._next_claim(size), time.monotonic()
-                    if claim and not self._stop_requests:
-                        jobs = self._claim(client, crew, *claim, wait=False if until_empty and was_idle else 0)
-                    if not jobs and was_idle and not self._stop_requests and self._is_over(until_empty):
+                    if (claim := self._next_claim(size)) and not self._stop_requests:
+                        wait = False if until_empty and was_idle else 0
+                        taken = claimer.claim(claim[0], wait, claim[1], self._passed_over())
+                    if not taken and was_idle and not self._stop_requests and self._is_over(until_empty):
                         return
                 except Unavailable as error:
                     # A store that never answered is more likely a wrong setting than an outage.
@@ -121,14 +117,26 @@ class Worker:
                     time.sleep(5 * GLANCE_SECONDS)
                     continue
                 has_answered, is_out = True, False
-                allowance = max(allowance - len(jobs), 0)
-                if jobs:
-                    crew.take(jobs, claimed_at)
+                allowance = max(allowance - taken, 0)
+                if taken:
+                    second.start_if_wanted()
                 elif was_idle or not until_empty:
                     crew.hurry()
                     self._wait_for_work(listener, lambda: False)
                 elif not crew.wait_until_idle():
                     self._wait_for_work(listener, lambda: not crew.unreported)
+
+    @contextmanager
+    def _claimers(self, client: Client, crew: Crew, allowance: float) -> Iterator[tuple[Claimer, SecondClaimer]]:
+        options = {"ahead": True, "lease": self._lease, "no_notify": self._no_notify, **self._filters}
+        bookmark = Bookmark() if self._batch else None
+        first, other = (Claimer(client, crew, cast("ClaimOptions", options), bookmark) for _ in range(2))
+
+        def is_wanted() -> bool:
+            return bool(bookmark and bookmark.is_deep and crew.is_quick and allowance == math.inf)
+
+        with closing(SecondClaimer(other, lambda: crew.room(self._batch), is_wanted)) as second:
+            yield first, second
 
     def _next_claim(self, room: int) -> tuple[int, Checking | None] | None:
         """How many tasks to claim, and on which terms of checking. None to claim none for now."""
@@ -140,27 +148,6 @@ class Worker:
     def _is_over(self, until_empty: bool) -> bool:
         """Asked when there is nothing to claim and nothing running."""
         return until_empty
-
-    def _claim(self, client: Client, crew: Crew, size: int, check: Checking | None, wait: bool | float) -> list[Job]:
-        # A session for each claim lets the fence tell this attempt from an earlier one of the same profile.
-        session = self._unanswered or f"worker-{os.urandom(8).hex()}"
-        # If this fails, it may still have taken tasks. The next claim asks for those first.
-        again, self._unanswered = self._unanswered is not None, session
-        options: ClaimOptions = {"ahead": True, "lease": self._lease, "session": session, "no_notify": self._no_notify}
-        options = cast("ClaimOptions", {**options, **self._filters})
-        # Read first: a task that leaves this list is among the setbacks by then.
-        in_doubt = crew.in_doubt()
-        after, began = self._bookmark.after() if self._batch else None, time.monotonic()
-        for passed_over in crew.setbacks.exclusions():
-            if except_ids := [*self._passed_over(), *in_doubt, *passed_over][:MOST_IN_A_CALL]:
-                options["except_ids"] = except_ids
-            else:
-                options.pop("except_ids", None)
-            if claims := client.claim_many(size, wait=wait, again=again, check=check, after=after, **options):
-                break
-        self._bookmark.move(after, claims, size, time.monotonic() - began)
-        self._unanswered = None
-        return [Job(claim, session, client) for claim in claims]
 
     def _wait_for_work(self, listener: Listener, is_needless: Callable[[], bool]) -> None:
         deadline = time.monotonic() + POLL_SECONDS

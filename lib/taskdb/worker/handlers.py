@@ -3,14 +3,13 @@
 import logging
 from collections.abc import Callable, Coroutine, Mapping
 
-from taskdb.worker.job import Ended, Failure, GiveBack, Job, Result
+from taskdb.worker.job import NO_RESULT, Ended, Failure, GiveBack, Job, Result
 from taskdb.worker.reporting import Outcome
 
 log = logging.getLogger("taskdb.worker")
 
 Handler = Callable[[Job], object]
 Handlers = Handler | Mapping[str, Handler]
-_NOTHING = Result()
 
 
 def outcome_of(handlers: Handlers, job: Job) -> Outcome:
@@ -32,7 +31,7 @@ def outcome_of(handlers: Handlers, job: Job) -> Outcome:
 
 def _as_result(returned: object) -> Result | GiveBack | Ended:
     if returned is None:
-        return _NOTHING
+        return NO_RESULT
     if isinstance(returned, Coroutine):
         import asyncio
 

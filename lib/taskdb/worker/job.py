@@ -27,6 +27,9 @@ class Result:
     usage: Mapping[str, Any] | None = None
 
 
+NO_RESULT = Result()
+
+
 @dataclass(frozen=True)
 class GiveBack:
     """The task goes back to the queue at no cost, because the trouble is not its own."""

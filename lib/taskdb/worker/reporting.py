@@ -13,7 +13,7 @@ from taskdb.client import Client
 from taskdb.errors import Invalid, TaskDBError, TooLarge, Unavailable
 from taskdb.queue_types import Submission
 from taskdb.types import Written
-from taskdb.worker.job import SHUTDOWN, Ended, Failure, GiveBack, Job, Result
+from taskdb.worker.job import NO_RESULT, SHUTDOWN, Ended, Failure, GiveBack, Job, Result
 
 log = logging.getLogger("taskdb.worker")
 
@@ -51,7 +51,9 @@ class Reporter:
     def _submit(self, results: Sequence[tuple[Job, Result]]) -> Iterator[tuple[Job, Reported]]:
         jobs = [job for job, _ in results]
         items: list[Submission] = [
-            {"id": job.id, "attempt": job.attempt, "summary": r.summary, "output": r.output, "usage": r.usage}
+            {"id": job.id, "attempt": job.attempt}
+            if r is NO_RESULT
+            else {"id": job.id, "attempt": job.attempt, "summary": r.summary, "output": r.output, "usage": r.usage}
             for job, r in results
         ]
         try:

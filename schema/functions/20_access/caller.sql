@@ -50,13 +50,18 @@ BEGIN
                 tasks_internal.quoted(tasks_internal.caller_role())),
             hint => 'Run `task-db agent add NAME` as the administrator, and use the connection string it prints.');
     END IF;
-    PERFORM tasks_internal.check_keys(args, known);
-    IF args ?| '{session,reason,no_notify,attempt}' THEN
+    -- A call costs more than a test, and every request comes through here.
+    IF (CASE jsonb_typeof(args) WHEN 'object' THEN args - known END) IS DISTINCT FROM '{}' THEN
+        PERFORM tasks_internal.check_keys(args, known);
+    END IF;
+    IF args ? 'session' THEN
         request.session := tasks_internal.text_arg(args, 'session', 200);
         -- Whoever sees a task sees its events, so a session that looks like a path or an address is hashed.
         IF translate(request.session, '/\@.', '') <> request.session THEN
             request.session := left(encode(sha256(convert_to(request.session, 'UTF8')), 'hex'), 16);
         END IF;
+    END IF;
+    IF args ?| '{reason,attempt}' OR args -> 'no_notify' <> 'false' THEN
         request.reason := tasks_internal.text_arg(args, 'reason', 4000);
         request.no_notify := tasks_internal.flag_arg(args, 'no_notify');
         request.attempt := tasks_internal.integer_arg(args, 'attempt', 1, 1000000000);

@@ -90,6 +90,14 @@ LANGUAGE sql STABLE AS $$ SELECT lanes::text LIKE '% check%' OR lanes::text LIKE
 CREATE OR REPLACE FUNCTION tasks_internal.lane_is_for_orders(lane text) RETURNS boolean
 LANGUAGE sql IMMUTABLE AS $$ SELECT lane LIKE '%/%/%/%/%' $$;
 
+-- Whether the caller may take from the lane of a task that it sees. It may say no wrongly, but never yes: whoever sees
+-- a task of a team or the fleet that names no takers is one of them.
+CREATE OR REPLACE FUNCTION tasks_internal.lane_is_plainly_own(lane text) RETURNS boolean
+LANGUAGE sql STABLE AS $$
+    SELECT NOT tasks_internal.lane_is_for_orders(lane)
+        AND (starts_with(lane, tasks_internal.name_in_role() || '/') OR tasks_internal.lane_is_shared(lane))
+$$;
+
 CREATE OR REPLACE FUNCTION tasks_internal.lane_barred(lane text) RETURNS text[]
 LANGUAGE sql IMMUTABLE AS $$ SELECT string_to_array(split_part(lane, '/', 5), ' ') $$;
 

@@ -92,7 +92,7 @@ CREATE OR REPLACE FUNCTION tasks_internal.start_attempts(
 DECLARE
     moment constant timestamptz := tasks_internal.now();
     is_leased constant boolean := claim IS NOT NULL;
-    lease constant integer := tasks_internal.seconds_arg(claim, 'lease', 3600);
+    lease constant integer := CASE WHEN claim ->> 'lease' IS NOT NULL THEN tasks_internal.seconds_arg(claim, 'lease', 3600) END;
     start constant boolean := claim IS NULL OR (claim ? 'start' AND tasks_internal.flag_arg(claim, 'start'));
     ahead constant boolean := tasks_internal.flag_arg(claim, 'ahead');
     has_order boolean;

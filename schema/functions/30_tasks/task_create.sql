@@ -52,7 +52,9 @@ DECLARE
         AND EXISTS (SELECT FROM unnest(tasks_internal.spec_keys()) key WHERE args -> key NOT IN ('null', '[]'));
     warnings text[] := '{}';
 BEGIN
-    task.id := coalesce(new_id, tasks_internal.id_for(request.profile, gen_random_uuid()));
+    -- In two steps, because a function with a random argument isn't inlined.
+    task.id := gen_random_uuid();
+    task.id := coalesce(new_id, tasks_internal.id_for(request.profile, task.id));
     task.created_at := tasks_internal.now();
     task.updated_at := task.created_at;
     IF args ->> 'default_repo' IS NOT NULL AND NOT args ? 'repo' THEN

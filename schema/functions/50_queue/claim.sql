@@ -8,11 +8,15 @@ LANGUAGE sql IMMUTABLE AS $$
         except_ids,worktrees,lease,start,ahead,wait,session,no_notify,idempotency_key}'::text[]
 $$;
 
--- The caller's lanes, without those that the claim's filters rule out and those of orders that wait for bids.
-CREATE OR REPLACE FUNCTION tasks_internal.lanes_to_claim(args jsonb) RETURNS text[]
+-- The caller's lanes, without those that the claim's filters rule out and those of orders that wait for bids. With the
+-- lane of a task that the caller sees as `latest`, only that one, if it is plainly the caller's.
+CREATE OR REPLACE FUNCTION tasks_internal.lanes_to_claim(args jsonb, latest text DEFAULT NULL) RETURNS text[]
 LANGUAGE plpgsql AS $$
 DECLARE
-    lanes text[] := tasks_internal.own_lanes(tasks_internal.wanted_repo(args));
+    here constant text := CASE WHEN args ? 'repo' THEN tasks_internal.wanted_repo(args) END;
+    keys constant text[] := tasks_internal.repo_keys(here);
+    lanes text[] := CASE WHEN tasks_internal.lane_is_plainly_own(latest) AND tasks_internal.lane_suits_repo(latest, keys)
+        THEN ARRAY[latest] ELSE tasks_internal.own_lanes(here) END;
 BEGIN
     -- A checked task is only for a worker that asks for as much proof as its last one did.
     IF tasks_internal.lanes_may_be_checked(lanes) THEN

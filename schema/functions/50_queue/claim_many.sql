@@ -45,8 +45,8 @@ BEGIN
 END $$;
 
 -- Claims up to `limit` ready tasks, each under a lease. It returns only what a handler needs of each task, because
--- building the whole task object would cost as much again as the claim. With the id of a task as `after`, it takes those
--- that follow it in the queue, if there are any.
+-- building the whole task object would cost as much again as the claim. With the id of a task as `after`, it takes like
+-- ones that follow it in the queue, if there are any.
 CREATE OR REPLACE FUNCTION tasks.task_claim_many(args jsonb DEFAULT '{}') RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
@@ -54,7 +54,7 @@ DECLARE
         tasks_internal.begin_request(args, tasks_internal.claim_keys() || '{limit,again,check,after}');
     earlier jsonb;
     held uuid[];
-    lease constant integer := tasks_internal.seconds_arg(args, 'lease', 3600);
+    lease constant integer := CASE WHEN args ->> 'lease' IS NOT NULL THEN tasks_internal.seconds_arg(args, 'lease', 3600) END;
 BEGIN
     IF args ?| '{again,idempotency_key}' THEN
         earlier := CASE WHEN tasks_internal.flag_arg(args, 'again') THEN tasks_internal.claims_of_session(request)

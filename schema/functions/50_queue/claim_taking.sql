@@ -75,7 +75,8 @@ END $$;
 --
 -- A claimed task leaves a dead entry at the head of its lane until the next vacuum, or for as long as any old
 -- transaction is open. A fast worker would spend most of its time reading past those. So it names its latest task as
--- `after`, and most of its claims go on from there. Such a claim leaves the timeouts to the next one from the head.
+-- `after`, and most of its claims go on from there. Such a claim stays in that task's lane if it can, and leaves
+-- the other lanes and the timeouts to the next claim from the head.
 CREATE OR REPLACE FUNCTION tasks_internal.take_ready(request tasks_internal.request, args jsonb, size integer)
 RETURNS uuid[] LANGUAGE plpgsql AS $$
 DECLARE
@@ -86,14 +87,14 @@ DECLARE
 BEGIN
     PERFORM tasks_internal.require_read_committed();
     IF args ->> 'after' IS NOT NULL THEN
-        SELECT urgency, created_at, arrival INTO after.urgency, after.created_at, after.arrival FROM tasks.tasks
-        WHERE id = tasks_internal.whole_id_arg(args, 'after');
+        SELECT lane, urgency, created_at, arrival INTO after.lane, after.urgency, after.created_at, after.arrival
+        FROM tasks.tasks WHERE id = tasks_internal.whole_id_arg(args, 'after');
     END IF;
     IF after.arrival IS NULL THEN
         PERFORM tasks_internal.apply_timeouts(100);
         after := tasks_internal.parse_task_cursor('{}');
     END IF;
-    lanes := tasks_internal.lanes_to_claim(args);
+    lanes := tasks_internal.lanes_to_claim(args, after.lane);
     IF cardinality(lanes) = 1 AND NOT tasks_internal.lane_is_for_orders(lanes[1])
         AND NOT jsonb_strip_nulls(args) - 'repo' ?| (tasks_internal.filter_keys() || '{worktrees,except_ids,check}')
     THEN
