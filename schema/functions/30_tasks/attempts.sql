@@ -58,28 +58,6 @@ END $$;
 CREATE OR REPLACE FUNCTION tasks_internal.usual_lease(type text) RETURNS integer
 LANGUAGE sql IMMUTABLE AS $$ SELECT CASE WHEN type IS NULL THEN 3600 ELSE 300 END $$;
 
--- Opens an attempt on each of these tasks, which have just been set in progress. `leased` is true for a claim, and
--- `lease` is its length in seconds, or NULL for the usual. A typed task's attempt waits as "claimed" for its first
--- heartbeat, unless `start` is true.
--- With `ahead`, a task that has a limit on its tries stays "claimed", under the lease, until its worker gets to it.
-CREATE OR REPLACE FUNCTION tasks_internal.open_attempts(
-    request tasks_internal.request, held tasks.tasks[], leased boolean, lease integer, start boolean,
-    ahead boolean DEFAULT false
-) RETURNS void LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan AS $$
-BEGIN
-    INSERT INTO tasks.task_attempts (task_id, number, profile, session, status, claimed_at, started_at,
-        lease_seconds, running_ends_at, lease_ends_at)
-    SELECT id, attempt, request.profile, request.session, CASE WHEN runs THEN 'running' ELSE 'claimed' END,
-        started_at, CASE WHEN runs THEN started_at END, seconds,
-        CASE WHEN leased AND runs THEN least(started_at + running_timeout * interval '1s', deadline) END,
-        CASE WHEN leased THEN least(deadline, started_at + interval '1s'
-            * CASE WHEN runs THEN least(seconds, running_timeout) WHEN ahead THEN seconds ELSE dispatch_timeout END) END
-    FROM unnest(held), LATERAL (
-        SELECT CASE WHEN ahead THEN max_attempts IS NULL ELSE start OR type IS NULL END,
-            CASE WHEN leased THEN coalesce(lease, tasks_internal.usual_lease(type)) END
-    ) terms (runs, seconds);
-END $$;
-
 -- Puts locked tasks in the caller's hands: it moves them from the status `old_status` to in_progress, logs that, and
 -- opens an attempt on each. It is one statement because every claim pays for it. Returns the tasks that this unblocked.
 --

@@ -29,8 +29,10 @@ BEGIN
     INSERT INTO tasks.tasks SELECT * FROM unnest(added);
     INSERT INTO tasks.task_dependencies SELECT DISTINCT * FROM unnest(links);
     INSERT INTO tasks.task_metadata SELECT * FROM unnest(extras);
-    PERFORM tasks_internal.open_attempts(request, ARRAY(SELECT t FROM unnest(added) t WHERE holder IS NOT NULL),
-        leased => false, lease => NULL, start => true);
+    -- Like one that was started by hand, a task that comes in progress has an attempt with no lease.
+    INSERT INTO tasks.task_attempts (task_id, number, profile, session, status, claimed_at, started_at)
+    SELECT id, attempt, request.profile, request.session, 'running', started_at, started_at
+    FROM unnest(added) WHERE holder IS NOT NULL;
     WITH written AS (
         INSERT INTO tasks.task_notes AS n (task_id, author, text, created_at)
         SELECT task_id, author, text, created_at FROM unnest(notes) RETURNING n)

@@ -1,0 +1,26 @@
+-- Helpers that are gone, or have other parameters. A new store, and one that is being restored, has no functions yet.
+
+DROP FUNCTION IF EXISTS
+    tasks_internal.blocked_by(tasks.tasks),
+    tasks_internal.brief_active_item(tasks.tasks, integer),
+    tasks_internal.check_no_cycle(uuid),
+    tasks_internal.end_attempt(tasks_internal.request, tasks.tasks, text, text, boolean),
+    tasks_internal.give_up(tasks_internal.request, tasks.tasks, text, text, boolean),
+    tasks_internal.index_text(uuid, bigint, text, text, text[]),
+    tasks_internal.labels_of(jsonb),
+    tasks_internal.labels_of(tasks.tasks),
+    tasks_internal.lanes_to_claim(jsonb),
+    tasks_internal.latest_finished(jsonb, text[], integer),
+    tasks_internal.lock_best(text[], tasks.tasks, text, integer),
+    tasks_internal.lock_best_in_lane(text, integer),
+    tasks_internal.lock_ready(tasks_internal.request, jsonb, integer),
+    tasks_internal.open_attempts(tasks_internal.request, tasks.tasks[], boolean, integer, boolean),
+    tasks_internal.questions_of(tasks.tasks, integer),
+    tasks_internal.recheck_blocked(uuid[]),
+    tasks_internal.search_document(text, text, text[]),
+    tasks_internal.search_matches(text),
+    tasks_internal.set_statuses(tasks_internal.request, tasks.tasks, uuid[], text, jsonb),
+    tasks_internal.take_tasks(tasks_internal.request, tasks.tasks[], jsonb),
+    tasks_internal.with_lost_link(jsonb, text, text),
+    tasks_internal.write_imported(tasks_internal.request, tasks.tasks[], tasks.task_dependencies[], tasks.task_notes[],
+        tasks.task_metadata[], jsonb);

@@ -1,1 +1,0 @@
--- Plans are functions only.

@@ -1,1 +1,0 @@
--- Functions only: a retry or an update can name the revision that was read, and an option can carry a comment.

@@ -1,1 +1,0 @@
--- Functions only: agent_add and agent_update can make the password, for a server that refuses a hashed one.

@@ -1,1 +1,0 @@
--- A failed or expired task can be cancelled.
