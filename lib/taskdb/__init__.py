@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from taskdb.client import Admin, Client
     from taskdb.worker import Worker
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Admin",

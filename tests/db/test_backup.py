@@ -62,9 +62,7 @@ def test_a_restore_on_another_server_by_a_non_superuser_keeps_tasks_logins_and_s
 def test_the_showcase_fills_every_table_and_its_series_facts_and_shares_go_on_after_a_restore(saved, empty):
     with zipfile.ZipFile(saved[0]) as backup:
         unfilled = {member.filename for member in backup.infolist() if not member.file_size}
-    # A sign-in link lasts only until it is opened, and a stretch of the feed until the next sweep.
-    passing = {"tasks_internal.sign_in_links.copy", "tasks_internal.feed_stretches.copy"}
-    assert unfilled <= passing, "Give these a row in showcase.fill."
+    assert unfilled <= {f"{table}.copy" for table in showcase.PASSING_TABLES}, "Give these a row in showcase.fill."
     with Admin(dsn=empty.admin_dsn) as admin:
         restore_backup(admin, saved[0])
         logins = {name: admin.update_agent(name, new_password=True)["dsn"] for name in ("ada", "cy")}

@@ -18,7 +18,10 @@ from tests.support.store import Store
 
 DUMPS = sorted(path.parent for path in Path(__file__).parent.glob("*/backup"))
 # These describe a running server and not the store, so a backup leaves them out.
-ABOUT_THE_SERVER = {"tasks_internal.recorded_catalogue", "tasks_internal.sending_turns", "tasks_internal.waiters"}
+ABOUT_THE_SERVER = {
+    f"tasks_internal.{name}"
+    for name in ("listening_turns", "recorded_catalogue", "redaction_pads", "sending_turns", "waiters")
+}
 
 
 def test_every_listed_name_exists_and_every_name_is_listed(store, admin):
@@ -74,4 +77,4 @@ def test_the_dump_uses_every_table(dump, empty):
         tables = {name for (name,) in found}
 
     with_rows = {member.stem for member in (dump / "backup").glob("*.copy") if member.stat().st_size}
-    assert with_rows == tables - ABOUT_THE_SERVER
+    assert with_rows == tables - ABOUT_THE_SERVER - showcase.PASSING_TABLES

@@ -4,6 +4,8 @@ from tests.support.landing import land
 from tests.support.orders import SAYS_OK, deliver, post
 
 PROFILES = ("ada", "bob", "cy", "owner")
+# A sign-in link lasts only until it is opened, and a stretch of the feed until the next sweep. `fill` leaves neither.
+PASSING_TABLES = {"tasks_internal.sign_in_links", "tasks_internal.feed_stretches"}
 
 
 def fill(admin, ada, bob, cy, owner):
