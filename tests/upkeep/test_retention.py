@@ -381,3 +381,13 @@ def test_a_gap_in_a_backlog_that_nobody_has_read_is_told_too(later, ada):
     assert later(history="30d") == {"history": 1}
     head = ada.events()["head"]
     assert ["removed_before" in ada.events(order="oldest", after=after) for after in ("1000", head)] == [True, False]
+
+
+def test_whoever_worked_on_a_task_may_still_add_a_note_once_its_history_has_gone(store, ada, bob, later):
+    task = ada.add("for everyone", scope="fleet")["id"]
+    bob.start(task), bob.done(task)
+    later()
+    assert bob.show(task)["removed"]["history"]
+    bob.note(task, "one more thing")
+    with pytest.raises(Forbidden):
+        store.client("cy").note(task, "never mine")

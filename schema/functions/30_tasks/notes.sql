@@ -5,10 +5,13 @@ RETURNS tasks.task_notes LANGUAGE plpgsql AS $$
 DECLARE
     note tasks.task_notes;
 BEGIN
-    -- Whoever has worked on a task may still add to it after pausing or finishing it.
+    -- Whoever has worked on a task may still add to it after pausing or finishing it. Retention removes the events that
+    -- say so, and a story has no attempts.
     IF NOT tasks_internal.may_edit(request, task)
         AND (request.profile IN (task.assignee, task.reviewer) OR (task.is_order AND task.scope = 'team')) IS NOT TRUE
         AND NOT EXISTS (
+            SELECT FROM tasks.task_attempts WHERE task_id = task.id AND profile = request.profile
+            UNION ALL
             SELECT FROM tasks.task_events
             WHERE task_id = task.id AND actor = request.profile AND to_status = 'in_progress')
     THEN
