@@ -390,4 +390,4 @@ def test_whoever_worked_on_a_task_may_still_add_a_note_once_its_history_has_gone
     assert bob.show(task)["removed"]["history"]
     bob.note(task, "one more thing")
     with pytest.raises(Forbidden):
-        store.client("cy").note(task, "never mine")
+        bob.note(ada.add("never his", scope="fleet")["id"], "nothing to say")
