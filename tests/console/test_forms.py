@@ -1,6 +1,7 @@
 """What forms.js and the server do for every form, and the navigation."""
 
 import re
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 from playwright.sync_api import expect
@@ -78,5 +79,8 @@ def test_a_task_is_added_once_even_if_the_server_has_forgotten_the_form(http, si
         form = {"key": key, "once": once, "content": "Renew it", "not_before": "in 2 hours"}
         return browser.post("/new", data=form).url.partition("?")[0]
 
-    assert send("0123456789") == send("0123456789") != send("9876543210")
+    first = send("0123456789")
+    # Long enough for the same words to mean another time.
+    time.sleep(1.1)
+    assert first == send("0123456789") != send("9876543210")
     assert owner.list()["total"] == 2

@@ -60,7 +60,7 @@ def test_an_error_keeps_the_typing_and_times_are_the_browsers(page, owner):
         page.get_by_label(label).fill(text)
     for label, better in (("Not before", "2127-01-31 9:00"), ("Tags", "#ux, menu")):
         press(page, "Add task")
-        expect(page.get_by_role("alert")).to_contain_text(f"{label}: ")
+        expect(page.locator(".problem[role=alert]")).to_contain_text(f"{label}: ")
         expect(page.get_by_label(label)).to_have_value(typed[label])
         page.get_by_label(label).fill(better)
     press(page, "Add task")
@@ -107,7 +107,7 @@ def test_facts_are_added_let_go_and_forgotten(page, store, owner, ada):
     page.get_by_label("Fact", exact=True).fill("Use pnpm")
     page.get_by_label("Repository").fill("acme web")
     press(page, "Remember")
-    expect(page.get_by_role("alert")).to_contain_text("Repository: ")
+    expect(page.locator(".problem[role=alert]")).to_contain_text("Repository: ")
     page.get_by_label("Repository").fill("acme/web")
     press(page, "Remember")
     expect(page.locator("#remembered h2")).to_have_text(["api 2", "web 1"])

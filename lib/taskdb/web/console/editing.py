@@ -54,6 +54,8 @@ def add_task(request: Request, form: Form) -> Response:
     try:
         values = values_of({key: text for key, text in typed.items() if text}, zone_of(request))
         key = idempotency_key(request, form)
+        # Sent again, "in 2 hours" is another time but the same request.
+        values["as_typed"] = {field: typed[field] for field in ("due", "not_before") if field in values}
         task = client.add(**values, parent_id=parent["id"] if parent else None, idempotency_key=key)
     except TaskDBError as problem:
         return _form(request, typed, story=parent, problem=problem)
